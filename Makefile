@@ -3,13 +3,17 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint docs
+.PHONY: demo test quick lint docs
 
 demo: $(VENV)/.installed
 	$(BIN)/jurybox demo --replace
 
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest --numprocesses auto --dist loadfile
+
+# usage: make quick [TESTS=tests/ratings]
+quick: $(VENV)/.installed-dev
+	$(BIN)/pytest --numprocesses auto --dist loadfile -m "not slow" $(TESTS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

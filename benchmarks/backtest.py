@@ -7,6 +7,7 @@ import argparse
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from jurybox.analyses import ANALYSES
 from jurybox.analyses.study import Study
 from jurybox.formatting import percent
 from jurybox.ingest import load
@@ -22,7 +23,7 @@ def _with_interval(row: Row) -> str:
 
 def _lines(source: Path) -> Iterator[Sequence[str]]:
     settings = Settings()
-    rows = Study(load([source], settings), settings).section("cascades").metrics
+    rows = Study(load([source], settings), settings, ANALYSES).section("cascades").metrics
     for predicted in rows:
         if predicted.metric == "cascade.backtest_predicted" and predicted.value is not None:
             beside = {row.metric: row for row in rows if row.scope == predicted.scope}

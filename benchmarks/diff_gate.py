@@ -11,8 +11,9 @@ import msgspec
 import numpy as np
 
 from benchmarks.intervals.differences import chances
+from jurybox.analyses import ANALYSES
 from jurybox.analyses.judges.outcomes import KEY, StoredJudge, StoredVerdicts, pack_column
-from jurybox.diffing import compare
+from jurybox.report.diff import compare
 from jurybox.report.model import Report, Row
 from jurybox.settings import Settings
 from jurybox.stats.pass_rates import pass_all_k
@@ -106,7 +107,7 @@ SCENARIOS: dict[str, Releases] = {
 
 def failure_rate(scenario: str, problems: int, pairs: int, seed: int = 0) -> float:
     releases = (SCENARIOS[scenario](generator(seed, scenario, problems, pair), problems) for pair in range(pairs))
-    return sum(not compare(old, new, Settings()).passed for old, new in releases) / pairs
+    return sum(not compare(old, new, Settings(), ANALYSES).passed for old, new in releases) / pairs
 
 
 def main() -> None:

@@ -12,7 +12,7 @@ import click
 import msgspec
 
 from jurybox.commands import COMMANDS, main
-from jurybox.settings import schema
+from jurybox.configuration import schema
 
 COMMANDS_INTRO = """\
 # Commands

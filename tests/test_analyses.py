@@ -7,19 +7,18 @@ import zipfile
 from dataclasses import replace
 from pathlib import Path
 
-import msgspec
 import pytest
 from markupsafe import escape
 
 from jurybox import analyses, api, resources
 from jurybox.analyses.assemble import make_report
+from jurybox.configuration import setting_names
 from jurybox.ingest import load, load_records
 from jurybox.metrics import METRICS
 from jurybox.render.content import read_document
-from jurybox.render.site import version_files
 from jurybox.settings import Settings
-from jurybox.settings.loading import setting_names
 from jurybox.settings.site import SiteSettings
+from jurybox.site.rendering import version_files
 from support import jurybox, toy_analysis, write_jsonl
 
 each_analysis = pytest.mark.parametrize("analysis", analyses.ANALYSES, ids=lambda analysis: analysis.name)
@@ -81,18 +80,8 @@ def site_of(records):
 
 
 def test_a_finding_with_no_page_fails_the_build(register):
-    register(replace(toy_analysis.ANALYSIS, pages=lambda report: ()))
+    register(replace(toy_analysis.ANALYSIS, drawing=lambda: lambda report: ()))
     with pytest.raises(ValueError, match="model rambles"):
-        site_of(answers(66))
-
-
-def test_a_finding_for_another_page_fails_the_build(register):
-    def measure(study):
-        section = toy_analysis.measure(study)
-        return replace(section, findings=[msgspec.structs.replace(section.findings[0], section="brief")])
-
-    register(replace(toy_analysis.ANALYSIS, measure=measure))
-    with pytest.raises(ValueError, match="brief"):
         site_of(answers(66))
 
 
@@ -100,7 +89,7 @@ def test_a_finding_that_its_page_forgets_is_shown_all_the_same(register):
     def pages(report):
         return [replace(page, context={**page.context, "findings": []}) for page in toy_analysis.pages(report)]
 
-    register(replace(toy_analysis.ANALYSIS, pages=pages))
+    register(replace(toy_analysis.ANALYSIS, drawing=lambda: pages))
     assert site_of(answers(66))["brevity.html"].count(b"model rambles.") == 1
 
 

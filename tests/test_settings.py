@@ -2,8 +2,9 @@ from pathlib import Path
 
 import pytest
 
+from jurybox.analyses import settings_tables
+from jurybox.configuration import load_settings
 from jurybox.errors import JuryboxError
-from jurybox.settings.loading import load_settings
 
 
 def written(text, encoding="utf-8", name="jurybox.toml"):
@@ -49,4 +50,4 @@ def test_the_default_input_lies_beside_the_file():
 def test_paths_count_from_the_file_and_are_not_recorded():
     settings = load_settings(written('inputs = ["logs"]\n[site]\ncontent = "notes"', name="study/a.toml"))
     assert (Path(settings.inputs[0]), Path(settings.site.out)) == (Path("study/logs"), Path("study/site"))
-    assert settings.recorded() == load_settings().recorded()
+    assert settings.recorded(settings_tables()) == load_settings().recorded(settings_tables())

@@ -19,9 +19,9 @@ from jurybox.analyses.pairwise.judged import SHARES, Facts, Judged
 from jurybox.analyses.pairwise.outcomes import Side
 from jurybox.analyses.pairwise.pairing import JudgeChange
 from jurybox.analyses.pairwise.standings import win_rates, with_covariates
-from jurybox.diffing.model import NotComparableError
 from jurybox.records.dataset import ABSENT
 from jurybox.records.opinions import TIE, A, B
+from jurybox.report.diff.model import NotComparableError
 from jurybox.stats.bradley_terry import Fit, core_of, strengths
 from jurybox.stats.ceiling import Marks, People
 from jurybox.stats.contrasts import Contrast

@@ -10,8 +10,9 @@ from functools import cache
 import numpy as np
 
 from benchmarks.intervals.harness import Scenario
-from jurybox.analyses.ratings import RatingsSettings
+from jurybox.analyses import ANALYSES
 from jurybox.analyses.ratings.criteria import Scale, averaged
+from jurybox.analyses.ratings.declaration import RatingsSettings
 from jurybox.analyses.ratings.flags import flags_of
 from jurybox.analyses.ratings.measure import measured_configs
 from jurybox.analyses.ratings.standings import mean_rating, standings
@@ -205,7 +206,7 @@ def flags(world: World, prompts: int, rng: np.random.Generator) -> set[str]:
         rated=replace(frame.rated, length=sample.length[items]),
         ratings=replace(frame.ratings, rating=np.vstack([sample.people, sample.judges])[:, items].ravel()),
     )
-    measured = measured_configs(Study(dataset, Settings()))["default"]
+    measured = measured_configs(Study(dataset, Settings(), ANALYSES))["default"]
     return {flag.line.flag for flag in flags_of(measured, RatingsSettings())}
 
 

@@ -12,20 +12,21 @@ from typing import Any
 import altair as alt
 import pandas as pd
 
-from jurybox import diffing as diffs
 from jurybox import ingest
+from jurybox.analyses import ANALYSES
 from jurybox.analyses.assemble import make_report
+from jurybox.configuration import load_settings
 from jurybox.ingest.finding.sources import Given, saved_source
 from jurybox.records.dataset import Dataset
 from jurybox.render.charts.output import static_spec
-from jurybox.render.site import exhibits
+from jurybox.report import diff as diffs
 from jurybox.report import model, storage
 from jurybox.report.csv_tables import metric_records
 from jurybox.settings import Settings
-from jurybox.settings.loading import load_settings
-from jurybox.versions.building import build_site
-from jurybox.versions.opening import open_side
-from jurybox.versions.templating import render
+from jurybox.site.rendering import exhibits
+from jurybox.site.versions.building import build_site
+from jurybox.site.versions.opening import open_side
+from jurybox.site.versions.templating import render
 
 Source = str | os.PathLike[str]
 Input = Source | pd.DataFrame | Iterable[Mapping[str, Any]]
@@ -200,4 +201,6 @@ def diff(
     """Compare two reports, as `jurybox diff` does. `pairs` maps a renamed subject's old name to its new one."""
     chosen = _settings(settings)
     sides = [side if isinstance(side, Report) else Report.open(side, site=chosen.site.out) for side in (old, new)]
-    return Diff(diffs.compare(sides[0]._content, sides[1]._content, chosen, pairs=list((pairs or {}).items())))
+    return Diff(
+        diffs.compare(sides[0]._content, sides[1]._content, chosen, ANALYSES, pairs=list((pairs or {}).items()))
+    )

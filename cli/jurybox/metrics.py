@@ -1,10 +1,9 @@
 """What a metric declares. Each is declared once, by its analysis, and pages, diffs and exports all read that."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
-from jurybox import catalogue
 from jurybox.formatting import Unit
 
 Better = Literal["higher", "lower", "neither"]
@@ -73,24 +72,10 @@ class Metric:
         return f"methodology/{self.page}.html#{self.anchor}"
 
 
-class _Declared(Mapping[str, Metric]):
-    """Every analysis's metrics, by name."""
-
-    def __getitem__(self, name: str) -> Metric:
-        for analysis in catalogue.analyses():
-            if metric := analysis.metrics_by_name.get(name):
-                return metric
-        raise KeyError(name)
-
-    def __iter__(self) -> Iterator[str]:
-        return (metric.name for analysis in catalogue.analyses() for metric in analysis.metrics)
-
-    def __len__(self) -> int:
-        return sum(len(analysis.metrics) for analysis in catalogue.analyses())
-
-
-METRICS: Mapping[str, Metric] = _Declared()
+METRICS: dict[str, Metric] = {}
+"""Every declared metric by name. Each analysis enters its own."""
 
 
 def declaration(name: str) -> Metric:
+    """The metric of this name, which an analysis must have declared."""
     return METRICS[name]

@@ -4,6 +4,7 @@ from random import Random
 
 import pytest
 
+from jurybox.analyses import ANALYSES
 from jurybox.analyses.audit.checks import CHECKS
 from jurybox.analyses.study import Study
 from jurybox.ingest import load_records
@@ -50,7 +51,7 @@ def study(fault, seed, items=120):
 
 
 def audited(records, judge="verifier"):
-    section = Study(load_records(records), Settings()).section("audit")
+    section = Study(load_records(records), Settings(), ANALYSES).section("audit")
     rows = [row for row in section.metrics if row.scope.get("judge") == judge]
     return section, {row.scope.get("check", row.metric): row for row in rows}
 

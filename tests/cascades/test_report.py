@@ -8,15 +8,16 @@ import pytest
 import vl_convert
 
 from benchmarks import backtest
+from jurybox.analyses import ANALYSES
 from jurybox.analyses.assemble import make_report
-from jurybox.analyses.cascades import METRICS
+from jurybox.analyses.cascades.declaration import METRICS
 from jurybox.analyses.cascades.pages import pages
 from jurybox.analyses.study import Study
 from jurybox.ingest import load, load_records
 from jurybox.render.charts.output import static_spec
 from jurybox.render.elements import Figure
-from jurybox.render.site import standalone_page
 from jurybox.settings import Settings
+from jurybox.site.rendering import standalone_page
 from support import ROOT, settings_of
 
 VERDICTS = {"y": True, "n": False, "-": None}
@@ -154,7 +155,7 @@ def test_a_slice_equals_its_items_alone_and_only_the_largest_are_kept():
 
 def test_row_order_and_other_judges_change_no_number():
     def numbers(given):
-        rows = Study(load_records(given), Settings(resamples=200)).section("cascades").metrics
+        rows = Study(load_records(given), Settings(resamples=200), ANALYSES).section("cascades").metrics
         return [entry for entry in rows if entry.scope["judge"] == "j"]
 
     given = records(simulated(1, 1, 2, 50), simulated(2, 5, 1, 50))

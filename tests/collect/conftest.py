@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from jurybox.collect import calling
+from jurybox.produce.collect import calling
 from support import jurybox, write_jsonl
 from support.model_server import ModelServer
 

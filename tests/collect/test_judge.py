@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from jurybox.collect.judge_prompts import VERDICT_PROMPTS
 from jurybox.ingest import load
+from jurybox.produce.collect.judge_prompts import VERDICT_PROMPTS
 from jurybox.settings import Settings
 from support import jurybox, read_jsonl, write_jsonl
 from support.model_server import completion, error

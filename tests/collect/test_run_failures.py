@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from jurybox.collect import calling
-from jurybox.collect.failures import retry_after
 from jurybox.ingest import load
+from jurybox.produce.collect import calling
+from jurybox.produce.collect.failures import retry_after
 from jurybox.settings import Settings
 from support import jurybox, read_jsonl
 from support.model_server import ModelServer, Response, completion, error

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from jurybox.collect.journal import Journal
 from jurybox.ingest import load
+from jurybox.produce.collect.journal import Journal
 from jurybox.settings import Settings
 from support import read_jsonl, write_jsonl
 from support.model_server import completion, error, wait_until

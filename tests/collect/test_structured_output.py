@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from jurybox.collect.collection import Collection
-from jurybox.collect.journal import Journal
-from jurybox.collect.roster import responders
-from jurybox.collect.runs import RUNS, run_calls
+from jurybox.produce.collect.collection import Collection
+from jurybox.produce.collect.journal import Journal
+from jurybox.produce.collect.roster import responders
+from jurybox.produce.collect.runs import RUNS, run_calls
 from jurybox.records.kinds import Problem
 from jurybox.settings.collect import CallSettings, ModelSettings
 from support import read_jsonl

@@ -2,14 +2,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jurybox.analyses.consistency import METRICS
 from jurybox.analyses.consistency.charts import MOST_POINTS
+from jurybox.analyses.consistency.declaration import METRICS
 from jurybox.analyses.consistency.pages import pages
 from jurybox.analyses.consistency.problem_pages import difference, problem_path
 from jurybox.render.elements import Figure
-from jurybox.render.site import version_files
 from jurybox.settings import Settings
 from jurybox.settings.site import SiteSettings
+from jurybox.site.rendering import version_files
 from support.browsing import visiting
 from support.runs import cell, report_of
 

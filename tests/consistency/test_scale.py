@@ -7,7 +7,7 @@ from benchmarks.speed.run_inputs import write_runs
 from jurybox import cache
 from jurybox.analyses.consistency import answers, page_tables, score_cache, scoring
 from jurybox.analyses.consistency.scoring import score_cells
-from jurybox.paper.recomputing import recompute
+from jurybox.site.paper.recomputing import recompute
 from support import read_jsonl, settings_of, write_jsonl
 from support.cluster import cluster  # noqa: F401 - a fixture
 from support.runs import cell, report_of, row_of

@@ -4,7 +4,7 @@ import msgspec
 import numpy as np
 import pytest
 
-from jurybox.analyses.consistency import QUADRANTS
+from jurybox.analyses.consistency.declaration import QUADRANTS
 from jurybox.errors import JuryboxError
 from support.releases import change_of, diff_of, passes, report_of, runs
 

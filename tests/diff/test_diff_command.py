@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from markdown_it import MarkdownIt
 
-from jurybox.versions import versions
+from jurybox.site.versions import versions
 from support import jurybox
 from support.browsing import served, visiting
 from support.releases import passes, report_of, runs, saved

@@ -7,8 +7,8 @@ import pytest
 import jurybox
 from jurybox.settings import Settings
 from jurybox.settings.diff import DiffSettings
-from jurybox.versions import history
-from jurybox.versions.history import Entry, history_files
+from jurybox.site.versions import history
+from jurybox.site.versions.history import Entry, history_files
 from support.browsing import visiting
 from support.releases import labels, panel, passes, report_of, runs
 

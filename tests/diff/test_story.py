@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 from markdown_it import MarkdownIt
 
-from jurybox.diffing import story, wording
-from jurybox.diffing.text import as_markdown, as_text
+from jurybox.report.diff import story, wording
+from jurybox.report.diff.text import as_markdown, as_text
 from support import ROOT, jurybox, write_jsonl
 from support.browsing import visiting
 from support.links import broken_links

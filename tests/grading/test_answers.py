@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jurybox.grading.kinds import final_answer, likely_kinds, reference_answer
-from jurybox.grading.maths import compare_formulas
-from jurybox.grading.words import normalised, token_f1
+from jurybox.produce.grading.kinds import final_answer, likely_kinds, reference_answer
+from jurybox.produce.grading.maths import compare_formulas
+from jurybox.produce.grading.words import normalised, token_f1
 from jurybox.replies.patterns import user_pattern
 
 CASES = {

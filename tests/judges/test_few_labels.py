@@ -7,15 +7,17 @@ import numpy as np
 import pytest
 
 from benchmarks.intervals import assisted as study
+from jurybox.analyses import ANALYSES
 from jurybox.analyses.assemble import make_report
-from jurybox.diffing.comparison import compare
 from jurybox.ingest import load_records
 from jurybox.records.kinds import GATE_CONFIG
-from jurybox.render.site import version_files
+from jurybox.report.diff.comparison import compare
 from jurybox.report.rows import shown
-from jurybox.report.summary import headlines, rests_on_chosen_labels
+from jurybox.report.summary import rests_on_chosen_labels
 from jurybox.settings import Settings
 from jurybox.settings.site import SiteSettings
+from jurybox.site.rendering import version_files
+from jurybox.site.summary import headlines
 from jurybox.stats import unlabelled
 from jurybox.stats.assisted import assisted
 from jurybox.stats.votes import Votes
@@ -146,7 +148,9 @@ def test_the_majority_stands_beside_the_votes_only_if_it_loses_no_caveat(missing
 def test_a_diff_carries_the_caveat_of_either_side(whole):
     chosen = report_of(verdicts(ERRORS) + labels_on(np.flatnonzero(SPLIT)))
     for sides in ((whole, chosen), (chosen, whole)):
-        marked = {one.metric for one in compare(*sides, Settings()).changes if rests_on_chosen_labels(one.note)}
+        marked = {
+            one.metric for one in compare(*sides, Settings(), ANALYSES).changes if rests_on_chosen_labels(one.note)
+        }
         assert "judge.accuracy" in marked and marked <= noted(chosen)
 
 

@@ -4,8 +4,8 @@ import krippendorff
 import numpy as np
 import pytest
 
-from jurybox.render.site import version_files
 from jurybox.settings.site import SiteSettings
+from jurybox.site.rendering import version_files
 from support.releases import change_of, diff_of, labels, report_of, verdicts
 
 ITEMS = 400

@@ -1,19 +1,17 @@
 """The Leaderboard page and the models' pages, as a visitor uses them."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from jurybox import analyses
 from jurybox.analyses.leaderboard import excerpts
 from jurybox.analyses.leaderboard.pages import pages
 from jurybox.naming import short_names
 from jurybox.render.elements import Whisker
 from jurybox.render.rankings import Ranked, RankingView, ranking_table, whiskers
-from jurybox.render.site import exhibits, version_files
 from jurybox.report.model import Row
+from jurybox.site.rendering import exhibits, version_files
 from support import jurybox, settings_of, write_jsonl
 from support.browsing import visiting
 from support.leaderboards import runs_with
@@ -124,8 +122,7 @@ def test_another_analysis_shows_its_ranking_on_the_page(monkeypatch):
     )
     report = report_of(runs_with("m", passed=[True]))
     assert not list(pages(report))
-    *others, last = analyses.ANALYSES
-    monkeypatch.setattr(analyses, "ANALYSES", [*others, replace(last, rankings=lambda report: [view])])
+    monkeypatch.setattr("jurybox.analyses.leaderboard.pages.rankings_by_rating", lambda report: [view])
     assert b'id="strength"' in dict(version_files(report, settings_of().site))["leaderboard.html"]
 
 

@@ -9,7 +9,7 @@ import pytest
 from jurybox.analyses.assemble import make_report
 from jurybox.analyses.leaderboard.listings import BOARDS, PAIRS, STANDINGS
 from jurybox.ingest import load
-from jurybox.report.summary import leading_findings
+from jurybox.site.summary import leading_findings
 from jurybox.stats.ranking import rank_means
 from support import settings_of
 from support.releases import change_of, diff_of

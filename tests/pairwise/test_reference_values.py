@@ -11,8 +11,8 @@ from sklearn.metrics import cohen_kappa_score
 from jurybox.analyses.assemble import make_report
 from jurybox.analyses.pairwise.listings import JUDGES
 from jurybox.ingest.loading import load
-from jurybox.report.summary import headlines, leading_findings
 from jurybox.settings import Settings
+from jurybox.site.summary import headlines, leading_findings
 
 
 @cache

@@ -7,15 +7,16 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from jurybox.diffing.comparison import compare
+from jurybox.analyses import ANALYSES
 from jurybox.errors import JuryboxError
+from jurybox.report.diff.comparison import compare
 from jurybox.settings import Settings
 from support import jurybox, write_jsonl
 from support.preferences import STRENGTHS, battles, report_of
 
 
 def diff(old, new):
-    return compare(report_of(old), report_of(new), Settings())
+    return compare(report_of(old), report_of(new), Settings(), ANALYSES)
 
 
 def change(found, metric, **scope):
@@ -69,7 +70,7 @@ def test_damaged_outcomes_are_named():
     outcomes = msgspec.json.decode(msgspec.json.encode(report.outcomes))
     outcomes["preferences"]["configs"]["default"]["j"]["won"]["codes"] = ""
     with pytest.raises(JuryboxError, match="outcomes"):
-        compare(report, replace(report, outcomes=outcomes), Settings())
+        compare(report, replace(report, outcomes=outcomes), Settings(), ANALYSES)
 
 
 def test_history_leaderboard_and_bundle():

@@ -8,7 +8,7 @@ import krippendorff
 import numpy as np
 import pytest
 
-from jurybox.report.summary import leading_findings
+from jurybox.site.summary import leading_findings
 from support.releases import report_of
 
 

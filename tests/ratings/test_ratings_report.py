@@ -10,9 +10,9 @@ import pytest
 
 from benchmarks.intervals.ratings import World
 from jurybox.errors import JuryboxError
-from jurybox.render.site import version_files
 from jurybox.report import storage
 from jurybox.settings.site import SiteSettings
+from jurybox.site.rendering import version_files
 from support import jurybox, write_jsonl
 from support.releases import change_of, diff_of, passes, report_of, runs
 

@@ -15,8 +15,8 @@ def plain_pages(monkeypatch):
         yield "history.html", " ".join(entry.label for entry in entries if entry.load()).encode()
         yield from ((f"changes/{entry.label}.html", b"changes") for entry in entries[1:])
 
-    monkeypatch.setattr("jurybox.render.site.version_files", version_files)
-    monkeypatch.setattr("jurybox.versions.history.history_files", history_files)
+    monkeypatch.setattr("jurybox.site.rendering.version_files", version_files)
+    monkeypatch.setattr("jurybox.site.versions.history.history_files", history_files)
 
 
 @pytest.fixture

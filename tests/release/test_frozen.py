@@ -12,11 +12,11 @@ import pytest
 
 from jurybox import ingest, resources
 from jurybox.errors import JuryboxError
-from jurybox.paper import corrections, kept_releases
-from jurybox.paper.corrections import CORRECTIONS, in_hindsight
-from jurybox.paper.verifying import verify_bundle
 from jurybox.records.provenance import Misreading
 from jurybox.report import storage
+from jurybox.site.paper import corrections, kept_releases
+from jurybox.site.paper.corrections import CORRECTIONS, in_hindsight
+from jurybox.site.paper.verifying import verify_bundle
 from support import ROOT, jurybox
 from support.sites import build, contents, labels, members, rewritten
 

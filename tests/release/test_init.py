@@ -9,8 +9,8 @@ from types import SimpleNamespace
 import pytest
 import yaml
 
-from jurybox.versions import new_project
-from jurybox.versions.new_project import WORKFLOW
+from jurybox.site.versions import new_project
+from jurybox.site.versions.new_project import WORKFLOW
 from support import jurybox, require, write_jsonl
 from support.sites import build, contents, git, runs
 

@@ -1,4 +1,4 @@
-"""A program written against 0.1.0 keeps working. That release printed the frozen lists; more is fine, less is not."""
+"""A program written against a release keeps working. More than the frozen lists hold is fine, and less is not."""
 
 import pytest
 

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from jurybox.settings import Settings
-from jurybox.versions import sums
-from jurybox.versions.building import build_site
+from jurybox.site.versions import sums
+from jurybox.site.versions.building import build_site
 from support import write_jsonl
 from support.sites import build, contents, labels, runs
 

@@ -9,12 +9,12 @@ from pathlib import Path
 import pytest
 import yaml
 
-from jurybox.paper.macros import headline_macros
-from jurybox.paper.tables import paper_tables
 from jurybox.render import latex
 from jurybox.render.elements import Cell, Column, TableView
 from jurybox.report import storage
 from jurybox.report.model import Row
+from jurybox.site.paper.macros import headline_macros
+from jurybox.site.paper.tables import paper_tables
 from support import jurybox, releases, require, write_jsonl
 from support.sites import members, runs, verdicts
 

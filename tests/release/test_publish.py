@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from jurybox.versions import git as plumbing
-from jurybox.versions import publishing
+from jurybox.site.versions import git as plumbing
+from jurybox.site.versions import publishing
 from support import jurybox
 from support.browsing import served, visiting
 from support.sites import build, contents, git, labels

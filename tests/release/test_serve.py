@@ -6,9 +6,9 @@ from pathlib import Path
 import httpx
 import pytest
 
+from jurybox.configuration import load_settings
 from jurybox.errors import JuryboxError
-from jurybox.settings.loading import load_settings
-from jurybox.versions.preview import Preview, Watcher, serving
+from jurybox.site.versions.preview import Preview, Watcher, serving
 from support import write_jsonl
 from support.browsing import visiting
 from support.sites import build, contents, labels, runs

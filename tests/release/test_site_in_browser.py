@@ -2,8 +2,8 @@
 
 import pytest
 
-from jurybox.settings.loading import load_settings
-from jurybox.versions.building import build_site
+from jurybox.configuration import load_settings
+from jurybox.site.versions.building import build_site
 from support import write_jsonl
 from support.browsing import visiting
 from support.sites import runs

@@ -21,7 +21,7 @@ def bundle(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
         patch.setenv("XDG_CACHE_HOME", str(folder / "cache"))
-        patch.setattr("jurybox.paper.files.Paper.figures", lambda paper, width: ())
+        patch.setattr("jurybox.site.paper.files.Paper.figures", lambda paper, width: ())
         jurybox("build", write_jsonl(folder / "runs.jsonl", runs()), "--version", "v1")
         jurybox("export", "v1")
     return folder / "v1.zip"
@@ -112,7 +112,7 @@ def test_a_bundle_from_other_code_is_checked_by_its_metrics_and_says_so(bundle):
 
 
 def test_a_bundle_has_no_say_in_where_or_how_the_work_is_done(bundle, monkeypatch):
-    from jurybox.paper import recomputing
+    from jurybox.site.paper import recomputing
 
     used, make_report = [], recomputing.make_report
     monkeypatch.setattr(

@@ -78,7 +78,7 @@ def test_a_lost_list_does_not_free_the_labels():
 
 def test_other_diff_settings_refresh_the_history_and_add_no_version(monkeypatch):
     build(0)
-    monkeypatch.setattr("jurybox.versions.history.history_files", lambda *_: [("history.html", b"refreshed")])
+    monkeypatch.setattr("jurybox.site.versions.history.history_files", lambda *_: [("history.html", b"refreshed")])
     build(0)
     assert (SITE / "history.html").read_text() != "refreshed"
     Path("jurybox.toml").write_text("[diff]\nmargin = 0.123")

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jurybox.sandbox.inside.canonical import canonical
+from jurybox.produce.sandbox.inside.canonical import canonical
 
 
 def strict(value):

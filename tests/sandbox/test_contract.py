@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from jurybox.sandbox import isolation
-from jurybox.sandbox.programs import Executor
+from jurybox.produce.sandbox import isolation
+from jurybox.produce.sandbox.programs import Executor
 from jurybox.settings.execute import ExecuteSettings
 from support import require
 from support.sandboxes import outcome, require_bubblewrap, trial

@@ -3,8 +3,8 @@ import shutil
 
 import pytest
 
-from jurybox.sandbox import programs
-from jurybox.sandbox.isolation import Sandbox, SandboxError
+from jurybox.produce.sandbox import programs
+from jurybox.produce.sandbox.isolation import Sandbox, SandboxError
 from support import jurybox, read_jsonl, write_jsonl
 from support.sandboxes import bubblewrap  # noqa: F401
 

@@ -7,10 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from jurybox.sandbox import isolation, programs
-from jurybox.sandbox.forking import ForkServers
-from jurybox.sandbox.isolation import SandboxError, open_sandbox
-from jurybox.sandbox.jobs import make_job
+from jurybox.produce.sandbox import isolation, programs
+from jurybox.produce.sandbox.forking import ForkServers
+from jurybox.produce.sandbox.isolation import SandboxError, open_sandbox
+from jurybox.produce.sandbox.jobs import make_job
 from jurybox.settings.execute import ExecuteSettings
 from support.sandboxes import bubblewrap, outcome, problem_of  # noqa: F401
 

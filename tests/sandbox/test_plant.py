@@ -3,7 +3,7 @@ import ast
 import pytest
 
 from jurybox.ingest import load
-from jurybox.sandbox.planting import mutations_of
+from jurybox.produce.sandbox.planting import mutations_of
 from jurybox.settings import Settings
 from support import jurybox, read_jsonl, write_jsonl
 from support.sandboxes import bubblewrap, outcome  # noqa: F401

@@ -4,7 +4,7 @@ import random
 import pytest
 
 from jurybox.errors import JuryboxError
-from jurybox.sandbox.programs import Executor
+from jurybox.produce.sandbox.programs import Executor
 from jurybox.settings.execute import ExecuteSettings
 from support.sandboxes import bubblewrap, outcome, problem_of  # noqa: F401
 

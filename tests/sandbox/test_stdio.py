@@ -3,7 +3,7 @@
 import pytest
 
 from jurybox.errors import JuryboxError
-from jurybox.sandbox.programs import ready_executor
+from jurybox.produce.sandbox.programs import ready_executor
 from jurybox.settings import Settings
 from support.sandboxes import bubblewrap, outcome, problem_of  # noqa: F401
 

@@ -3,7 +3,7 @@
 import pytest
 
 from jurybox.ingest import load
-from jurybox.sandbox.programs import Executor
+from jurybox.produce.sandbox.programs import Executor
 from jurybox.settings import Settings
 from support import ROOT
 from support.sandboxes import bubblewrap, trial  # noqa: F401

@@ -10,8 +10,8 @@ import pytest
 from jurybox.analyses.audit.checks import CHECKS
 from jurybox.metrics import METRICS
 from jurybox.render.charts.output import static_spec
-from jurybox.render.site import exhibits
 from jurybox.report import storage
+from jurybox.site.rendering import exhibits
 from support import ROOT
 from support.links import broken_links
 

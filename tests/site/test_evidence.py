@@ -12,7 +12,7 @@ from jurybox.analyses.assemble import make_report
 from jurybox.analyses.consistency.listings import problem_path
 from jurybox.ingest import load_records
 from jurybox.render.addresses import evidence_href
-from jurybox.render.site import version_files
+from jurybox.site.rendering import version_files
 from support import jurybox, read_jsonl, settings_of, write_jsonl
 from support.browsing import served, visiting
 from support.runs import cell

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from jurybox.formatting import compact
-from jurybox.report.summary import headlines, urgent_findings
+from jurybox.site.summary import headlines, urgent_findings
 from support import jurybox, write_jsonl
 from support.browsing import visiting
 from support.releases import labels, panel, passes, report_of, runs, verdicts

@@ -8,7 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 from jurybox.commands import main
-from jurybox.settings.loading import settings_from
+from jurybox.configuration import settings_from
 
 ROOT = Path(__file__).resolve().parents[2]
 SHARED = ROOT.parent / "shared"

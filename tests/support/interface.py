@@ -17,7 +17,7 @@ import msgspec
 from click.testing import CliRunner
 
 import jurybox
-from jurybox import commands, resources, settings
+from jurybox import commands, configuration, resources
 from jurybox.metrics import METRICS
 
 
@@ -36,7 +36,7 @@ def command_line():
 
 
 def setting_names(section=None, prefix=""):
-    section = section or msgspec.inspect.type_info(getattr(settings, "schema", lambda: settings.Settings)())
+    section = section or msgspec.inspect.type_info(configuration.schema())
     for field in section.fields:
         yield prefix + field.encode_name
         yield from _within(field.type, prefix + field.encode_name)
@@ -180,7 +180,7 @@ PARTS_OF_A_SITE = {"pages": pages, "report": report_fields}
 
 def released(part):
     frozen = Path(__file__).resolve().parents[1] / "release" / "frozen"
-    return set(json.loads((frozen / "0.1.0" / "interface.json").read_bytes())[part])
+    return {entry for path in frozen.glob("*/interface.json") for entry in json.loads(path.read_bytes())[part]}
 
 
 if __name__ == "__main__":

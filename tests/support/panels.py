@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from jurybox.analyses import ANALYSES, settings_tables
 from jurybox.analyses.study import Study
 from jurybox.ingest import load_records
 from jurybox.report.model import Report
@@ -39,14 +40,14 @@ def _at(fields, item):
 def report_of(records, **panel_settings):
     """A report with the judges and corrected analyses alone."""
     settings = settings_of(panel=panel_settings)
-    study = Study(load_records(records, settings), settings, with_excerpts=True)
+    study = Study(load_records(records, settings), settings, ANALYSES, with_excerpts=True)
     first, second = study.section("judges"), study.section("corrected")
     return Report(
         tool_version="test",
         digest="",
         title="Test",
         simulated=True,
-        settings=settings.recorded(),
+        settings=settings.recorded(settings_tables()),
         inputs=(),
         counts={"configs": len(study.calls)},
         warnings=(),

@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from jurybox.analyses import ANALYSES
 from jurybox.analyses.assemble import make_report
-from jurybox.diffing import compare
+from jurybox.configuration import settings_from
 from jurybox.ingest import load_records
 from jurybox.report import storage
-from jurybox.settings.loading import settings_from
+from jurybox.report.diff import compare
 
 
 def report_of(records, **table):
@@ -22,7 +23,7 @@ def saved(path, report):
 
 
 def diff_of(old, new, pairs=(), **diff_settings):
-    return compare(old, new, settings_from({"diff": diff_settings}, "test"), pairs=pairs)
+    return compare(old, new, settings_from({"diff": diff_settings}, "test"), ANALYSES, pairs=pairs)
 
 
 def change_of(diff, metric, **scope):

@@ -7,9 +7,9 @@ import subprocess
 import msgspec
 import pytest
 
+from jurybox.produce.sandbox.jobs import code_of
+from jurybox.produce.sandbox.programs import Executor
 from jurybox.records.kinds import Problem
-from jurybox.sandbox.jobs import code_of
-from jurybox.sandbox.programs import Executor
 from jurybox.settings.execute import ExecuteSettings
 from support import require
 

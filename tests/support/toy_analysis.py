@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jurybox.analyses.contract import Analysis, Readiness, has_runs
-from jurybox.diffing.model import Measured
-from jurybox.diffing.releases import Paired
+from jurybox.analyses.contract import Analysis, Computing, Readiness, has_runs
 from jurybox.metrics import Gate, Metric
 from jurybox.render.charts.dots import Dot, dot_plot
 from jurybox.render.elements import Cell, Column, Figure, Page, TableView, number_cell
+from jurybox.report.diff.model import Measured
+from jurybox.report.diff.releases import Paired
 from jurybox.report.model import Finding, Listing, Section
 from jurybox.report.rows import quoted, row
 from jurybox.settings.section import AnalysisSettings
@@ -31,6 +31,10 @@ class LongLine(NamedTuple):
 LONG = Listing("brevity_long", "Long answers", LongLine)
 
 
+def readiness(study):
+    yield Readiness.of("brevity", len(study.dataset.runs), "answers to count", "runs")
+
+
 def measure(study):
     runs, section = study.dataset.runs, Section(outcomes={"brevity": {}})
     for code, subject in enumerate(runs.subject.names):
@@ -40,10 +44,7 @@ def measure(study):
         section.metrics.append(share)
         section.add(LONG, [LongLine(subject, int((short == 0).sum()))])
         section.outcomes["brevity"][subject] = dict(zip(map(runs.problem.name, own), short.tolist(), strict=True))
-        words = {"headline": f"{subject} rambles.", "detail": quoted(share), "advice": "Ask for less."}
-        section.findings.append(
-            Finding(section="brevity", level="serious", metric=share.metric, scope=share.scope, **words)
-        )
+        section.findings.append(Finding.about(share, "serious", f"{subject} rambles.", quoted(share), "Ask for less."))
     return section
 
 
@@ -82,9 +83,7 @@ ANALYSIS = Analysis(
     ),
     settings=BrevitySettings,
     applies=has_runs,
-    readiness=lambda study: [Readiness.of("brevity", len(study.dataset.runs), "answers to count", "runs")],
-    measure=measure,
-    pages=pages,
-    pair=PairedBrevity,
+    computing=lambda: Computing(measure, PairedBrevity, readiness),
+    drawing=lambda: pages,
     methods="An answer is short at << settings.brevity.longest >> characters or fewer.\n",
 )

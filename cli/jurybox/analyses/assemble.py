@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import structs
 
 from jurybox._version import __version__
-from jurybox.analyses import ANALYSES
+from jurybox.analyses import ANALYSES, settings_tables
 from jurybox.analyses.chosen_labels import noting_chosen_labels
 from jurybox.analyses.evidence import shelves
 from jurybox.analyses.study import Study
@@ -20,7 +20,7 @@ from jurybox.settings import Settings
 
 
 def make_report(dataset: Dataset, settings: Settings, *, with_excerpts: bool = False) -> Report:
-    study = Study(dataset, settings, with_excerpts)
+    study = Study(dataset, settings, ANALYSES, with_excerpts)
     sections = [study.section(analysis.name) for analysis in ANALYSES]
     sections = [noting_chosen_labels(section, study.selections) for section in sections]
     sections = [_noting_skipped_lines(section, dataset) for section in sections]
@@ -32,7 +32,7 @@ def make_report(dataset: Dataset, settings: Settings, *, with_excerpts: bool = F
         digest=digest(dataset, settings),
         title=settings.title,
         simulated=settings.simulated or dataset.simulated,
-        settings=settings.recorded(),
+        settings=settings.recorded(settings_tables()),
         inputs=dataset.inputs,
         counts=_counts(study),
         warnings=dataset.warnings,
@@ -70,7 +70,9 @@ def _noting_skipped_lines(section: Section, dataset: Dataset) -> Section:
 
 def digest(dataset: Dataset, settings: Settings) -> str:
     inputs = sorted((file.name, file.sha256) for file in dataset.inputs)
-    return hashlib.sha256(json.dumps([__version__, inputs, settings.recorded()], sort_keys=True).encode()).hexdigest()
+    return hashlib.sha256(
+        json.dumps([__version__, inputs, settings.recorded(settings_tables())], sort_keys=True).encode()
+    ).hexdigest()
 
 
 def _counts(study: Study) -> dict[str, int]:

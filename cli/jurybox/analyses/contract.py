@@ -1,21 +1,18 @@
 """What an analysis declares. Declarations are imported by every command, so they import nothing heavy."""
 
-import pkgutil
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from jurybox.metrics import Metric
+from jurybox.metrics import METRICS, Metric
+from jurybox.report.model import Report, Section
 from jurybox.settings.section import AnalysisSettings
 
 if TYPE_CHECKING:
     from jurybox.analyses.study import Study
-    from jurybox.diffing.releases import Paired, Releases
     from jurybox.records.dataset import Dataset
     from jurybox.render.elements import Page
-    from jurybox.render.rankings import RankingView
-    from jurybox.report.model import Report, Section
+    from jurybox.report.diff.releases import Paired, Releases
     from jurybox.report.summary import Headline
 
 
@@ -32,8 +29,24 @@ class Readiness(NamedTuple):
         return cls(name, found > 0, having if found else f"needs {needing}")
 
 
+@dataclass(frozen=True)
+class Computing:
+    """The functions of an analysis that work with numbers."""
+
+    measure: Callable[["Study"], Section]
+    pair: Callable[["Releases"], "Paired"]
+    readiness: Callable[["Study"], Iterable[Readiness]] = lambda study: ()
+    headline: Callable[[Report], "Headline | None"] = lambda report: None
+    """Its number for the top of the front page."""
+
+
+Drawing = Callable[[Report], Iterable["Page"]]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Analysis:
+    """One question that a report answers. Making it enters its metrics in `METRICS`."""
+
     name: str
     """The `section` of its findings. Its page is `<name>.html`."""
     question: str
@@ -42,33 +55,31 @@ class Analysis:
     settings: type[AnalysisSettings] | None = None
     applies: Callable[["Dataset"], bool]
     """Whether there are records for it. Without any, it is not imported or measured."""
-    readiness: Callable[["Study"], Iterable[Readiness]]
-    measure: Callable[["Study"], "Section"]
-    pages: Callable[["Report"], Iterable["Page"]]
-    pair: Callable[["Releases"], "Paired"]
+    computing: Callable[[], Computing]
+    """Imports the code that needs NumPy and SciPy, and returns it."""
+    drawing: Callable[[], Drawing]
+    """Imports the code that needs Altair, and returns it."""
     methods: str = ""
     """Its sentences for a paper's methods: a template in the syntax, and with the variables, of paper/methods.tex."""
-    rankings: Callable[["Report"], Iterable["RankingView"]] | None = None
-    """Its rankings of subjects, which the Leaderboard page then offers beside its own."""
-    headline: Callable[["Report"], "Headline | None"] = lambda report: None
-    """Its number for the top of the front page."""
     for_maintainers: bool = False
     """It is all advice, which `site.advice` can leave out."""
     illustrated: bool = False
     """The overview repeats its page's lead figure or, when it has no finding, lists its question as unanswered."""
 
+    def __post_init__(self) -> None:
+        METRICS.update((metric.name, metric) for metric in self.metrics)
+
+    def measure(self, study: "Study") -> Section:
+        """What it adds to the report: nothing, where there are no records for it."""
+        return self.computing().measure(study) if self.applies(study.dataset) else Section()
+
+    def pair(self, releases: "Releases") -> "Paired":
+        """Its outcomes in two releases, lined up."""
+        return self.computing().pair(releases)
+
     @property
     def path(self) -> str:
         return f"{self.name}.html"
-
-    @cached_property
-    def metrics_by_name(self) -> dict[str, Metric]:
-        return {metric.name: metric for metric in self.metrics}
-
-
-def late(package: str, name: str) -> Callable[..., Any]:
-    """The function "module:function" of a package, imported when it is called. Pages bring Altair, which is slow."""
-    return lambda *arguments: pkgutil.resolve_name(f"{package}.{name}")(*arguments)
 
 
 def has_runs(dataset: "Dataset") -> bool:

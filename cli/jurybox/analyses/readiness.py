@@ -51,5 +51,5 @@ def _named(noun: str, names: list[str]) -> str:
 
 
 def readiness(dataset: Dataset, settings: Settings) -> list[Readiness]:
-    study = Study(dataset, settings)
-    return [line for analysis in ANALYSES for line in analysis.readiness(study)]
+    study = Study(dataset, settings, ANALYSES)
+    return [line for analysis in ANALYSES for line in analysis.computing().readiness(study)]

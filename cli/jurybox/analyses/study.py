@@ -1,11 +1,13 @@
 """What every analysis is given."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
+from msgspec import structs
 
-from jurybox.analyses import ANALYSES
 from jurybox.analyses.calls import JudgeCalls, calls_by_config
 from jurybox.analyses.label_selection import find_selections
 from jurybox.records.dataset import Dataset
@@ -15,10 +17,20 @@ from jurybox.stats.resampling import generator
 from jurybox.stats.selection import Selection
 
 
+class Measuring(Protocol):
+    """What a study needs of an analysis."""
+
+    @property
+    def name(self) -> str: ...
+
+    def measure(self, study: "Study") -> Section: ...
+
+
 @dataclass(frozen=True)
 class Study:
     dataset: Dataset
     settings: Settings
+    analyses: Sequence[Measuring]
     with_excerpts: bool = False
     """Pages will be made, so gather the text that they show. No number may depend on this."""
     _sections: dict[str, Section] = field(default_factory=dict, init=False, repr=False)
@@ -40,11 +52,10 @@ class Study:
     def section(self, name: str) -> Section:
         """What the analysis of this name measured. One analysis may build on another's, whatever their order."""
         if name not in self._sections:
-            analysis = next(analysis for analysis in ANALYSES if analysis.name == name)
-            section = analysis.measure(self) if analysis.applies(self.dataset) else Section()
-            if strays := {finding.section for finding in section.findings} - {name}:
-                raise ValueError(f"the analysis '{name}' has findings for {sorted(strays)}, which are not its page")
-            self._sections[name] = section
+            analysis = next(analysis for analysis in self.analyses if analysis.name == name)
+            section = analysis.measure(self)
+            findings = [structs.replace(each, section=name) for each in section.findings]
+            self._sections[name] = replace(section, findings=findings)
         return self._sections[name]
 
     def rng(self, *scope: object) -> np.random.Generator:

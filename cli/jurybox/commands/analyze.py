@@ -17,9 +17,9 @@ def analyze(
 ) -> None:
     """Print report.json and render nothing."""
     from jurybox.analyses.assemble import make_report
+    from jurybox.configuration import load_settings
     from jurybox.ingest import load
     from jurybox.report import storage
-    from jurybox.settings.loading import load_settings
 
     settings = load_settings(config, analysis_overrides | input_overrides)
     click.echo(storage.dumps(make_report(load(inputs, settings), settings)), nl=False)

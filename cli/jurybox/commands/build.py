@@ -33,8 +33,8 @@ def build(
     INPUT is files, folders or URLs. Default: the settings' inputs, else data/.
     """
     from jurybox.commands.summary import print_summary
-    from jurybox.settings.loading import load_settings
-    from jurybox.versions.building import build_site
+    from jurybox.configuration import load_settings
+    from jurybox.site.versions.building import build_site
 
     flags = {"site.out": out, "title": title, "site.include_text": text, **analysis_overrides, **input_overrides}
     print_summary(build_site(inputs, load_settings(config, flags), label=label, replace=replace))

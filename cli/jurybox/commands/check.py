@@ -16,10 +16,10 @@ def check(inputs: tuple[str, ...], config: Path | None, input_overrides: dict[st
     from jurybox import progress
     from jurybox.analyses.readiness import readiness, summary
     from jurybox.commands.terminal import say
+    from jurybox.configuration import load_settings
     from jurybox.errors import JuryboxError
     from jurybox.formatting import counted
     from jurybox.ingest.loading import survey
-    from jurybox.settings.loading import load_settings
 
     settings = load_settings(config, input_overrides)
     found = survey(inputs, settings)

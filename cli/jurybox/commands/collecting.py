@@ -15,8 +15,8 @@ from jurybox.errors import JuryboxError
 from jurybox.formatting import counted
 
 if TYPE_CHECKING:
-    from jurybox.collect.calling import Call
-    from jurybox.collect.collection import RecordKind, Tally
+    from jurybox.produce.collect.calling import Call
+    from jurybox.produce.collect.collection import RecordKind, Tally
     from jurybox.settings import Settings
     from jurybox.settings.collect import CallSettings
 
@@ -77,7 +77,7 @@ def settings_with(
     flags: dict[str, Any], config: Path | None, table: str, models_key: str, others: dict[str, Any] | None = None
 ) -> tuple["Settings", Path]:
     """The settings with `flags` laid over `table`, and the folder that the models' relative paths start from."""
-    from jurybox.settings.loading import load_settings
+    from jurybox.configuration import load_settings
 
     model = {name: flags[name] for name in _MODEL_FLAGS if flags.get(name) is not None}
     overrides = {f"{table}.{name}": value for name, value in flags.items() if name not in _MODEL_FLAGS}
@@ -104,9 +104,9 @@ def settings_with(
 def collect(
     kind: "RecordKind", plan: Callable[[], list["Call"]], out: Path, limits: "CallSettings", dry_run: bool
 ) -> None:
-    from jurybox.collect.collection import Collection
-    from jurybox.collect.journal import Journal
-    from jurybox.collect.review import concerns
+    from jurybox.produce.collect.collection import Collection
+    from jurybox.produce.collect.journal import Journal
+    from jurybox.produce.collect.review import concerns
 
     journal = Journal(out)
     # The plan is made after the file is mended, since the file may be among the inputs.

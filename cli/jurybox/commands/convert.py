@@ -24,10 +24,10 @@ def convert(
 ) -> None:
     """Write another tool's log, or a table, as plain records."""
     from jurybox.commands.terminal import say
+    from jurybox.configuration import load_settings
     from jurybox.formatting import counted
     from jurybox.ingest.loading import survey
     from jurybox.ingest.plain_files import write_plain_files
-    from jurybox.settings.loading import load_settings
 
     found = survey(inputs, load_settings(config, input_overrides))
     for path, count in write_plain_files(found.dataset(), found.sink, out, replace=replace).items():

@@ -18,8 +18,8 @@ def demo(out: str, example: str, replace: bool) -> None:
     """Build a shipped example."""
     from jurybox import resources
     from jurybox.commands.summary import print_summary
-    from jurybox.settings.loading import load_settings
-    from jurybox.versions.building import build_site
+    from jurybox.configuration import load_settings
+    from jurybox.site.versions.building import build_site
 
     folder = resources.folder("data") / example
     settings = load_settings(folder / "jurybox.toml", {"site.out": out})

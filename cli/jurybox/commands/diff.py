@@ -63,19 +63,20 @@ def diff(
         raise click.UsageError("--json and --markdown both print to standard output. Choose one.")
     if new is None and not pairs:
         raise click.UsageError("Give NEW, or compare within one report with --pair OLD_NAME NEW_NAME.")
-    from jurybox.diffing import compare
-    from jurybox.diffing.text import as_markdown, as_text
-    from jurybox.settings.loading import load_settings
-    from jurybox.versions.opening import open_side
+    from jurybox.analyses import ANALYSES
+    from jurybox.configuration import load_settings
+    from jurybox.report.diff import compare
+    from jurybox.report.diff.text import as_markdown, as_text
+    from jurybox.site.versions.opening import open_side
 
     flags = {"diff.gates": gates or None, "diff.margin": margin, "diff.fail_on_inconclusive": fail_on_inconclusive}
     flags |= {"diff.strict": strict, "diff.allow_missing": allow_missing}
     settings = load_settings(config, {"site.out": site, **flags})
     old_name, old_report = open_side(old, settings.site.out)
     new_name, new_report = (old_name, old_report) if new is None else open_side(new, settings.site.out)
-    result = compare(old_report, new_report, settings, pairs=pairs, names=(old_name, new_name))
+    result = compare(old_report, new_report, settings, ANALYSES, pairs=pairs, names=(old_name, new_name))
     if html is not None:
-        from jurybox.diffing.page import as_html
+        from jurybox.site.pages.changes import as_html
 
         html.parent.mkdir(parents=True, exist_ok=True)
         html.write_bytes(as_html(result, settings))

@@ -34,9 +34,9 @@ def execute(
     then 2.
     """
     from jurybox.commands.terminal import say
+    from jurybox.configuration import load_settings
     from jurybox.ingest import load
-    from jurybox.sandbox.execution import execute_runs, summary, ungraded_runs
-    from jurybox.settings.loading import load_settings
+    from jurybox.produce.sandbox.execution import execute_runs, summary, ungraded_runs
 
     flags = {"execute.each_run": each_run or None, "execute.allow_ungraded": allow_ungraded or None}
     settings = load_settings(config, {**flags, **sandbox_overrides, **input_overrides})

@@ -52,10 +52,10 @@ def export(
 
     VERSION is a label, a version's folder or `latest`, the default.
     """
-    from jurybox.paper.exporting import export_version
+    from jurybox.configuration import load_settings
     from jurybox.render.citation import Citation
-    from jurybox.settings.loading import load_settings
-    from jurybox.versions import sums
+    from jurybox.site.paper.exporting import export_version
+    from jurybox.site.versions import sums
 
     done = export_version(
         version,

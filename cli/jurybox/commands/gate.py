@@ -58,8 +58,8 @@ def gate(inputs: tuple[str, ...], config: Path | None, input_overrides: dict[str
 
     Exits 1 on a rejection, a severe issue, a missing, null or unread ruling, or an empty input.
     """
+    from jurybox.configuration import load_settings
     from jurybox.formatting import counted
-    from jurybox.settings.loading import load_settings
 
     flags = {f"gate.{name}": value for name, value in rules.items() if value != ()}
     bypass = bool(rules["bypass"])

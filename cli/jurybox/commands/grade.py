@@ -13,7 +13,7 @@ from jurybox.errors import JuryboxError
 from jurybox.formatting import counted
 
 if TYPE_CHECKING:
-    from jurybox.grading.meanings import Progress
+    from jurybox.produce.grading.meanings import Progress
 
 _FAILURES_SHOWN = 5
 _ENOUGH_TO_DOUBT, _NEARLY_ALWAYS = 20, 0.9
@@ -44,12 +44,12 @@ def grade(
     INPUT holds text runs and their problems, each with its reference. With --model or --command, a model groups
     open answers by meaning. Run it again to resume. Exit status 1 means that some groups are still missing.
     """
-    from jurybox.collect.journal import Journal
-    from jurybox.collect.roster import responders
-    from jurybox.grading.grades import grade_runs, write_grades
-    from jurybox.grading.meanings import group_by_meaning
     from jurybox.ingest import load
-    from jurybox.sandbox.output import check_out
+    from jurybox.produce.collect.journal import Journal
+    from jurybox.produce.collect.roster import responders
+    from jurybox.produce.grading.grades import grade_runs, write_grades
+    from jurybox.produce.grading.meanings import group_by_meaning
+    from jurybox.produce.sandbox.output import check_out
 
     settings, home = settings_with(flags, config, "grade", "models", input_overrides)
     models = responders(settings.grade.models, settings.grade, "grade.models", home) if settings.grade.models else []

@@ -18,7 +18,7 @@ def init(folder: Path, source: str | None) -> None:
 
     Files that exist are kept.
     """
-    from jurybox.versions.new_project import write_project
+    from jurybox.site.versions.new_project import write_project
 
     project = write_project(folder, source)
     for name in project.written:

@@ -11,7 +11,7 @@ from jurybox.errors import JuryboxError
 from jurybox.formatting import counted
 
 if TYPE_CHECKING:
-    from jurybox.collect.questions import Question
+    from jurybox.produce.collect.questions import Question
     from jurybox.settings import Settings
 
 
@@ -82,13 +82,13 @@ def judge(
     INPUT holds the runs and their problems. Give one judge with --model or --command, or several as [[judge.judges]]
     in the settings. Run it again to resume. Exit status 1 means that some rulings are still missing.
     """
-    from jurybox.collect.calling import Call
-    from jurybox.collect.journal import Journal
-    from jurybox.collect.judge_prompts import judge_prompts
-    from jurybox.collect.judging import judge_calls, outdated_lines, record_kind
-    from jurybox.collect.questions import question_for
-    from jurybox.collect.roster import responders
     from jurybox.ingest import load
+    from jurybox.produce.collect.calling import Call
+    from jurybox.produce.collect.journal import Journal
+    from jurybox.produce.collect.judge_prompts import judge_prompts
+    from jurybox.produce.collect.judging import judge_calls, outdated_lines, record_kind
+    from jurybox.produce.collect.questions import question_for
+    from jurybox.produce.collect.roster import responders
 
     if pairs and scale:
         raise JuryboxError("--pairs and --scale ask different questions. Give one at a time.")
@@ -125,9 +125,9 @@ def judge(
 def _reread(
     question: "Question", inputs: tuple[str, ...], out: Path, prompts: set[str], settings: "Settings", dry_run: bool
 ) -> None:
-    from jurybox.collect.journal import Journal
-    from jurybox.collect.judging import reread
     from jurybox.ingest import load
+    from jurybox.produce.collect.journal import Journal
+    from jurybox.produce.collect.judging import reread
 
     journal, noun = Journal(out), question.noun
     with nullcontext() if dry_run else journal.owned():

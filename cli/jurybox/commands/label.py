@@ -55,11 +55,11 @@ def label(
     INPUT holds the judges' rulings, the answers that they judged, and any labels so far. Give `build` the file that the
     page saves, or the filled sheet.
     """
+    from jurybox.configuration import load_settings
     from jurybox.ingest import load
-    from jurybox.labelling.page import SIGNATURE, page
-    from jurybox.labelling.sample import Request, draw_sample
-    from jurybox.labelling.sheet import sheet
-    from jurybox.settings.loading import load_settings
+    from jurybox.produce.labelling.page import SIGNATURE, page
+    from jurybox.produce.labelling.sample import Request, draw_sample
+    from jurybox.produce.labelling.sheet import sheet
 
     is_page = out.suffix.lower() in (".html", ".htm")
     if not is_page and out.suffix.lower() != ".csv":

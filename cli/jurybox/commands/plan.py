@@ -45,7 +45,7 @@ def plan(
 
     Plans from INPUT, or with --mean-acceptance and --rho-v from those parameters alone.
     """
-    from jurybox.settings.loading import load_settings
+    from jurybox.configuration import load_settings
 
     priced_judges = given["judge_cost"]
     keys = {"target": "cascade.target", "p0": "cascade.p0", "judge_cost": "plan.costs"}

@@ -31,9 +31,9 @@ def plant(
     INPUT holds the runs and their problems. A mutation is kept only if the original passes the tests and it fails.
     """
     from jurybox.commands.terminal import say
+    from jurybox.configuration import load_settings
     from jurybox.ingest import load
-    from jurybox.sandbox.planting import plant_defects, summary
-    from jurybox.settings.loading import load_settings
+    from jurybox.produce.sandbox.planting import plant_defects, summary
 
     settings = load_settings(config, {"seed": seed, **sandbox_overrides, **input_overrides})
     kinds = plant_defects(load(inputs, settings), settings, out, per_problem, isolated=not no_isolation)

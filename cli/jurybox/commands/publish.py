@@ -21,8 +21,8 @@ def publish(
 
     What the branch already holds is kept, and your working tree is left alone.
     """
-    from jurybox.settings.loading import load_settings
-    from jurybox.versions.publishing import publish_site
+    from jurybox.configuration import load_settings
+    from jurybox.site.versions.publishing import publish_site
 
     settings = load_settings(config, {"site.out": site, "publish.remote": remote, "publish.branch": branch})
     result = publish_site(settings, replace=replace, dry_run=dry_run)

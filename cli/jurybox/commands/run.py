@@ -17,10 +17,10 @@ def run(problems: tuple[str, ...], out: Path, config: Path | None, dry_run: bool
     Give one subject with --model or --command, or several as [[run.subjects]] in the settings. Run it again to
     resume. Exit status 1 means that some runs are still missing.
     """
-    from jurybox.collect.calling import Call
-    from jurybox.collect.roster import responders
-    from jurybox.collect.runs import RUNS, run_calls
     from jurybox.ingest import load
+    from jurybox.produce.collect.calling import Call
+    from jurybox.produce.collect.roster import responders
+    from jurybox.produce.collect.runs import RUNS, run_calls
 
     settings, home = settings_with(flags, config, "run", "subjects")
     subjects = responders(settings.run.subjects, settings.run, "run.subjects", home)

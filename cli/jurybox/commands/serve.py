@@ -33,8 +33,8 @@ def serve(
 
     The preview adds no version to the site. Stop it with Ctrl-C.
     """
-    from jurybox.settings.loading import FILE_NAME, load_settings
-    from jurybox.versions.preview import Preview, Watcher, serving
+    from jurybox.configuration import FILE_NAME, load_settings
+    from jurybox.site.versions.preview import Preview, Watcher, serving
 
     if "-" in inputs:
         raise click.UsageError("serve reads its inputs again at each change, so they cannot be standard input.")

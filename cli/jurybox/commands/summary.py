@@ -8,7 +8,7 @@ from jurybox.commands.terminal import say
 
 if TYPE_CHECKING:
     from jurybox.report.model import Finding, Report
-    from jurybox.versions.building import Built
+    from jurybox.site.versions.building import Built
 
 
 def _paragraph(text: str, first: str, rest: str) -> None:
@@ -27,7 +27,7 @@ def print_finding(finding: "Finding", *, with_advice: bool = False) -> None:
 
 
 def print_summary(built: "Built") -> None:
-    from jurybox.report.summary import headlines, leading_findings, urgent_findings
+    from jurybox.site.summary import headlines, leading_findings, urgent_findings
 
     report = built.report
     print_simulated(report)

@@ -11,8 +11,8 @@ from jurybox.commands.terminal import say
 from jurybox.formatting import counted
 
 if TYPE_CHECKING:
-    from jurybox.paper.corrections import Corrected
     from jurybox.report.model import Row
+    from jurybox.site.paper.corrections import Corrected
 
 _DIFFERENCES_SHOWN = 50
 
@@ -45,8 +45,8 @@ def verify(bundle: Path, sources: tuple[str, ...], max_size: int, list_corrected
 
     Exits 1 and names whatever differs. It uses no network and no cache, and runs nothing from the bundle.
     """
-    from jurybox.paper.verifying import other_packages, verify_bundle
-    from jurybox.versions import sums
+    from jurybox.site.paper.verifying import other_packages, verify_bundle
+    from jurybox.site.versions import sums
 
     result = verify_bundle(bundle, max_size * 10**6, sources, workers)
     about, found = result.manifest, result.differences
@@ -82,7 +82,7 @@ def verify(bundle: Path, sources: tuple[str, ...], max_size: int, list_corrected
 
 
 def _say_corrected(corrected: "list[Corrected]", every: bool) -> None:
-    from jurybox.paper.recomputing import row_name
+    from jurybox.site.paper.recomputing import row_name
 
     more = "" if every else " (--list-corrected shows each)"
     say(f"Note: jurybox {__version__} has since corrected {counted(len(corrected), 'figure')} in this bundle{more}.")

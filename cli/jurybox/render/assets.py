@@ -52,3 +52,8 @@ def asset_files(site: SiteSettings | None = None) -> dict[str, bytes]:
     if site and site.logo and (logo := logo_path(site)):
         files[logo.removeprefix("assets/")] = Path(site.logo)
     return {"assets/vega.js": _vega()} | {f"assets/{name}": path.read_bytes() for name, path in files.items()}
+
+
+def preview_image(site: SiteSettings, logo: str | None) -> str | None:
+    """Previews need a whole address, and show no SVG."""
+    return f"{site.url.rstrip('/')}/{logo}" if site.url and logo and not logo.endswith(".svg") else None

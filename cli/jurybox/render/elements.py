@@ -9,7 +9,7 @@ import altair as alt
 from jurybox import formatting
 from jurybox.metrics import declaration
 from jurybox.render.addresses import evidence_href
-from jurybox.report.model import Finding, Report, Row, Scope
+from jurybox.report.model import Finding, Report, Row, Scope, View
 
 Chart = alt.Chart | alt.LayerChart
 
@@ -139,7 +139,7 @@ def _parts_of(value: object) -> Iterator[Figure | TableView | Finding | Cell]:
         for entry in value:
             if not isinstance(entry, _PLAIN):  # nearly all are, and a generator for each takes seconds
                 yield from _parts_of(entry)
-    elif is_dataclass(value) and not isinstance(value, Report):
+    elif is_dataclass(value) and not isinstance(value, Report | View):
         yield from _parts_of([getattr(value, part.name) for part in fields(value)])
 
 

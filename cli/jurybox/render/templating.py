@@ -21,11 +21,10 @@ from jurybox.errors import Fault, InputError
 from jurybox.metrics import METRICS
 from jurybox.naming import slug
 from jurybox.render import addresses
-from jurybox.render.assets import logo_path
+from jurybox.render.assets import logo_path, preview_image
 from jurybox.render.charts.output import page_spec
 from jurybox.render.display_names import DisplayNames
 from jurybox.render.elements import Page, TableView
-from jurybox.render.sharing import preview_image
 from jurybox.report.rows import quoted, shown
 from jurybox.settings.site import SiteSettings
 

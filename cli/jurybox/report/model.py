@@ -1,7 +1,7 @@
 """What `report.json` holds. Pages, diffs and exports show these numbers and compute none of their own."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
@@ -18,10 +18,13 @@ LONGEST_LIST = 200_000
 
 Scope = dict[str, str | int]
 Value = str | int | float | bool | None
+Level = Literal["serious", "caution", "info"]
 Line = TypeVar("Line", bound=tuple[Value, ...])
 
 
 class Row(Struct, frozen=True, kw_only=True):
+    """One estimate of one metric, for the subject, judge, slice or the like that `scope` names."""
+
     metric: str
     scope: Scope
     value: float | None
@@ -35,9 +38,11 @@ class Row(Struct, frozen=True, kw_only=True):
 
 
 class Finding(Struct, frozen=True, kw_only=True):
+    """A result in words. Make one with `Finding.about`."""
+
     section: str
-    """The analysis that found it, whose page shows it."""
-    level: Literal["serious", "caution", "info"]
+    """The analysis that found it, whose page shows it. The study fills it in."""
+    level: Level
     headline: str
     """One plain sentence with the answer."""
     detail: str
@@ -47,6 +52,30 @@ class Finding(Struct, frozen=True, kw_only=True):
     scope: Scope
     overview: bool = True
     """False keeps it to its own page."""
+
+    @classmethod
+    def about(
+        cls,
+        row: Row | tuple[str, Scope],
+        level: Level,
+        headline: str,
+        detail: str,
+        advice: str = "",
+        *,
+        overview: bool = True,
+    ) -> "Finding":
+        """A finding on this row, or on a metric and scope that have no single row."""
+        metric, scope = (row.metric, row.scope) if isinstance(row, Row) else row
+        return cls(
+            section="",
+            level=level,
+            headline=headline,
+            detail=detail,
+            advice=advice,
+            metric=metric,
+            scope=scope,
+            overview=overview,
+        )
 
 
 class Table(Struct, frozen=True, kw_only=True):
@@ -92,61 +121,17 @@ class Listing(Generic[Line]):
     def columns(self) -> tuple[str, ...]:
         return tuple(self.line.__annotations__)
 
-    def read(self, report: "Report", **where: Value) -> list[Line]:
+    def read(self, report: "Results", **where: Value) -> list[Line]:
         """A column that the stored table lacks reads as None."""
         make: Callable[..., Line] = self.line
         return [make(*map(record.get, self.columns)) for record in report.records(self.name, **where)]
 
 
-@dataclass
-class Section:
-    """What one analysis adds to a report."""
+class Results:
+    """Rows and tables that can be looked up."""
 
-    metrics: list[Row] = field(default_factory=list)
-    findings: list[Finding] = field(default_factory=list)
-    tables: dict[str, Table] = field(default_factory=dict)
-    left_out: list[LeftOut] = field(default_factory=list)
-    outcomes: dict[str, Any] = field(default_factory=dict)
-    excerpts: dict[str, Any] = field(default_factory=dict)
-
-    def start(self, *listings: Listing[Any]) -> None:
-        """These tables are published even with no rows."""
-        for listing in listings:
-            self.tables.setdefault(listing.name, Table(title=listing.title, columns=listing.columns, rows=[]))
-
-    def add(self, listing: Listing[Line], lines: Iterable[Line]) -> None:
-        self.start(listing)
-        self.tables[listing.name].rows.extend(lines)
-
-    def add_cut(self, listing: Listing[Line], lines: Iterable[Line], most: int) -> None:
-        """The report gets the first `most` of these lines, and a download gets them all."""
-        whole = self.excerpts.setdefault(
-            listing.whole_path, Table(title=listing.title, columns=listing.columns, rows=[])
-        )
-        taken = list(islice(lines, max(LONGEST_LIST - len(whole.rows), most)))
-        whole.rows.extend(taken)
-        self.add(listing, taken[:most])
-
-
-@dataclass(frozen=True)
-class Report:
-    tool_version: str
-    digest: str
-    """SHA-256 over the inputs, the settings and the tool's version."""
-    title: str
-    simulated: bool
-    settings: dict[str, Any]
-    inputs: tuple[InputFile, ...]
-    counts: dict[str, int]
-    warnings: tuple[str, ...]
-    left_out: tuple[LeftOut, ...]
-    findings: tuple[Finding, ...]
-    metrics: tuple[Row, ...]
-    tables: dict[str, Table]
-    outcomes: dict[str, Any]
-    """Per-problem and per-item outcomes for a paired diff, as plain JSON."""
-    excerpts: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
-    """Prompts, outputs and rationales for the pages. Never part of `report.json`."""
+    metrics: Sequence[Row]
+    tables: Mapping[str, Table]
 
     @cached_property
     def _by_metric(self) -> dict[str, list[Row]]:
@@ -178,12 +163,116 @@ class Report:
                     index.setdefault(tuple(map(row.scope.get, scope)), []).append(row)
         return list(index.get(tuple(scope.values()), ()))
 
+    def within(self, **scope: str | int) -> "View":
+        """The results under this scope."""
+        return View(self, scope)
+
+    def records(self, table: str, **where: Value) -> list[dict[str, Any]]:
+        """A table's rows as dictionaries, for templates; none when the report lacks that table."""
+        return self.tables[table].records(**where) if table in self.tables else []
+
+
+@dataclass(frozen=True)
+class View:
+    """The results under one scope, such as one judge of one config. Each lookup may narrow that scope further."""
+
+    results: Results
+    scope: Scope
+
+    def __getitem__(self, key: str) -> str:
+        return str(self.scope[key])
+
+    def within(self, **more: str | int) -> "View":
+        """The view of a narrower scope."""
+        return View(self.results, self.scope | more)
+
+    def row(self, metric: str, **more: str | int) -> Row | None:
+        """The row with exactly this scope."""
+        return self.results.row(metric, **self.scope | more)
+
+    def value(self, metric: str, **more: str | int) -> float | None:
+        """That row's value; None where there is no row or it is undefined."""
+        row = self.row(metric, **more)
+        return row.value if row else None
+
+    def rows(self, metric: str, *, sliced: bool = False, **more: str | int) -> list[Row]:
+        """Rows whose scope includes this one: see `Results.rows`."""
+        return self.results.rows(metric, sliced=sliced, **self.scope | more)
+
+    def defined(self, metric: str, *, sliced: bool = False, **more: str | int) -> list[Row]:
+        """Those of `rows` that have a value."""
+        return [row for row in self.rows(metric, sliced=sliced, **more) if row.value is not None]
+
+    def each(self, rows: Iterable[Row]) -> list["View"]:
+        """A view of each row's own scope, in order, as the lines of a table."""
+        return [View(self.results, row.scope) for row in rows]
+
+    def lines(self, listing: Listing[Line], **where: Value) -> list[Line]:
+        """The listing's lines that agree with this scope, in the columns that it has."""
+        known = {key: part for key, part in self.scope.items() if key in listing.columns}
+        return listing.read(self.results, **known | where)
+
+
+@dataclass
+class Section:
+    """What one analysis adds to a report."""
+
+    metrics: list[Row] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    tables: dict[str, Table] = field(default_factory=dict)
+    left_out: list[LeftOut] = field(default_factory=list)
+    outcomes: dict[str, Any] = field(default_factory=dict)
+    excerpts: dict[str, Any] = field(default_factory=dict)
+
+    def within(self, **scope: str | int) -> View:
+        """The rows and tables added so far, under this scope. Keep the view, as each call indexes them anew."""
+        results = Results()
+        results.metrics, results.tables = tuple(self.metrics), self.tables
+        return View(results, scope)
+
+    def start(self, *listings: Listing[Any]) -> None:
+        """These tables are published even with no rows."""
+        for listing in listings:
+            self.tables.setdefault(listing.name, Table(title=listing.title, columns=listing.columns, rows=[]))
+
+    def add(self, listing: Listing[Line], lines: Iterable[Line]) -> None:
+        self.start(listing)
+        self.tables[listing.name].rows.extend(lines)
+
+    def add_cut(self, listing: Listing[Line], lines: Iterable[Line], most: int) -> None:
+        """The report gets the first `most` of these lines, and a download gets them all."""
+        whole = self.excerpts.setdefault(
+            listing.whole_path, Table(title=listing.title, columns=listing.columns, rows=[])
+        )
+        taken = list(islice(lines, max(LONGEST_LIST - len(whole.rows), most)))
+        whole.rows.extend(taken)
+        self.add(listing, taken[:most])
+
+
+@dataclass(frozen=True)
+class Report(Results):
+    """Everything that one version publishes."""
+
+    tool_version: str
+    digest: str
+    """SHA-256 over the inputs, the settings and the tool's version."""
+    title: str
+    simulated: bool
+    settings: dict[str, Any]
+    inputs: tuple[InputFile, ...]
+    counts: dict[str, int]
+    warnings: tuple[str, ...]
+    left_out: tuple[LeftOut, ...]
+    findings: tuple[Finding, ...]
+    metrics: tuple[Row, ...]
+    tables: dict[str, Table]
+    outcomes: dict[str, Any]
+    """Per-problem and per-item outcomes for a paired diff, as plain JSON."""
+    excerpts: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
+    """Prompts, outputs and rationales for the pages. Never part of `report.json`."""
+
     def findings_of(self, section: str) -> list[Finding]:
         return [finding for finding in self.findings if finding.section == section]
 
     def left_out_of(self, section: str) -> list[LeftOut]:
         return [entry for entry in self.left_out if entry.section == section]
-
-    def records(self, table: str, **where: Value) -> list[dict[str, Any]]:
-        """A table's rows as dictionaries, for templates; none when the report lacks that table."""
-        return self.tables[table].records(**where) if table in self.tables else []

@@ -1,12 +1,10 @@
 """The settings, as `jurybox.toml` gives them."""
 
-from collections.abc import Mapping
-from functools import cache
-from typing import Annotated, Any, TypeVar, cast
+from collections.abc import Iterable
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 
-from jurybox import catalogue
 from jurybox.settings.collect import GradeSettings, JudgeSettings, RunSettings
 from jurybox.settings.diff import DiffSettings
 from jurybox.settings.execute import ExecuteSettings
@@ -52,34 +50,10 @@ class Settings(SettingsSection, frozen=True):
         """An analysis's table."""
         return getattr(self, section.table, None) or section()
 
-    def recorded(self) -> dict[str, Any]:
+    def recorded(self, tables: Iterable[type[AnalysisSettings]]) -> dict[str, Any]:
         """The settings that shape a report, as plain JSON. They hold no path, private address or key."""
         chosen = {name: getattr(self, name) for name in _RECORDED}
-        chosen |= {section.table: self.of(section) for section in _analyses_tables()}
+        chosen |= {section.table: self.of(section) for section in tables}
         chosen["site"] = self.site.recorded()
         plain: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(chosen, order="deterministic"))
         return plain
-
-
-def as_computed(recorded: Mapping[str, Any]) -> dict[str, Any]:
-    """Of a report's recorded settings, those that compute it again, whichever release recorded them."""
-    known = {name: recorded[name] for name in Settings().recorded() if name in recorded}
-    for section in _analyses_tables():
-        if isinstance(own := known.get(section.table), dict):
-            known[section.table] = {**section.when_unrecorded, **own}
-    return known
-
-
-def _analyses_tables() -> tuple[type[AnalysisSettings], ...]:
-    return tuple(analysis.settings for analysis in catalogue.analyses() if analysis.settings)
-
-
-def schema() -> type[Settings]:
-    """`Settings` with a field for each analysis's table."""
-    return _extended(_analyses_tables())
-
-
-@cache
-def _extended(sections: tuple[type[AnalysisSettings], ...]) -> type[Settings]:
-    fields = [(section.table, section, msgspec.field(default_factory=section)) for section in sections]
-    return cast(type[Settings], msgspec.defstruct("Settings", fields, bases=(Settings,), frozen=True))

@@ -17,6 +17,7 @@ HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parents[1]))
 
 from jurybox.versions.versions import FORMAT  # noqa: E402
+
 from support import jurybox, write_jsonl  # noqa: E402
 from support.sites import runs, verdicts  # noqa: E402
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from jurybox.analyses.audit import AuditSettings
+from jurybox.analyses.audit.declaration import AuditSettings
 from jurybox.analyses.calls import JudgeCalls, Peers
 from jurybox.analyses.study import Study
 from jurybox.arrays import Floats, Ints

@@ -6,12 +6,13 @@ from typing import Literal
 
 from msgspec import structs
 
-from jurybox.analyses.cascades import CascadeSettings
+from jurybox.analyses.cascades.declaration import CascadeSettings
 from jurybox.analyses.cascades.estimates import MISFIT_P
 from jurybox.analyses.cascades.verifiers import SECTION, Verifier
 from jurybox.formatting import chosen_percent, counted, percent
-from jurybox.report.model import Finding, Row, Scope
+from jurybox.report.model import Finding, Report, Row, Scope
 from jurybox.report.rows import quoted, shown
+from jurybox.report.summary import Headline
 from jurybox.stats.cascade.curve import Regime
 
 Level = Literal["serious", "caution", "info"]
@@ -307,3 +308,20 @@ def _ceiling(reading: Reading, settings: CascadeSettings) -> Finding | None:
         if blind.value
         else _MORE_LABELS,
     )
+
+
+def headline(report: Report) -> Headline | None:
+    """The fewest checks that reach the target or, where none do, the most that the observed calls reached."""
+    target = chosen_percent(report.settings["cascade"]["target"])
+    if reaching := [row for row in report.rows("cascade.checks_needed") if row.value]:
+        fewest = min(reaching, key=lambda row: row.value or 0)
+        unit = "{} check" if fewest.value == 1 else "{} checks"
+        about = f"by the judge {fewest.scope['judge']}, on the fitted curve"
+        return Headline(fewest, f"until {target} of accepted answers are right", about, unit)
+    observed = [row for row in report.rows("cascade.observed_reliability") if row.value is not None]
+    deepest = [row for row in observed if row.scope["k"] == max(int(other.scope["k"]) for other in observed)]
+    if not deepest:
+        return None
+    best = max(deepest, key=lambda row: row.value or 0)
+    label = f"of answers that pass {counted(int(best.scope['k']), 'check')} are right"
+    return Headline(best, label, f"{'highest: ' * (len(deepest) > 1)}the judge {best.scope['judge']}")

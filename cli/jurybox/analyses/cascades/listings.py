@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jurybox.analyses.cascades import CascadeSettings
+from jurybox.analyses.cascades.declaration import CascadeSettings
 from jurybox.analyses.cascades.verifiers import Verifier
 from jurybox.analyses.study import Study
 from jurybox.report.model import Listing, Section

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from jurybox import progress
-from jurybox.analyses.cascades import CascadeSettings
+from jurybox.analyses.cascades.declaration import CascadeSettings
 from jurybox.analyses.cascades.estimates import metric_rows
 from jurybox.analyses.cascades.findings import Reading, findings
 from jurybox.analyses.cascades.listings import add_lines

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from jurybox.analyses.judges.pairing import OnSameItems, rescored, same_votes
-from jurybox.diffing.model import Measured
-from jurybox.diffing.releases import Releases
+from jurybox.report.diff.model import Measured
+from jurybox.report.diff.releases import Releases
 from jurybox.report.model import Scope
 from jurybox.stats.differences import Difference
 from jurybox.stats.paired_verdicts import PairedVerifier

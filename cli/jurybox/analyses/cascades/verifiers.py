@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from jurybox.analyses.calls import JudgeCalls
-from jurybox.analyses.cascades import CascadeSettings
+from jurybox.analyses.cascades.declaration import CascadeSettings
 from jurybox.analyses.study import Study
 from jurybox.arrays import Bools, Ints
 from jurybox.records.dataset import ABSENT

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 import msgspec
 from msgspec import UNSET
 
-from jurybox.analyses.consistency import ConsistencySettings
+from jurybox.analyses.consistency.declaration import ConsistencySettings
 from jurybox.analyses.consistency.result_groups import as_result_set, group_results
 from jurybox.code.extract import extract_code
 from jurybox.code.languages import likely_language

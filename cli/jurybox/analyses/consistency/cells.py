@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from jurybox.analyses.consistency import SCORES, ConsistencySettings
+from jurybox.analyses.consistency.declaration import SCORES, ConsistencySettings
 from jurybox.analyses.consistency.scoring import BASES, cell_scores
 from jurybox.analyses.study import Study
 from jurybox.arrays import Bools, Floats, Ints

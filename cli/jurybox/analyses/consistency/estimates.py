@@ -7,8 +7,14 @@ from itertools import chain
 import numpy as np
 from msgspec import structs
 
-from jurybox.analyses.consistency import OUTPUT_SCORES, QUADRANTS, SYNTACTIC_SCORES, TOOL_SCORES, ConsistencySettings
 from jurybox.analyses.consistency.cells import UNPLACED, Cells
+from jurybox.analyses.consistency.declaration import (
+    OUTPUT_SCORES,
+    QUADRANTS,
+    SYNTACTIC_SCORES,
+    TOOL_SCORES,
+    ConsistencySettings,
+)
 from jurybox.analyses.consistency.scoring import LONGEST_SEQUENCE
 from jurybox.arrays import Bools, Floats
 from jurybox.formatting import counted

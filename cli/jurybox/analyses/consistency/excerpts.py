@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jurybox.analyses.consistency import ConsistencySettings
 from jurybox.analyses.consistency.answers import Answers, has_answer, lines_in_turn, take_cell
 from jurybox.analyses.consistency.cells import UNPLACED, Cells
+from jurybox.analyses.consistency.declaration import ConsistencySettings
 from jurybox.analyses.consistency.tool_calls import shown_calls
 from jurybox.analyses.study import Study
 from jurybox.arrays import Ints

@@ -8,8 +8,9 @@ from msgspec.structs import replace
 
 from jurybox.formatting import counted
 from jurybox.metrics import declaration
-from jurybox.report.model import Finding, Row
+from jurybox.report.model import Finding, Report, Row
 from jurybox.report.rows import quoted, shown
+from jurybox.report.summary import Headline
 
 _MOSTLY = 0.8
 _LARGEST_QUOTED_K = 10
@@ -303,3 +304,22 @@ def findings(rows: Sequence[Row], bases: Mapping[str, Set[str]], *, scored: bool
         leading = faults[:1]
     rest = [finding for kind in _KINDS for finding in found[kind] if finding not in leading]
     return [*(replace(finding, overview=True) for finding in leading), *rest]
+
+
+def headline(report: Report) -> Headline | None:
+    """The least consistent subject's, since the question is whether any can be relied on."""
+    rates = [row for row in report.rows("consistency.pass_rate") if row.value is not None]
+    for metric, label in (("output_pairwise", "two runs agree"), ("exact_match", "same words twice")):
+        if rows := [row for row in report.rows(f"consistency.{metric}") if row.value is not None]:
+            least = min(rows, key=lambda row: row.value or 0)
+            about = (
+                f"the least consistent model, {least.scope['subject']}"
+                if len(rows) > 1
+                else str(least.scope["subject"])
+            )
+            # A lone model has no ranking to show its pass rate.
+            if [rate.scope for rate in rates] == [least.scope] and not rates[0].note:
+                rate = Headline(rates[0], "pass rate")
+                about += f", whose {rate.label} is {rate.value} ({rate.interval})"
+            return Headline(least, label, about)
+    return Headline(rates[0], "pass rate") if len(rates) == 1 else None

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jurybox.analyses.consistency import ANSWER_SCORES, SCORES, TOOL_SCORES
 from jurybox.analyses.consistency.cells import UNPLACED, Cells
+from jurybox.analyses.consistency.declaration import ANSWER_SCORES, SCORES, TOOL_SCORES
 from jurybox.analyses.consistency.estimates import carried_rates
 from jurybox.analyses.consistency.scoring import BASES, LANGUAGES
 from jurybox.arrays import Floats, Ints

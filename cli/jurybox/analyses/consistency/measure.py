@@ -5,9 +5,10 @@ from itertools import chain, pairwise
 
 import numpy as np
 
-from jurybox.analyses.consistency import ConsistencySettings, listings
+from jurybox.analyses.consistency import listings
 from jurybox.analyses.consistency.answers import stated_language
 from jurybox.analyses.consistency.cells import Cells, find_cells
+from jurybox.analyses.consistency.declaration import ConsistencySettings
 from jurybox.analyses.consistency.estimates import subject_rows
 from jurybox.analyses.consistency.excerpts import noteworthy_problems, problem_texts
 from jurybox.analyses.consistency.findings import findings, ungraded_references

@@ -4,7 +4,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from jurybox import formatting
-from jurybox.analyses.consistency import ANSWER_SCORES, OUTPUT_SCORES, QUADRANTS, SYNTACTIC_SCORES, TOOL_SCORES
+from jurybox.analyses.consistency.declaration import (
+    ANSWER_SCORES,
+    OUTPUT_SCORES,
+    QUADRANTS,
+    SYNTACTIC_SCORES,
+    TOOL_SCORES,
+)
 from jurybox.analyses.consistency.findings import quotable_ks
 from jurybox.analyses.consistency.listings import CellLine
 from jurybox.analyses.cut_off import tally

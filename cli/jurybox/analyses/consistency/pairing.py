@@ -10,16 +10,16 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from jurybox.analyses.consistency import ANSWER_SCORES, OUTPUT_SCORES, QUADRANTS, SCORES
 from jurybox.analyses.consistency.cells import MEANS_OVER_PROBLEMS, UNPLACED, CellOutcomes
+from jurybox.analyses.consistency.declaration import ANSWER_SCORES, OUTPUT_SCORES, QUADRANTS, SCORES
 from jurybox.analyses.consistency.listings import COUNTS, OUTCOMES_KEY, problem_paths
 from jurybox.arrays import Bools, Floats
-from jurybox.diffing.conditions import redefining_setting
-from jurybox.diffing.missing import at_worst, expected_repeats, shortfall
-from jurybox.diffing.model import Change, Gap, Measured, NotComparableError, Notice, ProblemChange
-from jurybox.diffing.naming import Naming
-from jurybox.diffing.releases import Paired, Releases, require_alike
 from jurybox.metrics import declaration
+from jurybox.report.diff.conditions import redefining_setting
+from jurybox.report.diff.missing import at_worst, expected_repeats, shortfall
+from jurybox.report.diff.model import Change, Gap, Measured, NotComparableError, Notice, ProblemChange
+from jurybox.report.diff.naming import Naming
+from jurybox.report.diff.releases import Paired, Releases, require_alike
 from jurybox.report.model import Report, Scope
 from jurybox.stats.differences import Difference, paired_means
 

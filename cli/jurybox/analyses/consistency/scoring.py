@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jurybox import parallel, progress
-from jurybox.analyses.consistency import SCORES, ConsistencySettings, score_cache
+from jurybox.analyses.consistency import score_cache
 from jurybox.analyses.consistency.answers import Answers, CellLines, lines_in_turn, take_cell
+from jurybox.analyses.consistency.declaration import SCORES, ConsistencySettings
 from jurybox.analyses.consistency.tool_calls import call_sequences
 from jurybox.code.extract import extract_code
 from jurybox.code.symbols import as_symbols

@@ -1,33 +1,8 @@
 """Each subject's true pass rate, from a judge's verdicts on all its runs and labels on some."""
 
-from jurybox.analyses.contract import Analysis, has_verdicts, late
-from jurybox.metrics import Gate, Metric
-from jurybox.report.model import Report
-from jurybox.report.summary import Headline, first_scope
-
-# Where only a judge grades a subject's runs, its word is the pass rate that there is.
-METRICS: tuple[Metric, ...] = (
-    Metric(
-        "corrected.pass_rate",
-        "Corrected pass rate",
-        "share",
-        "higher",
-        "corrected",
-        headline=True,
-        gate=Gate(stands_in_for=("consistency.pass_rate",)),
-    ),
-    Metric(
-        "corrected.judged_rate",
-        "Judge's raw rate",
-        "share",
-        "higher",
-        "corrected",
-        gate=Gate(essential=True, stands_in_for=("consistency.pass_rate", "corrected.pass_rate")),
-    ),
-    Metric("corrected.labelled_rate", "Labels-only rate", "share", "higher", "corrected"),
-    Metric("corrected.judge_bias", "Raw minus corrected", "share", "neither", "corrected"),
-)
-
+from jurybox.analyses.contract import Analysis, Computing, Drawing, has_verdicts
+from jurybox.analyses.contract import has_runs as has_runs
+from jurybox.analyses.corrected.declaration import METRICS
 
 _METHODS = r"""
 <% if "corrected.pass_rate" in measured %>
@@ -36,10 +11,16 @@ Judged pass rates are corrected by prediction-powered inference for each subject
 """  # noqa: E501
 
 
-def _headline(report: Report) -> Headline | None:
-    scope = first_scope(report, "corrected")
-    rate = report.row("corrected.pass_rate", **scope)
-    return Headline(rate, "corrected pass rate", str(scope["subject"])) if rate else None
+def _computing() -> Computing:
+    from jurybox.analyses.corrected import measure, pairing
+
+    return Computing(measure.measure, pairing.OnSameRuns, measure.readiness, measure.headline)
+
+
+def _drawing() -> Drawing:
+    from jurybox.analyses.corrected.pages import pages
+
+    return pages
 
 
 ANALYSIS = Analysis(
@@ -47,10 +28,7 @@ ANALYSIS = Analysis(
     question="What is the true pass rate?",
     metrics=METRICS,
     applies=has_verdicts,
-    readiness=late(__name__, "measure:readiness"),
-    measure=late(__name__, "measure:measure"),
-    pages=late(__name__, "pages:pages"),
-    pair=late(__name__, "pairing:OnSameRuns"),
+    computing=_computing,
+    drawing=_drawing,
     methods=_METHODS,
-    headline=_headline,
 )

@@ -12,8 +12,9 @@ from jurybox.analyses.study import Study
 from jurybox.arrays import Ints
 from jurybox.formatting import counted
 from jurybox.records.dataset import ABSENT, Dataset
-from jurybox.report.model import Finding, Listing, Row, Scope, Section
+from jurybox.report.model import Finding, Listing, Report, Row, Scope, Section
 from jurybox.report.rows import in_points, published, quoted, row, shown
+from jurybox.report.summary import Headline, first_scope
 from jurybox.stats.corrected import SAME_PROBLEMS, Corrected, corrected_rate, rank_corrected
 from jurybox.stats.differences import holm
 from jurybox.stats.estimate import LEVEL
@@ -201,3 +202,9 @@ def _findings(everyone: list[_Subject], ranking: Ranking, leads: bool) -> Iterat
             scope=worst.bias.scope,
             overview=leads,
         )
+
+
+def headline(report: Report) -> Headline | None:
+    scope = first_scope(report, "corrected")
+    rate = report.row("corrected.pass_rate", **scope)
+    return Headline(rate, "corrected pass rate", str(scope["subject"])) if rate else None

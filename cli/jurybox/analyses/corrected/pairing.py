@@ -2,7 +2,7 @@
 
 from jurybox.analyses.consistency.pairing import paired_subjects
 from jurybox.analyses.judges.pairing import OnSameItems
-from jurybox.diffing.releases import require_alike
+from jurybox.report.diff.releases import require_alike
 from jurybox.report.model import Scope
 
 

@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from jurybox.analyses.calls import JudgeCalls
-from jurybox.analyses.judges import PanelSettings
+from jurybox.analyses.judges.declaration import PanelSettings
 from jurybox.analyses.judges.listings import COMPARISONS, DRIFT, ComparisonLine, DriftLine
 from jurybox.analyses.judges.panel import Panel
 from jurybox.analyses.study import Study

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from jurybox.analyses.judges import PanelSettings
+from jurybox.analyses.judges.declaration import PanelSettings
 from jurybox.analyses.judges.panel import Panel
 from jurybox.arrays import Ints
 from jurybox.formatting import counted, joined

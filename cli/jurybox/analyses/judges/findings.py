@@ -6,9 +6,10 @@ from typing import Literal
 from msgspec.structs import replace
 
 from jurybox.analyses.judges.estimates import Estimates
-from jurybox.formatting import counted, joined, number
-from jurybox.report.model import Finding, Row
+from jurybox.formatting import compact, counted, joined, number
+from jurybox.report.model import Finding, Report, Row
 from jurybox.report.rows import in_points, quoted, shown
+from jurybox.report.summary import Headline
 from jurybox.stats.correlation import effective_votes, most_eigenvalue_by_noise
 
 Level = Literal["serious", "caution", "info"]
@@ -262,3 +263,26 @@ def _cautions(estimates: Estimates) -> Iterator[Finding]:
             f"With {estimates.other_rule.replace('_', ' ')} they are {quoted(other)}, against {shown(n_eff)}.",
             "Find out why the judges give no ruling, and quote the rule with the figure.",
         )
+
+
+def headline(report: Report) -> Headline | None:
+    first = next((finding for finding in report.findings_of("judges") if finding.overview), None)
+    config = first.scope.get("config", "") if first else ""
+    about = f"under the prompt '{config}'" if report.counts.get("configs", 0) > 1 else ""
+    if first and first.metric == "panel.accuracy_ceiling" and (ceiling := report.row(first.metric, config=config)):
+        return Headline(ceiling, "judges' mean accuracy, without labels", about, "at most {}")
+    assisted = bool(first and first.metric.startswith("assisted."))
+    votes = report.row("assisted.n_eff" if assisted else "panel.n_eff", config=config)
+    if votes and votes.value is not None:
+        pairs = [pair.scope for pair in report.rows("panel.phi", config=config) if pair.value is not None]
+        judges = len({pair[key] for pair in pairs for key in ("judge", "other")})
+        worth = f"what {judges} judges are worth {about}".strip()
+        # Judges that guess are independent too.
+        majority = report.row("assisted.majority_accuracy" if assisted else "panel.majority_accuracy", config=config)
+        if majority and majority.value is not None and majority.note in (None, votes.note):
+            worth += f". Their majority's accuracy is {compact(quoted(majority))}"
+        return Headline(votes, "independent votes", worth, f"{{}} of {judges}")
+    accuracies = report.rows("assisted.accuracy" if assisted else "judge.accuracy", config=config)
+    if len(accuracies) == 1:
+        return Headline(accuracies[0], "judge's accuracy", str(accuracies[0].scope["judge"]))
+    return None

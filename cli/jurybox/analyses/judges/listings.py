@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jurybox.analyses.judges import PanelSettings
+from jurybox.analyses.judges.declaration import PanelSettings
 from jurybox.analyses.judges.estimates import Estimates
 from jurybox.analyses.judges.panel import Panel
 from jurybox.analyses.study import Study

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from jurybox.analyses.contract import Readiness
-from jurybox.analyses.judges import PanelSettings, comparisons, few_label_findings, findings, listings
+from jurybox.analyses.judges import comparisons, few_label_findings, findings, listings
+from jurybox.analyses.judges.declaration import PanelSettings
 from jurybox.analyses.judges.estimates import Estimates
 from jurybox.analyses.judges.few_labels import FewLabels
 from jurybox.analyses.judges.outcomes import stored_outcomes

@@ -8,11 +8,11 @@ import numpy as np
 
 from jurybox.analyses.judges.estimates import JUDGE_SHARES
 from jurybox.analyses.judges.shared_items import OldItems, SharedItems, read_judged
-from jurybox.diffing.missing import at_worst, shortfall
-from jurybox.diffing.model import Change, Gap, ItemChange, Measured, NotComparableError, Notice
-from jurybox.diffing.releases import Paired, Releases, require_alike
 from jurybox.metrics import declaration
 from jurybox.records.dataset import ABSENT
+from jurybox.report.diff.missing import at_worst, shortfall
+from jurybox.report.diff.model import Change, Gap, ItemChange, Measured, NotComparableError, Notice
+from jurybox.report.diff.releases import Paired, Releases, require_alike
 from jurybox.report.model import Scope
 from jurybox.stats.differences import Difference, paired_means
 from jurybox.stats.paired_verdicts import PairedPanel, on_both_sides

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jurybox.analyses.calls import JudgeCalls
-from jurybox.analyses.judges import PanelSettings
+from jurybox.analyses.judges.declaration import PanelSettings
 from jurybox.analyses.stand_in import worded
 from jurybox.analyses.study import Study
 from jurybox.arrays import Ints

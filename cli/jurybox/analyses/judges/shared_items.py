@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 
 from jurybox.analyses.judges.outcomes import KEY, Column, StoredVerdicts, unpack_spans
 from jurybox.arrays import Bools, Floats, Ints
-from jurybox.diffing.missing import expected_repeats
-from jurybox.diffing.model import Gap, Notice
-from jurybox.diffing.naming import Naming
 from jurybox.records.dataset import ABSENT
 from jurybox.records.kinds import run_item_id
+from jurybox.report.diff.missing import expected_repeats
+from jurybox.report.diff.model import Gap, Notice
+from jurybox.report.diff.naming import Naming
 from jurybox.report.model import Report
 from jurybox.stats.votes import Votes
 

@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from jurybox.analyses.consistency.cells import cell_slices, cell_starts
-from jurybox.analyses.leaderboard import LeaderboardSettings
+from jurybox.analyses.leaderboard.declaration import LeaderboardSettings
 from jurybox.arrays import Bools, Floats, Ints
 from jurybox.errors import JuryboxError
 from jurybox.formatting import counted

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from jurybox.analyses.contract import Readiness
-from jurybox.analyses.leaderboard import LeaderboardSettings, excerpts, listings
+from jurybox.analyses.leaderboard import excerpts, listings
 from jurybox.analyses.leaderboard.boards import Board, find_boards
+from jurybox.analyses.leaderboard.declaration import LeaderboardSettings
 from jurybox.analyses.leaderboard.findings import findings
 from jurybox.analyses.leaderboard.means import LARGEST, MEASURES, Cells, mean_rows
 from jurybox.analyses.leaderboard.standings import Standings, rank_rows, standings

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from urllib.parse import urlencode
 
-from jurybox.analyses.leaderboard import PATH, wording
+from jurybox.analyses.leaderboard import wording
+from jurybox.analyses.leaderboard.declaration import PATH
 from jurybox.analyses.leaderboard.listings import PairLine, StandingLine
 from jurybox.analyses.leaderboard.page_tables import further_figures
 from jurybox.analyses.leaderboard.views import StoredBoard, model_path

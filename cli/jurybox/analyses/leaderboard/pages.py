@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from jurybox import catalogue
-from jurybox.analyses.leaderboard import PATH, charts, page_tables, wording
+from jurybox.analyses.leaderboard import charts, page_tables, wording
+from jurybox.analyses.leaderboard.declaration import PATH
 from jurybox.analyses.leaderboard.listings import BOARDS, BoardLine, PairLine
 from jurybox.analyses.leaderboard.model_pages import model_pages
 from jurybox.analyses.leaderboard.views import StoredBoard, model_path
+from jurybox.analyses.pairwise.pages import rankings as rankings_by_preference
+from jurybox.analyses.ratings.pages import rankings as rankings_by_rating
 from jurybox.formatting import counted
 from jurybox.render.elements import Figure, Page, TableView
 from jurybox.report.model import Finding, Report
@@ -37,7 +39,7 @@ class BoardView:
 
 def pages(report: Report) -> Iterator[Page]:
     boards = [StoredBoard(report, line) for line in BOARDS.read(report)]
-    others = [view for analysis in catalogue.analyses() if analysis.rankings for view in analysis.rankings(report)]
+    others = [*rankings_by_preference(report), *rankings_by_rating(report)]
     left_out = report.left_out_of("leaderboard")
     if not (boards or others or any("not ranked" in entry.what for entry in left_out)):
         return

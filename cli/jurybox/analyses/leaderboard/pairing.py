@@ -13,12 +13,12 @@ from jurybox.analyses.consistency.listings import problem_paths
 from jurybox.analyses.leaderboard.listings import OUTCOMES_KEY
 from jurybox.analyses.leaderboard.means import Range
 from jurybox.arrays import Floats, Ints
-from jurybox.diffing.conditions import redefining_setting
-from jurybox.diffing.missing import at_worst, expected_repeats, shortfall
-from jurybox.diffing.model import Change, Gap, Measured, NotComparableError, ProblemChange
-from jurybox.diffing.naming import Naming
-from jurybox.diffing.releases import Paired, Releases
 from jurybox.metrics import declaration
+from jurybox.report.diff.conditions import redefining_setting
+from jurybox.report.diff.missing import at_worst, expected_repeats, shortfall
+from jurybox.report.diff.model import Change, Gap, Measured, NotComparableError, ProblemChange
+from jurybox.report.diff.naming import Naming
+from jurybox.report.diff.releases import Paired, Releases
 from jurybox.report.model import Report, Scope
 from jurybox.stats.differences import Difference
 from jurybox.stats.scaled_means import scaled_difference

@@ -7,7 +7,8 @@ from urllib.parse import urlencode
 
 from jurybox.analyses.consistency.findings import quotable_ks
 from jurybox.analyses.consistency.listings import problem_paths
-from jurybox.analyses.leaderboard import PATH, wording
+from jurybox.analyses.leaderboard import wording
+from jurybox.analyses.leaderboard.declaration import PATH
 from jurybox.analyses.leaderboard.listings import (
     PAIRS,
     PROBLEMS,

@@ -8,7 +8,8 @@ from itertools import compress, permutations
 import numpy as np
 
 from jurybox.analyses.contract import Readiness
-from jurybox.analyses.pairwise import PairwiseSettings, biases, findings, panel
+from jurybox.analyses.pairwise import biases, findings, panel
+from jurybox.analyses.pairwise.declaration import PairwiseSettings
 from jurybox.analyses.pairwise.judged import SHARES, Facts, Judged
 from jurybox.analyses.pairwise.listings import BIASES, DISPUTED, JUDGES, STANDINGS, SURVIVAL, JudgeLine, StandingLine
 from jurybox.analyses.pairwise.outcomes import stored_outcomes

@@ -14,9 +14,9 @@ from msgspec import Meta, Struct
 from jurybox.analyses.judges.outcomes import Column, Count, pack_column, pack_spans, unpack_spans
 from jurybox.analyses.pairwise.judged import ORDERS, RULINGS, Facts, Judged
 from jurybox.arrays import Ints
-from jurybox.diffing.naming import Naming
 from jurybox.records.dataset import ABSENT, Coded
 from jurybox.records.opinions import SIDES, Pairs
+from jurybox.report.diff.naming import Naming
 from jurybox.report.model import Report
 
 KEY = "preferences"

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from jurybox import formatting
-from jurybox.analyses.pairwise import PATH, charts
+from jurybox.analyses.pairwise import charts
+from jurybox.analyses.pairwise.declaration import PATH
 from jurybox.analyses.pairwise.findings import SERIOUS_BIAS
 from jurybox.analyses.pairwise.listings import BIASES, DISPUTED, JUDGES, STANDINGS, SURVIVAL, JudgeLine, StandingLine
 from jurybox.naming import slug

@@ -10,11 +10,11 @@ from jurybox.analyses.pairwise.judged import SHARES, Parts
 from jurybox.analyses.pairwise.outcomes import Side, read_side
 from jurybox.analyses.pairwise.standings import matchups
 from jurybox.arrays import Bools, Floats, Ints
-from jurybox.diffing.missing import at_worst, expected_repeats
-from jurybox.diffing.model import Change, Gap, Measured, NotComparableError, Notice
-from jurybox.diffing.releases import Paired, Releases, require_alike
 from jurybox.formatting import counted
 from jurybox.records.dataset import ABSENT
+from jurybox.report.diff.missing import at_worst, expected_repeats
+from jurybox.report.diff.model import Change, Gap, Measured, NotComparableError, Notice
+from jurybox.report.diff.releases import Paired, Releases, require_alike
 from jurybox.report.model import Scope
 from jurybox.stats.bradley_terry import Battles, Fit, core_of, linked
 from jurybox.stats.differences import paired

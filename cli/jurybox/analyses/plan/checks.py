@@ -10,10 +10,10 @@ import numpy as np
 from msgspec import structs
 
 from jurybox.analyses.calls import JudgeCalls, Peers
-from jurybox.analyses.cascades import CascadeSettings
+from jurybox.analyses.cascades.declaration import CascadeSettings
 from jurybox.analyses.cascades.verifiers import Verifier, verifiers
-from jurybox.analyses.plan import PlanSettings
 from jurybox.analyses.plan.costs import Prices, prices
+from jurybox.analyses.plan.declaration import PlanSettings
 from jurybox.analyses.study import Study
 from jurybox.arrays import Floats
 from jurybox.formatting import counted

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from jurybox.analyses.calls import JudgeCalls
-from jurybox.analyses.cascades import CascadeSettings
+from jurybox.analyses.cascades.declaration import CascadeSettings
 from jurybox.analyses.judges.findings import always
-from jurybox.analyses.plan import PlanSettings
 from jurybox.analyses.plan.costs import Prices, prices
+from jurybox.analyses.plan.declaration import PlanSettings
 from jurybox.analyses.plan.findings import Chain, Panels, chain_finding, panel_finding
 from jurybox.analyses.study import Study
 from jurybox.arrays import Bools, Ints

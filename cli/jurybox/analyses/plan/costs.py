@@ -7,7 +7,7 @@ import numpy as np
 
 from jurybox import progress
 from jurybox.analyses.calls import JudgeCalls
-from jurybox.analyses.plan import PlanSettings
+from jurybox.analyses.plan.declaration import PlanSettings
 from jurybox.analyses.study import Study
 from jurybox.arrays import Floats
 

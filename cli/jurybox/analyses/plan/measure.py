@@ -3,10 +3,10 @@
 from msgspec.structs import replace
 
 from jurybox.analyses.consistency.listings import OUTCOMES_KEY
-from jurybox.analyses.plan import PlanSettings
 from jurybox.analyses.plan.checks import add_checks
 from jurybox.analyses.plan.choices import add_judges
 from jurybox.analyses.plan.costs import warn_of_unused_prices
+from jurybox.analyses.plan.declaration import PlanSettings
 from jurybox.analyses.plan.more_data import add_more_data
 from jurybox.analyses.study import Study
 from jurybox.report.model import Section

@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from jurybox.analyses.cascades import CascadeSettings
-from jurybox.analyses.plan import PlanSettings
+from jurybox.analyses.cascades.declaration import CascadeSettings
+from jurybox.analyses.plan.declaration import PlanSettings
 from jurybox.errors import JuryboxError
 from jurybox.formatting import chosen_percent, counted, number, percent
 from jurybox.report.rows import published

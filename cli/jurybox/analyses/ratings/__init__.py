@@ -1,78 +1,9 @@
 """Judges that give a rating: how they compare with people, and how they rank the models."""
 
-import math
-from functools import partial
-from typing import Literal
-
-from msgspec import field
-
-from jurybox.analyses.contract import Analysis, late
-from jurybox.metrics import Gate, Metric
-from jurybox.settings.section import AnalysisSettings, Share
-
-
-class RatingsSettings(AnalysisSettings, frozen=True):
-    """The [ratings] table."""
-
-    table = "ratings"
-
-    scale: tuple[float, float] | None = None
-    """The lowest and highest rating, such as [1, 5]. By default, the range of the people's ratings."""
-    scales: dict[str, tuple[float, float]] = field(default_factory=dict)
-    """The scales of criteria that have their own, by name."""
-    off_scale: Literal["keep", "clip", "drop"] = "keep"
-    """What becomes of a rating off the scale. It is counted in any case."""
-    better: Literal["higher", "lower"] = "higher"
-    """Which end of the scale is the good one."""
-    stand_in_margin: Share = 0.15
-    """How far a person may lead a judge that stands in for them, in shares of the items. Use 0.1 for crowd workers
-    and 0.2 for experts."""
-
-    def __post_init__(self) -> None:
-        for low, high in filter(None, [self.scale, *self.scales.values()]):
-            if not 0 < high - low < math.inf:
-                raise ValueError(f"[{low:g}, {high:g}] is no scale. Give the lowest rating and then the highest")
-
-
-_metric = partial(Metric, page="ratings", redefined_by=("ratings.off_scale",))
-_on_scale = partial(Metric, page="ratings", redefined_by=("ratings.off_scale", "ratings.scale", "ratings.scales"))
-_OF_VERDICTS = ("judge.accuracy", "judge.null_share")
-_OF_RUNS = ("consistency.pass_rate", "consistency.error_rate", "corrected.pass_rate", "corrected.judged_rate")
-
-METRICS: tuple[Metric, ...] = (
-    _metric(
-        "ratings.kendall",
-        "Agreement with people",
-        "score",
-        "higher",
-        headline=True,
-        gate=Gate(essential=True, stands_in_for=_OF_VERDICTS),
-    ),
-    _metric("ratings.kappa", "Kappa with a person", "score", "higher"),
-    _metric("ratings.weighted_kappa", "Quadratic kappa", "score", "higher"),
-    _metric("ratings.offset", "Offset from people", "number", "neither"),
-    _metric("ratings.length_bias", "Lean to length", "score", "neither"),
-    _metric("ratings.length_correlation", "Correlation with length", "score", "neither"),
-    _metric("ratings.rank_agreement", "Ranks models as people do", "score", "higher"),
-    _metric("ratings.advantage", "As close as a person", "share", "higher", headline=True),
-    _metric("ratings.average", "Average rating", "number", "neither"),
-    _metric("ratings.spread", "Standard deviation", "number", "neither"),
-    _on_scale("ratings.off_scale_share", "Off the scale", "share", "lower"),
-    _metric("ratings.null_share", "No rating", "share", "lower"),
-    _metric("ratings.n_eff", "Effective votes on ratings", "votes", "higher", headline=True),
-    _metric("ratings.alpha", "Agreement between rating judges", "score", "neither"),
-    _metric("ratings.human_alpha", "Agreement between people who rate", "score", "neither", headline=True),
-    _on_scale(
-        "ratings.mean",
-        "Mean rating",
-        "number",
-        "higher",
-        headline=True,
-        better_setting="ratings.better",
-        gate=Gate(essential=True, stands_in_for=_OF_RUNS),
-    ),
-    _metric("ratings.rank", "Rank by rating", "count", "lower"),
-)
+from jurybox.analyses.contract import Analysis, Computing, Drawing
+from jurybox.analyses.contract import has_runs as has_runs
+from jurybox.analyses.contract import has_verdicts as has_verdicts
+from jurybox.analyses.ratings.declaration import METRICS, RatingsSettings
 
 _METHODS = r"""
 <% if counts.get("ratings") %>
@@ -96,18 +27,27 @@ A model's rating is a mean over prompts, and the intervals of the models' ranks 
 <% endif %>
 """  # noqa: E501
 
+
+def _computing() -> Computing:
+    from jurybox.analyses.ratings import findings, measure, pairing
+
+    return Computing(measure.measure, pairing.PairedRatings, measure.readiness, findings.front_page_number)
+
+
+def _drawing() -> Drawing:
+    from jurybox.analyses.ratings.pages import pages
+
+    return pages
+
+
 ANALYSIS = Analysis(
     name="ratings",
     question="Do the judges rate as people do?",
     metrics=METRICS,
     settings=RatingsSettings,
     applies=lambda dataset: len(dataset.ratings) > 0,
-    readiness=late(__name__, "measure:readiness"),
-    measure=late(__name__, "measure:measure"),
-    pages=late(__name__, "pages:pages"),
-    pair=late(__name__, "pairing:PairedRatings"),
-    rankings=late(__name__, "pages:rankings"),
-    headline=late(__name__, "findings:front_page_number"),
+    computing=_computing,
+    drawing=_drawing,
     methods=_METHODS,
     illustrated=True,
 )

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from jurybox.analyses.ratings import RatingsSettings
+from jurybox.analyses.ratings.declaration import RatingsSettings
 from jurybox.arrays import Bools, Floats, Ints
 from jurybox.records.opinions import Ratings
 from jurybox.stats.ceiling import Marks, People

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from jurybox.analyses.ratings import RatingsSettings
 from jurybox.analyses.ratings.criteria import Calls, Criterion, Rated, Scale
+from jurybox.analyses.ratings.declaration import RatingsSettings
 from jurybox.analyses.ratings.listings import DisputedLine, UseLine
 from jurybox.analyses.ratings.standings import Standings, mean_rating, standings
 from jurybox.analyses.study import Study

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from msgspec.structs import replace
 
-from jurybox.analyses.ratings import RatingsSettings
+from jurybox.analyses.ratings.declaration import RatingsSettings
 from jurybox.analyses.ratings.estimates import SHARED_NOISE, Estimates, Rater
 from jurybox.analyses.ratings.flags import Flag
 from jurybox.analyses.stand_in import worded

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from jurybox.analyses.ratings import RatingsSettings
+from jurybox.analyses.ratings.declaration import RatingsSettings
 from jurybox.analyses.ratings.estimates import Estimates, Rater
 from jurybox.analyses.ratings.listings import FlagLine
 from jurybox.report.model import Row

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from jurybox.analyses.contract import Readiness
-from jurybox.analyses.ratings import RatingsSettings, findings
+from jurybox.analyses.ratings import findings
 from jurybox.analyses.ratings.criteria import Criterion
+from jurybox.analyses.ratings.declaration import RatingsSettings
 from jurybox.analyses.ratings.estimates import Estimates, Rater
 from jurybox.analyses.ratings.flags import flags_of
 from jurybox.analyses.ratings.listings import DISPUTED, FLAGS, RATERS, USE, RaterLine

@@ -15,9 +15,9 @@ from jurybox.analyses.judges.outcomes import Column, Count, pack_column, pack_sp
 from jurybox.analyses.ratings.criteria import Rated, Scale
 from jurybox.analyses.ratings.estimates import Estimates, Rater
 from jurybox.arrays import Floats, Ints
-from jurybox.diffing.naming import Naming
 from jurybox.records.coded import ABSENT, Coded
 from jurybox.records.opinions import RatedItems
+from jurybox.report.diff.naming import Naming
 from jurybox.report.model import Report
 
 KEY = "ratings"

@@ -8,10 +8,10 @@ import numpy as np
 from jurybox.analyses.ratings.criteria import averaged
 from jurybox.analyses.ratings.outcomes import Sheet, Side, read_side
 from jurybox.arrays import Floats, Ints
-from jurybox.diffing.missing import at_worst
-from jurybox.diffing.model import Change, Gap, Measured, NotComparableError, Notice
-from jurybox.diffing.releases import Paired, Releases, require_alike
 from jurybox.metrics import declaration
+from jurybox.report.diff.missing import at_worst
+from jurybox.report.diff.model import Change, Gap, Measured, NotComparableError, Notice
+from jurybox.report.diff.releases import Paired, Releases, require_alike
 from jurybox.report.model import Scope
 from jurybox.stats.concordance import kendall_series
 from jurybox.stats.differences import Difference, paired

@@ -1,13 +1,14 @@
 """Estimates with their intervals, a line for each."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import altair as alt
 
+from jurybox.metrics import declaration
 from jurybox.render.charts.style import BLUE, GREEN, GREY, VERMILION, base
-from jurybox.render.elements import Chart
+from jurybox.render.elements import Chart, Figure
 from jurybox.report.model import Row
 from jurybox.report.rows import quoted
 
@@ -68,3 +69,35 @@ def dot_plot(
         layers.insert(0, base([{"value": reference}]).mark_rule(strokeDash=[4, 4], color=GREY).encode(x="value:Q"))
     step = 12 + 11 * len(series) if dodged else 28 if names <= 20 else 16
     return alt.LayerChart(layer=layers, height=max(60, step * names))
+
+
+def dot_figure(
+    id: str,
+    title: str,
+    caption: str,
+    series: Mapping[str, Iterable[Row]],
+    *,
+    by: str,
+    axis: str | None = None,
+    domain: tuple[float, float] | None = None,
+    reference: float | None = None,
+) -> Figure | None:
+    """A dot plot with a line for each value of the scope's key `by`; None if no row has a value.
+
+    `series` holds up to three sets of rows by their names in the legend. The first row's metric gives the unit.
+    """
+    dots = [
+        Dot(str(row.scope[by]), row, name) for name, rows in series.items() for row in rows if row.value is not None
+    ]
+    if not dots:
+        return None
+    metric = declaration(dots[0].row.metric)
+    chart = dot_plot(
+        dots,
+        axis or metric.title,
+        series=list(series),
+        percent=metric.unit == "share",
+        domain=domain,
+        reference=reference,
+    )
+    return Figure(id, title, caption, chart)

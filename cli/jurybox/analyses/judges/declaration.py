@@ -1,0 +1,80 @@
+"""The metrics and settings of this analysis."""
+
+from functools import partial
+from typing import Literal
+
+from jurybox.metrics import Gate, Metric
+from jurybox.settings.section import AnalysisSettings, Share
+
+
+class PanelSettings(AnalysisSettings, frozen=True):
+    """The [panel] table."""
+
+    table = "panel"
+
+    nulls: Literal["error", "drop"] = "error"
+    """Whether a null verdict counts as an error or is dropped. The other rule's figures are shown when they differ."""
+    block_phi: Share = 0.5
+    """Groups of judges form one block when the mean error correlation between them is at least this."""
+    stand_in_margin: Share = 0.15
+    """How far a person may lead a judge that stands in for them, in shares of the items. Use 0.1 for crowd workers
+    and 0.2 for experts."""
+
+
+_metric = partial(Metric, page="panels", redefined_by=("panel.nulls",))
+_of_few_labels = partial(_metric, page="labels")
+
+METRICS: tuple[Metric, ...] = (
+    _metric("judge.accuracy", "Accuracy", "share", "higher", headline=True, gate=Gate(essential=True)),
+    _metric("judge.false_accept", "False accepts", "share", "lower"),
+    _metric("judge.false_reject", "False rejects", "share", "lower"),
+    _metric("judge.kappa", "Kappa with the labels", "score", "higher"),
+    # With nulls dropped, a judge that stops ruling loses no accuracy.
+    _metric("judge.null_share", "No ruling", "share", "lower", gate=Gate(only_under=("panel.nulls", "drop"))),
+    _metric("judge.accept_share", "Accepted", "share", "neither"),
+    _metric("judge.accuracy_nulls_dropped", "Accuracy, nulls dropped", "share", "higher"),
+    _metric("judge.accuracy_nulls_as_errors", "Accuracy, nulls as errors", "share", "higher"),
+    _metric("judge.accuracy_drift", "Change in accuracy", "share", "neither"),
+    _metric("judge.accuracy_difference", "Difference in accuracy", "share", "neither"),
+    _metric("panel.phi", "Error correlation of a pair", "score", "lower"),
+    _metric("panel.rho", "Mean error correlation", "score", "lower", headline=True),
+    # Better judges share their few errors.
+    _metric(
+        "panel.n_eff",
+        "Effective votes",
+        "votes",
+        "higher",
+        headline=True,
+        gate=Gate(gives_way_to="panel.majority_accuracy"),
+    ),
+    _metric("panel.n_eff_eigenvalue", "Effective votes by eigenvalue", "votes", "higher"),
+    _metric("panel.rho_wrong_items", "Error correlation on wrong items", "score", "lower"),
+    _metric("panel.rho_right_items", "Error correlation on right items", "score", "lower"),
+    _metric("panel.rho_nulls_dropped", "Error correlation, nulls dropped", "score", "lower"),
+    _metric("panel.rho_nulls_as_errors", "Error correlation, nulls as errors", "score", "lower"),
+    _metric("panel.n_eff_nulls_dropped", "Effective votes, nulls dropped", "votes", "higher"),
+    _metric("panel.n_eff_nulls_as_errors", "Effective votes, nulls as errors", "votes", "higher"),
+    _metric("panel.rho_within_family", "Error correlation within families", "score", "lower"),
+    _metric("panel.rho_between_families", "Error correlation between families", "score", "lower"),
+    _metric("panel.n_eff_without", "Effective votes without the judge", "votes", "neither"),
+    _metric("panel.n_eff_top", "Effective votes of the most accurate", "votes", "higher"),
+    _metric("panel.majority_accuracy", "Majority accuracy", "share", "higher", headline=True, gate=Gate()),
+    _metric("panel.majority_accuracy_nulls_dropped", "Majority accuracy, nulls dropped", "share", "higher"),
+    _metric("panel.majority_accuracy_nulls_as_errors", "Majority accuracy, nulls as errors", "share", "higher"),
+    _metric("panel.independent_accuracy", "Majority accuracy if independent", "share", "higher"),
+    _metric("panel.best_accuracy", "Best judge's accuracy", "share", "higher"),
+    _metric("panel.constant_accuracy", "Accuracy of one constant answer", "share", "neither"),
+    _metric("panel.majority_gain", "Majority minus best judge", "share", "higher"),
+    _metric("panel.all_missed", "Missed by every judge", "share", "lower"),
+    _metric("panel.n_eff_difference", "Difference in effective votes", "votes", "neither"),
+    _metric("panel.majority_difference", "Difference in majority accuracy", "share", "neither"),
+    _metric("panel.n_eff_drift", "Change in effective votes", "votes", "neither"),
+    _metric("panel.alpha", "Krippendorff's alpha", "score", "neither"),
+    _metric("panel.kappa", "Kappa of a pair", "score", "neither"),
+    _of_few_labels("panel.accuracy_ceiling", "Ceiling on mean accuracy", "share", "neither"),
+    _of_few_labels("assisted.accuracy", "Assisted accuracy", "share", "higher", headline=True),
+    _of_few_labels("assisted.n_eff", "Assisted effective votes", "votes", "higher", headline=True),
+    _of_few_labels("assisted.majority_accuracy", "Assisted majority accuracy", "share", "higher", headline=True),
+    Metric("panel.human_alpha", "Agreement between people who rule", "score", "neither", "panels"),
+    Metric("judge.advantage", "Rules as well as a person", "share", "higher", "panels", headline=True),
+)

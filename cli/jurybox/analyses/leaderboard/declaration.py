@@ -1,0 +1,86 @@
+"""The metrics and settings of this analysis."""
+
+import math
+from functools import partial
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from jurybox.metrics import Gate, Metric
+from jurybox.settings.section import AnalysisSettings
+
+PATH = "leaderboard.html"
+
+
+class LeaderboardSettings(AnalysisSettings, frozen=True):
+    """The [leaderboard] table."""
+
+    table = "leaderboard"
+    cosmetic = ("rank_by", "models", "slices")
+
+    score_min: float | None = None
+    """The lowest `score` that a run can get. With neither limit set, the range is 0 to 1 if every score lies there,
+    and else open."""
+    score_max: float | None = None
+    """The highest `score` that a run can get."""
+    score_better: Literal["higher", "lower"] = "higher"
+    """Which scores are better, for the ranking and for `diff`."""
+    rank_by: Literal["score", "pass_rate"] = "score"
+    """Which ranking leads, where the runs allow both."""
+    models: Annotated[int, Meta(ge=2)] = 200
+    """With more subjects than this, none is ranked: the work grows with the number of pairs."""
+    slices: Annotated[int, Meta(ge=0)] = 50
+    """The most slices that get a ranking, and means of score, cost, latency and length; the largest first."""
+
+    def __post_init__(self) -> None:
+        if not all(math.isfinite(end) for end in (self.score_min, self.score_max) if end is not None):
+            raise ValueError("score_min and score_max must be finite; leave one out for an open end")
+        if self.score_min is not None and self.score_max is not None and self.score_min >= self.score_max:
+            raise ValueError("score_min must be below score_max")
+
+
+_metric = partial(Metric, page="leaderboard")
+_PASS_RATES = ("consistency.pass_rate", "corrected.pass_rate", "corrected.judged_rate")
+
+METRICS: tuple[Metric, ...] = (
+    _metric("leaderboard.rank", "Rank", "count", "lower"),
+    _metric(
+        "leaderboard.score",
+        "Score",
+        "number",
+        "higher",
+        headline=True,
+        gate=Gate(essential=True, stands_in_for=_PASS_RATES),
+        restates="consistency.pass_rate",
+        better_setting="leaderboard.score_better",
+        redefined_by=("leaderboard.score_better",),
+    ),
+    _metric("leaderboard.score_gap", "Gap between repeats", "number", "lower"),
+    _metric(
+        "leaderboard.cost",
+        "Cost",
+        "number",
+        "lower",
+        headline=True,
+        usage=("Cost fell", "Cost rose"),
+        measured_in="a problem",
+    ),
+    _metric(
+        "leaderboard.elapsed_ms",
+        "Latency (ms)",
+        "number",
+        "lower",
+        headline=True,
+        usage=("Latency fell", "Latency rose"),
+        measured_in="ms",
+    ),
+    _metric(
+        "leaderboard.output_length",
+        "Length (characters)",
+        "number",
+        "neither",
+        headline=True,
+        usage=("Answers shrank", "Answers grew"),
+        measured_in="characters",
+    ),
+)

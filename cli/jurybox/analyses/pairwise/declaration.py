@@ -1,0 +1,62 @@
+"""The metrics and settings of this analysis."""
+
+from functools import partial
+from typing import Annotated
+
+from msgspec import Meta, field
+
+from jurybox.metrics import Gate, Metric
+from jurybox.settings.section import AnalysisSettings, Share
+
+PATH = "pairwise.html"
+
+
+class PairwiseSettings(AnalysisSettings, frozen=True):
+    """The [pairwise] table."""
+
+    table = "pairwise"
+
+    stand_in_margin: Share = 0.15
+    """How far a person may lead a judge that stands in for them, in shares of the pairs. Use 0.1 for crowd workers
+    and 0.2 for experts."""
+    families: dict[str, str] = field(default_factory=dict)
+    """The family of a subject or judge, by name, for self-preference. Otherwise a subject is of a judge's family when
+    it has the judge's name, or its name holds the judge's `family`."""
+    models: Annotated[int, Meta(ge=2)] = 200
+    """A judge that compared more subjects than this ranks none: the work grows with the number of pairs."""
+
+
+_metric = partial(Metric, page="pairwise")
+
+METRICS: tuple[Metric, ...] = (
+    _metric(
+        "pairwise.accuracy",
+        "Accuracy on pairs",
+        "share",
+        "higher",
+        headline=True,
+        gate=Gate(essential=True, stands_in_for=("judge.accuracy",)),
+    ),
+    _metric("pairwise.combined_accuracy", "Accuracy, both orders combined", "share", "higher"),
+    _metric("pairwise.order_agreement", "Same in both orders", "share", "higher", headline=True),
+    _metric("pairwise.first_rate", "Picks the first", "share", "neither"),
+    _metric("pairwise.longer_rate", "Picks the longer", "share", "neither"),
+    _metric("pairwise.tie_share", "Ties", "share", "neither"),
+    _metric("pairwise.null_share", "No ruling", "share", "lower"),
+    _metric("pairwise.position_bias", "Position bias", "share", "neither"),
+    _metric("pairwise.length_bias", "Length bias", "share", "neither"),
+    _metric("pairwise.self_bias", "Self-preference", "share", "neither", redefined_by=("pairwise.families",)),
+    _metric("pairwise.own_rate", "Picks its own family", "share", "neither", redefined_by=("pairwise.families",)),
+    _metric("pairwise.own_excess", "Beyond the other judges", "share", "neither", redefined_by=("pairwise.families",)),
+    _metric("pairwise.n_eff", "Effective votes on pairs", "votes", "higher", headline=True),
+    _metric("pairwise.n_eff_drawn", "Effective votes, orders drawn", "votes", "higher"),
+    _metric("pairwise.alpha", "Agreement between judges", "score", "neither"),
+    _metric("pairwise.human_alpha", "Agreement between people", "score", "neither"),
+    _metric("pairwise.human_agreement", "Agrees with a person", "share", "higher"),
+    _metric("pairwise.advantage", "As good as a person", "share", "higher", headline=True),
+    _metric("pairwise.win_rate", "Win rate", "share", "higher"),
+    _metric("pairwise.strength", "Strength", "score", "higher", headline=True),
+    _metric("pairwise.rank", "Rank by strength", "count", "lower"),
+    _metric("pairwise.adjusted_strength", "Strength at equal length and position", "score", "higher"),
+    _metric("pairwise.adjusted_rank", "Rank at equal length and position", "count", "lower"),
+)

@@ -1,0 +1,174 @@
+"""Bring an output file up to a plan: find what it lacks, make those calls, and append their records."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from jurybox.errors import Fault, InputError
+from jurybox.produce.collect.calling import Call, Caller, Outcome, Responder
+from jurybox.produce.collect.journal import Journal, Record
+from jurybox.produce.collect.keys import Redactor
+from jurybox.produce.collect.protocols import present
+from jurybox.settings.collect import CallSettings
+
+Key = tuple[Any, ...]
+
+
+@dataclass(frozen=True)
+class RecordKind:
+    """How runs and judges' answers differ, as far as collecting goes."""
+
+    noun: str
+    name_field: str
+    text_field: str
+    key: Callable[[Record], Key | None]
+    """The responder's name first and the repeat's index last. None for a record of another kind."""
+    answer: Callable[[Call, Outcome], Record | None]
+    """The fields that hold the answer. None if nothing is to be written."""
+    on_other_prompt: str = ""
+    """A remedy, beside the usual ones, for an answer that was asked for with another prompt."""
+    ruling_field: str | None = None
+    """The field that is null when a reply holds no clear ruling."""
+
+
+@dataclass
+class Tally:
+    kind: RecordKind
+    planned: Counter[str]
+    """Calls by responder's name, as is `to_make`."""
+    to_make: Counter[str]
+    spent: float
+    """The costs in the file, old and new."""
+    answered: int = 0
+    failures: Counter[str] = field(default_factory=Counter)
+    """By message."""
+    refusals: list[str] = field(default_factory=list)
+    limit_reached: str | None = None
+
+    @property
+    def missing(self) -> int:
+        return self.to_make.total() - self.answered
+
+
+class Collection:
+    def __init__(self, kind: RecordKind, calls: Sequence[Call], journal: Journal) -> None:
+        self._kind = kind
+        self._journal = journal
+        self.responders = {call.responder.name: call.responder for call in calls}
+        self._redact = Redactor(secret for responder in self.responders.values() for secret in responder.secrets)
+        self._failed: dict[Key, tuple[int, Record]] = {}
+        self._took_schema: dict[str, bool] = {}
+        """For each responder with answers in the file, whether any of them was given under a schema."""
+        done, spent = self._read({call.key: call for call in calls})
+        # A schema changes how a model answers, so a job that began without one goes on without.
+        calls = [
+            call if self._took_schema.get(call.responder.name, True) else replace(call, schema=None) for call in calls
+        ]
+        # Calls that failed before come last, so that a limit is not used up on them time after time.
+        self._calls = sorted(
+            (call for call in calls if call.key not in done), key=lambda call: call.key in self._failed
+        )
+        self.tally = Tally(kind, _by_name(calls), _by_name(self._calls), spent)
+
+    def complete(self, limits: CallSettings) -> None:
+        """Make the missing calls. The journal must be owned."""
+        caller = Caller(limits, self.tally.spent, self._keep)
+        with ExitStack() as cleanup:
+            for name in self.tally.to_make:
+                self.responders[name].prepare()
+                cleanup.callback(self.responders[name].close)
+            # A failure leaves the file before its retry is appended, so that no key is ever there twice.
+            self._journal.remove({number for number, _ in self._failed.values()})
+            cleanup.callback(self._restore_failures)
+            caller.make(self._calls)
+        self.tally.spent = caller.spent
+        self.tally.limit_reached = caller.limit_reached
+        self.tally.refusals = [self._redact(f"{name}: {why}") for name, why in sorted(caller.refusals.items())]
+
+    def _read(self, planned: dict[Key, Call]) -> tuple[set[Key], float]:
+        prompts = {key[:-1]: call.prompt for key, call in planned.items()}
+        done, spent = set(), 0.0
+        for number, record in self._journal.records():
+            key = self._kind.key(record)
+            if key is None:
+                continue
+            if isinstance(cost := record.get("cost"), int | float):
+                spent += cost
+            if key[0] not in self.responders:
+                continue
+            is_our_failure = "request_digest" in record and "error" in record
+            if not is_our_failure:
+                self._check_unchanged(number, record, self.responders[key[0]], prompts.get(key[:-1]))
+                done.add(key)
+                if key in planned and planned[key].schema is not None:
+                    self._took_schema[key[0]] = self._took_schema.get(key[0], False) or "structured" in record
+            elif key in planned:
+                self._failed[key] = number, record
+        return done, spent
+
+    def _check_unchanged(self, number: int, record: Record, responder: Responder, prompt: str | None) -> None:
+        then, now = record.get("params"), self._redact(responder.params)
+        remedies = ["undo the change", f"rename the {self._kind.name_field}"]
+        if "request_digest" not in record or not isinstance(then, dict):
+            problem = f"this {self._kind.noun} by '{responder.name}' was not collected by jurybox"
+        elif then != now:
+            changed = (name for name in sorted(then | now) if then.get(name) != now.get(name))
+            changes = [f"{name} was {_shown(then.get(name))} and is now {_shown(now.get(name))}" for name in changed]
+            problem = f"'{responder.name}' was asked with other parameters: {'; '.join(changes)}"
+        elif prompt is not None and record["request_digest"] != responder.digest(prompt):
+            problem = f"'{responder.name}' was asked with another prompt or command"
+            remedies += filter(None, [self._kind.on_other_prompt])
+        else:
+            return
+        remedy = f"Answers to different requests are not mixed: {', '.join(remedies)}"
+        raise InputError([Fault(str(self._journal.path), number, None, problem, f"{remedy}, or choose another --out.")])
+
+    def _keep(self, call: Call, outcome: Outcome) -> None:
+        if (answer := self._kind.answer(call, outcome)) is not None:
+            record = {**answer, **_details(call, outcome)}
+            _, replaced = self._failed.get(call.key, (0, {}))
+            if wasted := outcome.wasted + replaced.get("cost", 0):
+                record["cost"] = round(record.get("cost", 0) + wasted, 12)
+            self._journal.append({**call.fields, **self._redact(record)})
+        self._failed.pop(call.key, None)
+        if outcome.reply is None:
+            self.tally.failures[self._redact(f"{call.responder.name}: {outcome.error}")] += 1
+        else:
+            self.tally.answered += 1
+
+    def _restore_failures(self) -> None:
+        """Those that were not tried again are still failures, which a report counts."""
+        for _, record in self._failed.values():
+            self._journal.append(record)
+
+
+def _details(call: Call, outcome: Outcome) -> Record:
+    details: Record = {}
+    if reply := outcome.reply:
+        details = {
+            "reasoning": reply.reasoning,
+            "tool_calls": reply.tool_calls or None,
+            "served_model": reply.model,
+            "stop_reason": reply.stop_reason,
+            "truncated": reply.truncated or None,
+            "structured": reply.structured or None,
+            "usage": reply.usage and reply.usage.fields(),
+            "cost": reply.cost,
+        }
+    return {
+        **present(details),
+        "timestamp": outcome.timestamp,
+        "elapsed_ms": outcome.elapsed_ms,
+        "params": call.responder.params,
+        "request_digest": call.responder.digest(call.prompt),
+    }
+
+
+def _by_name(calls: Sequence[Call]) -> Counter[str]:
+    return Counter(call.responder.name for call in calls)
+
+
+def _shown(value: object) -> str:
+    return "unset" if value is None else repr(value)[:80]

@@ -1,0 +1,210 @@
+"""Grade the text runs of a data set, and write them again."""
+
+import functools
+import json
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from jurybox import progress
+from jurybox.errors import JuryboxError
+from jurybox.formatting import counted
+from jurybox.produce.grading.kinds import Found, final_answer, likely_kinds, reference_answer
+from jurybox.produce.grading.maths import compare_formulas
+from jurybox.produce.grading.words import token_f1
+from jurybox.produce.sandbox.jobs import language_of
+from jurybox.produce.sandbox.output import writing_records
+from jurybox.records.dataset import Dataset
+from jurybox.records.kinds import NO_ANSWER, AnswerKind, Problem
+from jurybox.replies.patterns import user_pattern
+from jurybox.settings import Settings
+
+_EXAMPLES = 3
+_EXAMPLE_LENGTH = 80
+_WRITTEN_BY_GRADE = ("result", "final_answer", "no_answer", "grouped_by")
+
+
+@dataclass
+class Grade:
+    row: int
+    subject: str
+    found: Found | None
+    result: str | None = None
+    """None for no answer, and for one whose group is not known."""
+    passed: bool | None = None
+    score: float | None = None
+    grouped_by: str | None = None
+
+
+@dataclass
+class Question:
+    problem_id: str
+    prompt: str | None
+    kind: AnswerKind
+    references: list[Found]
+    grades: list[Grade] = field(default_factory=list)
+
+
+def grade_runs(dataset: Dataset, settings: Settings) -> list[Question]:
+    runs = dataset.runs
+    if not len(runs):
+        raise JuryboxError("the input holds no runs. Give the runs and their problems.")
+    pattern = user_pattern(settings.grade.pattern) if settings.grade.pattern else None
+    questions = _questions(dataset, settings.grade.answer)
+    # Repeats often give the same reply, and they lie next to each other.
+    answer_in = functools.lru_cache(maxsize=64)(final_answer)
+    with progress.task("Grading", len(runs)) as advance:
+        for row in range(len(runs)):
+            run = runs.records.get(row)
+            if (question := questions.get(run.problem_id)) and not runs.failed[row] and run.raw_output is not None:
+                found = answer_in(run.raw_output, question.kind, pattern, cut_off=bool(runs.cut_off[row]))
+                question.grades.append(Grade(row, run.subject, found, found.canonical if found else None))
+            advance(1)
+    answered = [question for question in questions.values() if question.grades]
+    if not answered:
+        raise JuryboxError(
+            "nothing to grade: no run holds a reply to a text problem. For Python and SQL, use `jurybox execute`."
+        )
+    for question in answered:
+        _check(question, settings.grade.score == "f1")
+    if formulas := [question for question in answered if question.kind == "math"]:
+        _check_formulas(formulas, settings.workers)
+    return answered
+
+
+def _questions(dataset: Dataset, chosen: AnswerKind | None) -> dict[str, Question]:
+    problems = {name: dataset.problems.get(name) for name in dataset.runs.problem.names}
+    problems = {name: problem for name, problem in problems.items() if not problem or language_of(problem) == "text"}
+    accepted = _references(dataset, problems)
+    slices: dict[str | None, list[str]] = defaultdict(list)
+    for name, problem in problems.items():
+        if name in accepted and not (chosen or (problem and problem.answer_kind)):
+            slices[problem.slice if problem else None].append(name)
+    likely = {
+        name: kind
+        for names in slices.values()
+        for name, kind in zip(names, likely_kinds([accepted[name] for name in names]), strict=True)
+    }
+    questions = {}
+    for name, problem in problems.items():
+        kind = (problem.answer_kind if problem else None) or chosen or likely.get(name, "text")
+        references = [_reference(name, text, kind) for text in accepted.get(name, ())]
+        questions[name] = Question(name, problem.prompt if problem else None, kind, references)
+    return questions
+
+
+def _references(dataset: Dataset, problems: dict[str, Problem | None]) -> dict[str, list[str]]:
+    """A problem's own, or else the one that its runs carry."""
+    given: dict[str, Any] = {
+        name: each.reference for name, each in problems.items() if each and each.reference is not None
+    }
+    runs, lacking = dataset.runs, problems.keys() - given.keys()
+    for row, code in enumerate(runs.problem.codes.tolist() if lacking else ()):
+        name = runs.problem.names[code]
+        reference = runs.records.fields(row).get("reference") if name in lacking else None
+        if reference is not None and given.setdefault(name, reference) != reference:
+            raise JuryboxError(f"problem '{name}': its runs differ in 'reference'. Give each question its own id.")
+    listed = {name: value if isinstance(value, list | tuple) else [value] for name, value in given.items()}
+    texts = {name: [str(each) for each in value if str(each).strip()] for name, value in listed.items()}
+    return {name: value for name, value in texts.items() if value}
+
+
+def _reference(problem_id: str, text: str, kind: AnswerKind) -> Found:
+    if found := reference_answer(text, kind):
+        return found
+    raise JuryboxError(
+        f"problem '{problem_id}': field 'reference': {_excerpt(text)} cannot be read as a {kind} answer. "
+        "Mend it, or name the right kind with the problem's 'answer_kind' or --answer."
+    )
+
+
+def _check(question: Question, scored: bool) -> None:
+    accepted = {reference.canonical for reference in question.references}
+    for grade in question.grades if accepted else ():
+        grade.passed = grade.result in accepted
+        if scored:
+            is_partly_right = question.kind == "text" and grade.result is not None and not grade.passed
+            overlaps = [token_f1(grade.result or "", each) for each in accepted if is_partly_right]
+            grade.score = max(overlaps, default=float(grade.passed))
+
+
+def _check_formulas(questions: list[Question], workers: int | None) -> None:
+    work = [
+        (
+            [each.canonical for each in question.references],
+            sorted({each.result or "" for each in question.grades} - {""}),
+        )
+        for question in questions
+    ]
+    with progress.task("Comparing formulas", len(work)) as advance:
+        for question, compared in zip(questions, compare_formulas(work, workers), strict=True):
+            for grade in question.grades:
+                if grade.result is not None:
+                    grade.result, grade.passed = compared[grade.result]
+                    grade.score = None if grade.score is None or grade.passed is None else float(grade.passed)
+            advance(1)
+
+
+def write_grades(dataset: Dataset, questions: list[Question], out: Path) -> list[str]:
+    """Write every run, graded or not, and return the lines of a summary."""
+    graded = {grade.row: (question, grade) for question in questions for grade in question.grades}
+    counts: Counter[str] = Counter()
+    examples: dict[str, str] = {}
+    with writing_records(out, dataset, "run") as write:
+        for row in range(len(dataset.runs)):
+            record = dataset.runs.records.fields(row)
+            if row in graded:
+                question, grade = graded[row]
+                counts["overturned"] += grade.passed is not None and record.get("passed") is (not grade.passed)
+                record = _filled_in(record, question, grade)
+                if grade.found is None and len(examples) < _EXAMPLES:
+                    shown = f"  {record['subject']}, {record['problem_id']}: {_excerpt(record['raw_output'])}"
+                    examples.setdefault(record["raw_output"], shown)
+            write(record)
+    copied = len(dataset.runs) - len(graded)
+    return [*_summary(questions, list(examples.values()), counts["overturned"], copied), f"Wrote {out}"]
+
+
+def _filled_in(record: dict[str, Any], question: Question, grade: Grade) -> dict[str, Any]:
+    stale = (*_WRITTEN_BY_GRADE, *(["passed"] if question.references else []))
+    fields = {
+        "final_answer": grade.found.written if grade.found else None,
+        "no_answer": grade.found is None or None,
+        "result": grade.result if grade.found else {NO_ANSWER: record["run_index"]},
+        "passed": grade.passed,
+        "score": grade.score,
+        "grouped_by": grade.grouped_by,
+    }
+    kept = {name: value for name, value in record.items() if name not in stale}
+    return kept | {name: value for name, value in fields.items() if value is not None}
+
+
+def _summary(questions: list[Question], examples: list[str], overturned: int, copied: int) -> list[str]:
+    kinds = Counter(question.kind for question in questions)
+    grades = [grade for question in questions for grade in question.grades]
+    checked = [grade for question in questions if question.references for grade in question.grades]
+    outcomes = Counter(grade.passed for grade in checked if grade.found)
+    unanswered = sum(grade.found is None for grade in grades)
+    read_as = ", ".join(f"{count:,} as {kind}" for kind, count in kinds.most_common())
+    lines = [f"Graded {counted(len(grades), 'run')} of {counted(len(questions), 'problem')}: {read_as}."]
+    if checked:
+        lines.append(f"Right: {outcomes[True]:,}. Wrong: {outcomes[False]:,}.")
+    lines.append(
+        f"No answer: {unanswered:,}." + " They do not pass, and agree with nothing. For example:" * bool(examples)
+    )
+    lines += [*examples, "--pattern gives your own rule for finding the answer."] if examples else []
+    notes = {
+        "With no reference, so grouped but not checked": len(grades) - len(checked),
+        "Left ungraded, as comparing the formulas took too long": outcomes[None],
+        "Changed from the input's 'passed'": overturned,
+        "Copied unchanged (code, failed calls and runs without a reply)": copied,
+    }
+    return lines + [f"{note}: {count:,}." for note, count in notes.items() if count]
+
+
+def _excerpt(text: str) -> str:
+    """The end, where an answer would be."""
+    text = re.sub(r"\s+", " ", text).strip()
+    return json.dumps("…" * (len(text) > _EXAMPLE_LENGTH) + text[-_EXAMPLE_LENGTH:], ensure_ascii=False)

@@ -1,0 +1,218 @@
+"""`execute`: run the code of every run, and write the runs again with what happened."""
+
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+from msgspec import UNSET
+
+from jurybox import progress
+from jurybox.errors import JuryboxError
+from jurybox.formatting import counted
+from jurybox.parallel import map_batches
+from jurybox.produce.sandbox.jobs import code_of, language_of
+from jurybox.produce.sandbox.output import writing_records
+from jurybox.produce.sandbox.programs import Executor, Outcome, Trial, ready_executor, run_batch
+from jurybox.records.dataset import Dataset, Runs
+from jurybox.records.kinds import Problem
+from jurybox.settings import Settings
+
+_BATCH = 16
+"""About a tenth of a second's work, against the few milliseconds that a cluster spends on a task."""
+_IDLE_LINE = re.compile(r"[ \t]*+(?:#[^'\"\r\0]*+)?")
+"""Blank or a comment. With a quote in it, it might be the end of a string."""
+
+
+@dataclass
+class Tally:
+    executed: int = 0
+    programs: int = 0
+    tested: int = 0
+    passed: int = 0
+    overturned: int = 0
+    """Runs that came with a `passed`, and now have the opposite."""
+    crashes: Counter[str] = field(default_factory=Counter)
+    copied: Counter[str] = field(default_factory=Counter)
+    """Runs written unchanged, by reason."""
+    ungraded: Counter[str] = field(default_factory=Counter)
+    """Runs left without `passed`, by the problem whose tests cannot grade them."""
+
+
+class _Step(NamedTuple):
+    record: dict[str, Any]
+    problem: Problem | None
+    code: str | None = None
+    """None when there is nothing to run."""
+    is_new: bool = False
+
+
+def execute_runs(dataset: Dataset, settings: Settings, out: Path, *, isolated: bool = True) -> Tally:
+    executor = ready_executor(settings, _runnable_problems(dataset), isolated)
+    steps, ahead = itertools.tee(_steps(dataset, settings.execute.each_run))
+    batches = map_batches(
+        run_batch, _batches(executor, _programs(ahead)), workers=settings.workers, scheduler=settings.scheduler
+    )
+    outcomes = itertools.chain.from_iterable(batches)
+    tally = Tally()
+    with (
+        writing_records(out, dataset, "run") as write,
+        closing(batches),
+        progress.task("Executing", len(dataset.runs)) as advance,
+    ):
+        for problem, group in itertools.groupby(steps, lambda step: step.problem):
+            known: dict[str, Outcome] = {}
+            trial = None
+            for record, _, code, is_new in group:
+                if code is None or problem is None:
+                    tally.copied[_why_not_run(problem, record)] += 1
+                else:
+                    if trial is None:
+                        trial = cast(Trial, next(outcomes))
+                        if trial.flaw:
+                            progress.warn(f"problem '{problem.problem_id}' is left ungraded: {trial.flaw}")
+                    if is_new:
+                        known[code] = cast(Outcome, next(outcomes))
+                        tally.programs += 1
+                    outcome = known[code]
+                    if trial.flaw:
+                        tally.ungraded[problem.problem_id] += 1
+                        record.pop("passed", None)
+                        outcome = _ungraded(outcome, trial)
+                    _fill_in(record, outcome, tally)
+                write(record)
+                advance(1)
+    return tally
+
+
+def _runnable_problems(dataset: Dataset) -> list[Problem]:
+    if not len(dataset.runs):
+        raise JuryboxError("the input holds no runs. Give the runs and their problems.")
+    problems = [dataset.problems.get(name) for name in dataset.runs.problem.names]
+    runnable = [problem for problem in problems if problem and language_of(problem) != "text"]
+    if not runnable:
+        raise JuryboxError(
+            "nothing to execute: no run has a problem record whose 'language' is python or sql. "
+            "Give the file of problems too; see docs/executing.md."
+        )
+    return runnable
+
+
+def rows_by_problem(runs: Runs) -> Iterator[tuple[str, list[int]]]:
+    order = np.argsort(runs.problem.codes, kind="stable")
+    for rows in np.split(order, np.flatnonzero(np.diff(runs.problem.codes[order])) + 1):
+        if len(rows):
+            yield runs.problem.names[runs.problem.codes[rows[0]]], rows.tolist()
+
+
+def _steps(dataset: Dataset, each_run: bool) -> Iterator[_Step]:
+    """A problem at a time, so that only one problem's programs need to be remembered."""
+    runs = dataset.runs
+    for name, rows in rows_by_problem(runs):
+        problem = dataset.problems.get(name)
+        seen = set()
+        for row in rows:
+            record = runs.records.fields(row)
+            if _why_not_run(problem, record) or problem is None:
+                yield _Step(record, problem)
+                continue
+            code = code_of(problem, record["raw_output"])
+            code = _without_closing_comments(code) if language_of(problem) == "python" else code
+            yield _Step(record, problem, code, each_run or code not in seen)
+            seen.add(code)
+
+
+def _programs(steps: Iterable[_Step]) -> Iterator[tuple[Problem, str | None]]:
+    """Each problem's trial, which has no code, and then its distinct programs."""
+    tried = None
+    for step in steps:
+        if step.problem and step.is_new:
+            if step.problem is not tried:
+                tried = step.problem
+                yield tried, None
+            yield step.problem, step.code
+
+
+def _without_closing_comments(code: str) -> str:
+    """Base models often trail off into comments, which would make equal programs look different."""
+    if "#" not in code:
+        return code
+    lines = code.split("\n")
+    while len(lines) > 1 and _IDLE_LINE.fullmatch(lines[-1]):
+        lines.pop()
+    if len(lines) == 1 and _IDLE_LINE.fullmatch(lines[0]):
+        return lines[0].partition("#")[0] + "#"
+    return "\n".join(lines)
+
+
+def _batches(
+    executor: Executor, programs: Iterable[tuple[Problem, str | None]]
+) -> Iterator[tuple[Executor, list[tuple[Problem, str | None]]]]:
+    """The first batches are small, so that a short job too is spread over the cores."""
+    programs = iter(programs)
+    for number in itertools.count():
+        batch = list(itertools.islice(programs, min(4 + number // 4, _BATCH)))
+        if not batch:
+            return
+        yield executor, batch
+
+
+def _why_not_run(problem: Problem | None, record: dict[str, Any]) -> str:
+    """Empty for a run that can be executed."""
+    if problem is None:
+        return "no problem record"
+    if language_of(problem) == "text":
+        return "the problem is text"
+    if record.get("error"):
+        return "the call failed"
+    return "the answer was not kept" if record.get("raw_output") is None else ""
+
+
+def _ungraded(outcome: Outcome, trial: Trial) -> Outcome:
+    """What the answer gave still counts for consistency, but not the part that is the same for any answer."""
+    result = outcome.result
+    if trial.blind and isinstance(result, dict):
+        result = {section: entries for section, entries in result.items() if section != "tests"} or UNSET
+    return Outcome(None, result, outcome.crash)
+
+
+def _fill_in(record: dict[str, Any], outcome: Outcome, tally: Tally) -> None:
+    tally.executed += 1
+    record.pop("result", None)
+    record.pop("crash", None)
+    if outcome.passed is not None:
+        tally.tested += 1
+        tally.passed += outcome.passed
+        tally.overturned += record.get("passed") is (not outcome.passed)
+        record["passed"] = outcome.passed
+    if outcome.result is not UNSET:
+        record["result"] = outcome.result
+    if outcome.crash is not None:
+        record["crash"] = outcome.crash
+        tally.crashes[outcome.crash.partition(":")[0]] += 1
+
+
+def ungraded_runs(tally: Tally) -> str:
+    return f"{counted(tally.ungraded.total(), 'run')} of {counted(len(tally.ungraded), 'problem')}"
+
+
+def summary(tally: Tally, out: Path) -> list[str]:
+    lines = [f"Executed {counted(tally.executed, 'run')} as {counted(tally.programs, 'program')}."]
+    if tally.tested:
+        lines.append(f"Passed: {tally.passed:,} of {tally.tested:,} with tests.")
+    if tally.ungraded:
+        lines.append(f"Ungraded: {ungraded_runs(tally)}.")
+    if tally.overturned:
+        lines.append(f"Changed from the input's 'passed': {tally.overturned:,}.")
+    for heading, counts in (("Crashed", tally.crashes), ("Copied unchanged", tally.copied)):
+        if counts:
+            kinds = ", ".join(f"{kind} {count:,}" for kind, count in counts.most_common(6))
+            lines.append(f"{heading}: {counts.total():,} ({kinds}{', ...' if len(counts) > 6 else ''}).")
+    if tally.crashes["ModuleNotFoundError"]:
+        lines.append("To let the code import your packages, name their interpreter with --python.")
+    return [*lines, f"Wrote {out}"]

@@ -1,0 +1,191 @@
+"""Compare two reports, metric by metric."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Protocol
+
+from jurybox.metrics import Metric
+from jurybox.report.diff import conditions, gate, missing
+from jurybox.report.diff.model import (
+    COULD_HIDE,
+    MOSTLY_MISSING,
+    Change,
+    Diff,
+    Gap,
+    Measured,
+    NotComparableError,
+    ProblemChange,
+    declared,
+)
+from jurybox.report.diff.naming import pair_names
+from jurybox.report.diff.releases import Paired, Releases
+from jurybox.report.evidence import Stored
+from jurybox.report.model import Report, Row, Scope
+from jurybox.report.rows import published
+from jurybox.report.summary import CHOSEN_LABELS, rests_on_chosen_labels
+from jurybox.settings import Settings
+from jurybox.settings.diff import DiffSettings
+from jurybox.settings.section import AnalysisSettings
+from jurybox.stats.differences import unpaired
+from jurybox.stats.estimate import Estimate
+
+_RESCORED = "Measured on what both sides share, so it differs from a report's own figure."
+_UNPAIRED = "Not paired: the interval comes from the two reports' own, and is wide."
+_UNTESTED = "It has no interval, so the change cannot be tested."
+
+
+class Comparable(Protocol):
+    """What a diff needs of an analysis."""
+
+    @property
+    def metrics(self) -> Sequence[Metric]: ...
+
+    @property
+    def settings(self) -> type[AnalysisSettings] | None: ...
+
+    def pair(self, releases: Releases) -> Paired: ...
+
+
+def compare(
+    old: Report,
+    new: Report,
+    settings: Settings,
+    analyses: Sequence[Comparable],
+    *,
+    pairs: Sequence[tuple[str, str]] = (),
+    names: tuple[str, str] = ("old", "new"),
+) -> Diff:
+    """`pairs` sets subjects, judges or configs of different names against each other, old name first.
+
+    `names` are what the two sides are called in what is shown.
+    """
+    gate.check_settings(settings.diff)
+    pairing = pair_names(old, new, pairs)
+    tables = [analysis.settings for analysis in analyses if analysis.settings]
+    releases = Releases(old, new, pairing, names, conditions.changed_settings(old, new, tables))
+    lined_up = [(analysis, analysis.pair(releases)) for analysis in analyses]
+    paired = [own for _, own in lined_up]
+    paired_for = {metric.name: own for analysis, own in lined_up for metric in analysis.metrics}
+    before, after = pairing.old.rows(old), pairing.new.rows(new)
+    rosters = [conditions.Roster.of([scope for scope, _ in rows.values()]) for rows in (before, after)]
+    measured = []
+    for key, (scope, row) in (after | {key: entry for key, entry in before.items() if key not in after}).items():
+        old_row, new_row = _with_value(before.get(key)), _with_value(after.get(key))
+        if old_row or new_row:
+            own = paired_for.get(row.metric) or Paired(releases)
+            measured.append(_change(row.metric, scope, old_row, new_row, own, settings.diff))
+    changes = gate.decide(gate.with_gates(measured, settings.diff, new.settings), settings.diff, new.settings)
+    own_gaps = (
+        gap
+        for own in paired
+        for gap in own.gaps([change for change in changes if paired_for.get(change.metric) is own])
+    )
+    gaps = _joined([*missing.common_gaps(changes, *rosters), *own_gaps])
+    return Diff(
+        old_name=names[0],
+        new_name=names[1],
+        title=new.title,
+        simulated=old.simulated or new.simulated,
+        notices=(
+            *pairing.notices,
+            *conditions.report_notices(old, new, releases.changed_settings),
+            *conditions.roster_notices(*rosters),
+            *(notice for own in paired for notice in own.notices(changes)),
+        ),
+        changes=tuple(changes),
+        failures=gate.failures(changes, settings.diff),
+        obstacles=(
+            *(obstacle for own in paired for obstacle in own.obstacles(changes)),
+            *missing.obstacles(changes, gaps, rosters[1], settings.diff),
+        ),
+        gaps=gaps,
+        problems=_merged(problem for own in paired for problem in own.problems()),
+        items=tuple(item for own in paired for item in own.items()),
+        renamed_subjects=pairing.old.renamed["subject"],
+        stored=(Stored.of(old), Stored.of(new)),
+        shows_text=settings.site.include_text,
+    )
+
+
+def _merged(problems: Iterable[ProblemChange]) -> tuple[ProblemChange, ...]:
+    """One analysis knows a problem's passes and another its score."""
+    found: dict[tuple[str, str], ProblemChange] = {}
+    for problem in sorted(problems, key=lambda problem: problem.score is not None):
+        if known := found.get(key := (problem.subject, problem.problem_id)):
+            problem = replace(known, score=problem.score, drop=max(known.drop, problem.drop))
+        found[key] = problem
+    return tuple(found.values())
+
+
+def _joined(gaps: Sequence[Gap]) -> tuple[Gap, ...]:
+    """Several analyses may miss the same things. Each kind is counted by the one that misses most."""
+    largest = {gap.noun: gap for gap in sorted(gaps, key=lambda gap: gap.count) if gap.count}
+    return tuple(largest[noun] for noun in dict.fromkeys(gap.noun for gap in gaps) if noun in largest)
+
+
+def _with_value(entry: tuple[Scope, Row] | None) -> Row | None:
+    return entry[1] if entry and entry[1].value is not None else None
+
+
+def _measure(metric: str, scope: Scope, old: Row, new: Row, paired: Paired) -> Measured:
+    """The best comparison that the reports allow. Raises NotComparableError where any would mislead."""
+    measured = paired.measure(metric, scope)
+    setting = conditions.redefining_setting(metric, paired.releases.changed_settings)
+    if setting and not (measured and measured.by_new_settings):
+        raise NotComparableError(f"Not compared, since a setting that defines it changed ({setting}).")
+    if measured:
+        return measured
+    identical = (old.value, old.low, old.high, old.n) == (new.value, new.low, new.high, new.n)
+    if not identical:
+        paired.check_like_for_like(metric, scope)
+    before, after = (Estimate(row.value, row.low, row.high, row.n) for row in (old, new))
+    is_success_rate = (declared(metric).unit, declared(metric).better) == ("share", "higher")
+    worst = missing.at_worst_by_count(before, after) if is_success_rate and declared(metric).gate else None
+    return Measured(unpaired(before, after), identical, at_worst=worst)
+
+
+def _change(
+    metric: str, scope: Scope, old: Row | None, new: Row | None, paired: Paired, settings: DiffSettings
+) -> Change:
+    change = Change(
+        metric=metric,
+        scope=scope,
+        old=old.value if old else None,
+        new=new.value if new else None,
+        n=min(row.n for row in (old, new) if row),
+    )
+    if old is None or new is None:
+        return replace(change, status="added" if old is None else "removed")
+    try:
+        measured = _measure(metric, scope, old, new, paired)
+    except NotComparableError as reason:
+        return replace(change, n=0, note=str(reason))
+    difference = measured.difference
+    available = old.n if measured.available is None else measured.available
+    margin, worst = gate.margin_for(metric, difference.old, settings, measured.span), measured.at_worst
+    is_unpaired = difference.method in (None, "unpaired")
+    rescored = max(abs(difference.old - (old.value or 0)), abs(difference.new - (new.value or 0))) > 1e-6
+    notes = {
+        CHOSEN_LABELS: rests_on_chosen_labels(old.note) or rests_on_chosen_labels(new.note),
+        difference.note: difference.note is not None,
+        MOSTLY_MISSING: 2 * difference.n < available,
+        COULD_HIDE: worst is not None and missing.could_hide(difference, worst, margin, settings.alpha),
+        _RESCORED: rescored,
+        (_UNTESTED if difference.p is None else _UNPAIRED): is_unpaired and not measured.identical,
+    }
+    if rescored:
+        change = replace(change, old=published(difference.old), new=published(difference.new))
+    return replace(
+        change,
+        delta=published(round(difference.delta, 12)),
+        low=published(difference.low),
+        high=published(difference.high),
+        p=published(difference.p),
+        status="unchanged" if measured.identical else "inconclusive",
+        margin=published(margin),
+        n=difference.n,
+        missing=max(available - difference.n, 0),
+        at_worst=published(round(worst.delta, 12)) if worst else None,
+        method=difference.method,
+        note=" ".join(note for note, applies in notes.items() if note and applies) or None,
+    )

@@ -1,0 +1,146 @@
+"""What the new release lacks, and when that keeps the gate from passing."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from jurybox.arrays import Bools, Floats, Ints
+from jurybox.report.diff.conditions import Roster
+from jurybox.report.diff.model import TOO_FEW, Change, Gap, Notice, declared
+from jurybox.report.diff.naming import owner_of
+from jurybox.report.diff.wording import scope_text, title_of
+from jurybox.settings.diff import DiffSettings
+from jurybox.stats.differences import Difference, paired_means, unpaired
+from jurybox.stats.estimate import Estimate
+
+RETIRED = 0.1
+"""Up to this share of the problems or items may go, and be taken as retired on purpose."""
+_ACCEPT = "Supply them, or accept that with --allow-missing"
+
+
+def shortfall(expected: Floats, present: Ints) -> Floats:
+    """How many each unit lacks, less what others have over: a new sample of the same size lacks nothing."""
+    lacking = np.maximum(expected - present, 0)
+    return lacking * max(float(np.sum(expected - present)), 0) / max(float(lacking.sum()), 1e-9)
+
+
+def expected_repeats(old: Ints, new: Ints) -> Floats:
+    """As many runs or calls as before, or more in step where a quarter of the units show that there are now more."""
+    both = (old > 0) & (new > 0)
+    growth = float(np.quantile(new[both] / old[both], 0.75, method="lower")) if both.any() else 1.0
+    return np.floor(old * max(growth, 1.0) + 1e-9)
+
+
+def at_worst(
+    old: Floats, new: Floats, missing: Floats, gone: Bools, units: Ints | None = None, *, worst: int = 0
+) -> Difference | None:
+    """The change in a share if every missing trial came out as `worst`. None when nothing is missing.
+
+    Each of the old side's problems or items has its share on both sides, NaN where it has none, and the share of its
+    new trials that is `missing`. Those `gone` altogether count unless they are few and the rest still shows failures:
+    a log that keeps only its successes has lost its failures, however few.
+    """
+    new = np.where(gone, np.nan, new)
+    only_successes = worst == 0 and not (new < 1).any() and (old[~gone] < 1).any()
+    missing = np.where(gone, float(gone.mean() > RETIRED or only_successes), missing)
+    kept = ~np.isnan(old) & (~np.isnan(new) | (missing > 0))
+    if not missing[kept].any():
+        return None
+    filled = np.where(np.isnan(new), old, new) * (1 - missing) + worst * missing
+    return paired_means(old[kept], filled.clip(0, 1)[kept], None if units is None else units[kept])
+
+
+def at_worst_by_count(old: Estimate, new: Estimate) -> Difference | None:
+    """The same for a share that cannot be paired, from the two sides' n."""
+    if new.n >= (1 - RETIRED) * old.n:
+        return None
+    value, low, high = (None if end is None else end * new.n / old.n for end in (new.value, new.low, new.high))
+    return unpaired(old, replace(new, value=value, low=low, high=high))
+
+
+def could_hide(seen: Difference, worst: Difference, margin: float, alpha: float) -> bool:
+    """The worst case is a regression, or lies past the margin from what was seen and cannot rule one out."""
+    sign = 1 if worst.delta <= seen.delta else -1
+    far_end = worst.low if sign > 0 else worst.high
+    regresses = sign * worst.delta < -margin and worst.p is not None and worst.p < alpha
+    return regresses or (abs(seen.delta - worst.delta) > margin and (far_end is None or sign * far_end < -margin))
+
+
+def common_gaps(changes: Sequence[Change], old: Roster, new: Roster) -> Iterator[Gap]:
+    yield Gap.of("subject", old.subjects - new.subjects)
+    yield Gap.of("config", old.configs - new.configs)
+    yield Gap.of("judge", (judge for config, judge in old.judges - new.judges if config in new.configs))
+    lost = (change for change in changes if change.gates and change.old is not None and not change.compared)
+    yield Gap.of("gating metric", (title_of(change) for change in lost if new.has(change.scope)))
+    yield Gap.of("untestable metric", (title_of(change) for change in changes if TOO_FEW in (change.note or "")))
+
+
+def obstacles(changes: Sequence[Change], gaps: Sequence[Gap], new: Roster, settings: DiffSettings) -> Iterator[Notice]:
+    """A gate must not pass on data that it could not compare."""
+    gating = [change for change in changes if change.gates]
+    present = {change.metric for change in gating}
+    if absent := tuple(metric for metric in settings.gates or () if metric not in present):
+        yield Notice("Neither side has these gating metrics. Supply their data, or gate on others", absent)
+    lost = [] if settings.allow_missing else list(_lost_evidence(changes, new, settings))
+    yield from lost
+    if not lost and gating and not any(change.p is not None or change.compared for change in gating):
+        yield Notice("The sides share no gating metric. If a subject, judge or config was renamed, say so with --pair")
+    if settings.strict and not gating:
+        yield Notice("No metric gates, so --strict has nothing to pass")
+    elif settings.strict and settings.gates is None and not any(map(_suffices, gating)):
+        text = "Nothing that gates says how good the answers are, so --strict has nothing to pass. Grade them"
+        yield Notice(f"{text}, or name with --gate what is enough", tuple(sorted(present)))
+    if settings.strict:
+        yield from (gap.notice for gap in gaps)
+
+
+def _suffices(change: Change) -> bool:
+    gate = declared(change.metric).gate
+    return gate is not None and gate.suffices and change.old is not None
+
+
+def _owner(change: Change) -> frozenset[tuple[str, str | int]]:
+    return frozenset(owner_of(change.scope).items())
+
+
+def _speaks_for_others(change: Change) -> bool:
+    """A figure that only stands in for others counts where it gates, and not beside them."""
+    gate = declared(change.metric).gate
+    return gate is not None and gate.essential and not gate.stands_in_for
+
+
+def _lost_evidence(changes: Sequence[Change], new: Roster, settings: DiffSettings) -> Iterator[Notice]:
+    gating = [change for change in changes if change.gates and change.old is not None]
+    if gone := _mostly_gone(gating, new):
+        text = "Most of the subjects or judges that gate are gone. Pair those that were renamed with --pair"
+        yield Notice(f"{text}, or accept it with --allow-missing", gone)
+
+    # A subject's or judge's essential figures speak for its others, whichever of them the user gates on.
+    owners = set(map(_owner, gating))
+    watched = [
+        change
+        for change in changes
+        if change.old is not None and "slice" not in change.scope and new.has(change.scope)
+        if change.gates or (_speaks_for_others(change) and change.new is not None)
+        if any(owner <= _owner(change) for owner in owners)
+    ]
+    required = (change for change in watched if declared(change.metric).is_essential or settings.gates is not None)
+    if lost := tuple(title_of(change) for change in required if not change.compared):
+        yield Notice(f"These lack most of their problems, grades or labels on the new side. {_ACCEPT}", lost)
+    if hiding := tuple(title_of(change) for change in watched if change.could_hide and change.compared):
+        yield Notice(f"Missing runs, grades or verdicts could hide a regression in these. {_ACCEPT}", hiding)
+
+
+def _mostly_gone(gating: Sequence[Change], new: Roster) -> tuple[str, ...]:
+    """Counted among all the subjects, the judges and the panels, and among those of each essential metric."""
+    groups: dict[object, dict[str, bool]] = defaultdict(dict)
+    for change in gating:
+        owner = owner_of(change.scope)
+        name = scope_text(owner)
+        groups[frozenset(owner)][name] = new.has(owner)
+        if declared(change.metric).is_essential:
+            groups[change.metric][name] = new.has(owner)
+    lost = (group for group in groups.values() if 2 * sum(group.values()) < len(group))
+    return tuple(sorted({name for group in lost for name, kept in group.items() if not kept}))

@@ -1,0 +1,91 @@
+"""Two reports as an analysis is given them, and what it gives back for a paired comparison."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import msgspec
+
+from jurybox.errors import JuryboxError
+from jurybox.report.diff import conditions
+from jurybox.report.diff.model import Change, Gap, ItemChange, Measured, NotComparableError, Notice, ProblemChange
+from jurybox.report.diff.naming import Naming, Pairing
+from jurybox.report.diff.wording import title_of
+from jurybox.report.model import Report, Scope
+
+Found = TypeVar("Found")
+
+_LEAST_OVERLAP = 0.95
+"""Figures that cannot be paired are compared only when the sides share this much of their problems or items."""
+
+
+@dataclass(frozen=True)
+class Releases:
+    old: Report
+    new: Report
+    pairing: Pairing
+    names: tuple[str, str]
+    """What the two sides are called in what is shown."""
+    changed_settings: conditions.ChangedSettings
+    _shared: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
+
+    def read(self, reader: Callable[[Report, Naming], Found]) -> tuple[Found, Found]:
+        """What `reader` takes from each side's `outcomes`, old then new. A report may come from anywhere."""
+
+        def side(report: Report, naming: Naming, name: str) -> Found:
+            try:
+                return reader(report, naming)
+            except (msgspec.ValidationError, ValueError, KeyError, TypeError, AttributeError, OverflowError) as error:
+                raise JuryboxError(
+                    f"{name}: field 'outcomes' of the report is damaged ({error}). Build this report again."
+                ) from None
+
+        return side(self.old, self.pairing.old, self.names[0]), side(self.new, self.pairing.new, self.names[1])
+
+    def shared(self, line_up: Callable[["Releases"], Found]) -> Found:
+        """`line_up(self)`, made once for all the analyses that rest on the same outcomes."""
+        if line_up not in self._shared:
+            self._shared[line_up] = line_up(self)
+        found: Found = self._shared[line_up]
+        return found
+
+
+class Paired:
+    """One analysis's outcomes in two releases, lined up. A subclass overrides what it has to offer."""
+
+    def __init__(self, releases: Releases) -> None:
+        self.releases = releases
+
+    def measure(self, metric: str, scope: Scope) -> Measured | None:
+        """The paired difference. With None, the two reports' own intervals are compared, which is weaker."""
+        return None
+
+    def check_like_for_like(self, metric: str, scope: Scope) -> None:
+        """Raise NotComparableError where the reports' own figures describe different data."""
+
+    def notices(self, changes: Sequence[Change]) -> Iterable[Notice]:
+        """What changed besides the model."""
+        return ()
+
+    def gaps(self, changes: Sequence[Change]) -> Iterable[Gap]:
+        """What the old side has and the new lacks. `changes` are this analysis's own."""
+        short = (change for change in changes if change.gates and change.compared and change.missing)
+        return [Gap.of("partly missing metric", map(title_of, short))]
+
+    def obstacles(self, changes: Sequence[Change]) -> Iterable[Notice]:
+        """Why the gate must not pass, even without a regression."""
+        return ()
+
+    def problems(self) -> Iterable[ProblemChange]:
+        return ()
+
+    def items(self) -> Iterable[ItemChange]:
+        return ()
+
+
+def require_alike(overlap: float, *, drifts: bool = False) -> None:
+    """For `check_like_for_like`. `drifts` says that the figure depends on a number of repeats that changed."""
+    if overlap < _LEAST_OVERLAP:
+        raise NotComparableError("It cannot be paired, and the sides differ in their problems, items or labels.")
+    if drifts:
+        raise NotComparableError("This figure drifts with the number of repeats, which changed.")

@@ -1,0 +1,225 @@
+"""A release's story: what got worse and what got better, by model and slice, and the problems behind it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeVar
+
+from jurybox import formatting
+from jurybox.formatting import counted
+from jurybox.report.diff import wording
+from jurybox.report.diff.model import NO_DIRECTION, Change, Diff, ProblemChange, declared
+from jurybox.report.evidence import Answer
+from jurybox.report.model import Scope
+
+Trend = Literal["worse", "better", "other"]
+Listed = TypeVar("Listed")
+
+_TITLES: dict[Trend, str] = {"worse": "Got worse", "better": "Got better", "other": "Also changed"}
+_TRENDS: dict[str, Trend] = {"regressed": "worse", "improved": "better"}
+_MOST_SLICES = 5
+
+
+@dataclass(frozen=True)
+class Move:
+    """One change in words, with the user's name for its slice kept apart."""
+
+    change: Change
+    values: str
+    """'from 84.0% to 51.1%'."""
+    size: str
+    """The difference and its interval."""
+    caveat: str
+
+    @property
+    def slice(self) -> str:
+        return str(self.change.scope["slice"])
+
+
+@dataclass(frozen=True)
+class Passage:
+    """One metric of one model or judge, in one direction."""
+
+    opening: str
+    """'Pass rate fell'."""
+    whole: Move | None
+    """None where only slices moved this way."""
+    slices: list[Move]
+    more_slices: int
+
+
+@dataclass(frozen=True)
+class Chapter:
+    name: str
+    passages: list[Passage]
+
+
+@dataclass(frozen=True)
+class Part:
+    trend: Trend
+    title: str
+    chapters: list[Chapter]
+    more: int
+    """Chapters that are left to the tables."""
+
+    @property
+    def changes(self) -> list[Change]:
+        passages = (passage for chapter in self.chapters for passage in chapter.passages)
+        return [move.change for passage in passages for move in (passage.whole, *passage.slices) if move]
+
+
+def story(diff: Diff, most_chapters: int) -> list[Part]:
+    """What got worse comes first. Cost, length and latency stand beside the change that they may explain."""
+    by_name: dict[str, list[Change]] = defaultdict(list)
+    with_config = wording.has_configs(diff)
+    for change in _told(diff):
+        by_name[wording.scope_text(_whole(change.scope), with_config) or "Overall"].append(change)
+    chapters: dict[Trend, list[Chapter]] = {trend: [] for trend in _TITLES}
+    for name, changes in by_name.items():
+        quality = [change for change in changes if not declared(change.metric).usage]
+        leading = min(quality, key=lambda change: "slice" in change.scope, default=None)
+        grouped: dict[Trend, dict[tuple[str, bool], list[Change]]] = defaultdict(lambda: defaultdict(list))
+        for change in changes:
+            trend = _TRENDS.get(change.status, "other")
+            if leading and declared(change.metric).usage and trend != "worse":
+                trend = _TRENDS.get(leading.status, "other")
+            grouped[trend][change.metric, _rose(change)].append(change)
+        for trend, by_metric in grouped.items():
+            chapters[trend].append(Chapter(name, [_passage(alike) for alike in by_metric.values()]))
+    return [
+        Part(trend, _TITLES[trend], sorted(own, key=_weight)[:most_chapters], max(len(own) - most_chapters, 0))
+        for trend, own in chapters.items()
+        if own
+    ]
+
+
+def _rose(change: Change) -> bool:
+    return (change.delta or 0) > 0
+
+
+def _whole(scope: Scope) -> Scope:
+    return {key: value for key, value in scope.items() if key != "slice"}
+
+
+def _told(diff: Diff) -> list[Change]:
+    """The main metrics that moved, the gravest first."""
+    moved = [change for change in wording.said_once(diff.changes) if change.moved]
+    gating = {change.metric for change in diff.changes if change.gates}
+    places = {(change.metric, change.status, str(change.scope)) for change in moved}
+    as_a_whole = {(change.metric, str(change.scope), _rose(change)) for change in moved if "slice" not in change.scope}
+
+    def is_told(change: Change) -> bool:
+        metric, whole = declared(change.metric), str(_whole(change.scope))
+        if change.gates:
+            return True
+        if metric.usage:
+            return "slice" not in change.scope or (change.metric, whole, _rose(change)) not in as_a_whole
+        traded = (
+            metric.gate and change.status == "regressed" and (metric.gate.gives_way_to, "improved", whole) in places
+        )
+        return (metric.headline or change.metric in gating) and "k" not in change.scope and not traded
+
+    return sorted(filter(is_told, moved), key=_gravity)
+
+
+def _gravity(change: Change) -> tuple[bool, bool, bool, float]:
+    metric = declared(change.metric)
+    size = abs(change.delta or 0) / (1 if metric.unit in ("share", "score") else abs(change.old or 1))
+    return metric.usage is not None, not metric.is_essential, "slice" in change.scope, -size
+
+
+def _weight(chapter: Chapter) -> tuple[bool, bool, bool, float]:
+    first = chapter.passages[0]
+    return _gravity((first.whole or first.slices[0]).change)
+
+
+def _passage(changes: Sequence[Change]) -> Passage:
+    metric, rose = declared(changes[0].metric), _rose(changes[0])
+    opening = (metric.usage or (f"{metric.title} fell", f"{metric.title} rose"))[rose]
+    whole = next((_move(change) for change in changes if "slice" not in change.scope), None)
+    slices = [change for change in changes if "slice" in change.scope]
+    # A slice that is all of the data would say the same again.
+    slices = [change for change in slices if not whole or change.n != whole.change.n]
+    return Passage(opening, whole, list(map(_move, slices[:_MOST_SLICES])), max(len(slices) - _MOST_SLICES, 0))
+
+
+def _move(change: Change) -> Move:
+    line, after = wording.line_of(change), declared(change.metric).measured_in
+    size = f"{line.delta}, 95% interval {line.interval}" if line.interval else line.delta
+    caveat = (change.note or "").replace(NO_DIRECTION, "").strip()
+    return Move(change, f"from {line.old} to {line.new} {after}".strip(), size, caveat)
+
+
+def in_turns(things: Iterable[Listed], group: Callable[[Listed], Hashable]) -> list[Listed]:
+    """Each group's first, then each group's second, and so on, so that a limit crowds none out."""
+    seen: Counter[Hashable] = Counter()
+
+    def turn(thing: Listed) -> int:
+        seen[group(thing)] += 1
+        return seen[group(thing)]
+
+    return sorted(things, key=turn)
+
+
+def largest_drops(diff: Diff) -> list[ProblemChange]:
+    """Models that got worse take turns; one that got worse only on some slices offers those. Then the others do."""
+    worse = {
+        (change.scope.get("subject"), change.scope.get("slice"))
+        for change in _told(diff)
+        if change.status == "regressed" and not declared(change.metric).usage
+    }
+    drops = [problem for problem in diff.problems if problem.drop > 0]
+    drops.sort(key=lambda problem: -abs(problem.score[1] - problem.score[0]) if problem.score else 0)
+    drops = in_turns(drops, lambda problem: (problem.subject, problem.drop, problem.slice))
+    drops.sort(key=lambda problem: (-problem.drop, problem.flip != "broke"))
+    tiers: tuple[list[ProblemChange], list[ProblemChange]] = [], []
+    for problem in drops:
+        tiers[not worse & {(problem.subject, None), (problem.subject, problem.slice)}].append(problem)
+    for tier in tiers:
+        counts = Counter(problem.subject for problem in tier)
+        tier.sort(key=lambda problem: -counts[problem.subject])
+    return [problem for tier in tiers for problem in in_turns(tier, lambda problem: problem.subject)]
+
+
+def other_moves(diff: Diff) -> list[ProblemChange]:
+    """The problems that were fixed, or only changed quadrant."""
+    return in_turns((problem for problem in diff.problems if problem.drop <= 0), lambda one: (one.subject, one.flip))
+
+
+def drop_text(problem: ProblemChange) -> str:
+    parts = []
+    if problem.graded == (1, 1):
+        parts += [" → ".join("passed" if passes else "failed" for passes in problem.passes)]
+    elif all(problem.graded):
+        parts += [
+            " → ".join(f"{passes} of {graded}" for passes, graded in zip(problem.passes, problem.graded, strict=True))
+        ]
+        parts[0] += " passed"
+    if problem.score:
+        parts += ["score " + " → ".join(map(formatting.number, problem.score))]
+    return ", ".join(parts)
+
+
+def answers(diff: Diff, problem: ProblemChange) -> tuple[str, str] | None:
+    """An old answer that did well and a new one that did not, where both stored versions hold them."""
+    before, after = diff.stored
+    if not (diff.shows_text and before and after):
+        return None
+    falling = 1 if problem.score and problem.score[1] < problem.score[0] else -1 if problem.score else 0
+
+    def merit(answer: Answer) -> tuple[bool, float]:
+        return bool(answer.passed), falling * (answer.score or 0)
+
+    old, new = (
+        [
+            answer
+            for answer in side.answers(problem.problem_id, subject)
+            if answer.text is not None and not answer.failed
+        ]
+        for side, subject in ((before, diff.old_subject(problem.subject)), (after, problem.subject))
+    )
+    return (max(old, key=merit).text or "", min(new, key=merit).text or "") if old and new else None
+
+
+def more_text(part: Part) -> str:
+    return f"And {counted(part.more, 'more model or judge', 'more models or judges')}." if part.more else ""

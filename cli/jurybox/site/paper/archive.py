@@ -1,0 +1,113 @@
+"""Write a zip that is whole or absent, and unpack a stranger's zip safely."""
+
+import shutil
+import stat
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from pathlib import Path
+
+from jurybox.errors import JuryboxError
+from jurybox.site.paper.manifest import MANIFEST_FILE
+from jurybox.site.versions import sums
+from jurybox.site.versions.sums import SUMS_FILE
+
+MOST_MEMBERS = 200_000
+_UNIX, _ENCRYPTED = 3, 0x1
+
+
+class Writer:
+    def __init__(self, archive: zipfile.ZipFile, date: str) -> None:
+        self._archive = archive
+        self._time = max(datetime.fromisoformat(date).timetuple()[:6], (1980, 1, 1, 0, 0, 0))
+        self.sums: sums.Sums = {}
+
+    def _member(self, name: str) -> zipfile.ZipInfo:
+        member = zipfile.ZipInfo(name, self._time)
+        member.compress_type, member.create_system = zipfile.ZIP_DEFLATED, _UNIX
+        member.external_attr = (stat.S_IFREG | 0o644) << 16
+        return member
+
+    def add(self, name: str, content: bytes) -> None:
+        self._archive.writestr(self._member(name), content)
+        self.sums[name] = sums.of_bytes(content)
+
+    def add_file(self, name: str, path: Path, sha256: str) -> None:
+        member = self._member(name)
+        member.file_size = path.stat().st_size
+        with path.open("rb") as source, self._archive.open(member, "w") as target:
+            shutil.copyfileobj(source, target)
+        self.sums[name] = sha256
+
+
+@contextmanager
+def writing(path: Path, date: str) -> Iterator[Writer]:
+    """Ends the zip with the sums of its members."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".jurybox-") as scratch:
+        draft = Path(scratch) / "bundle.zip"
+        with zipfile.ZipFile(draft, "w") as archive:
+            writer = Writer(archive, date)
+            yield writer
+            writer.add(SUMS_FILE, sums.dumps(writer.sums))
+        draft.replace(path)
+
+
+def unpack(path: Path, folder: Path, most_bytes: int) -> list[str]:
+    """Unpack into an empty folder, and return the names of the members that are damaged."""
+    try:
+        archive = zipfile.ZipFile(path)
+    except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
+        raise JuryboxError(f"{path}: not a whole zip file ({error}). Give one that `jurybox export` wrote.") from None
+    with archive:
+        _check_members(path, archive.infolist(), most_bytes)
+        damaged = []
+        for member in archive.infolist():
+            if member.is_dir():
+                continue
+            target = folder / member.filename
+            try:
+                target.parent.mkdir(parents=True, exist_ok=True)
+                # zipfile stops at the size that the member declares, so a false size gains nothing.
+                with archive.open(member) as source, target.open("xb") as file:
+                    shutil.copyfileobj(source, file)
+            except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeDecodeError):
+                damaged.append(member.filename)
+            except (FileExistsError, NotADirectoryError):
+                raise _refusal(path, f"it holds {member.filename!r} twice") from None
+    return damaged
+
+
+def _check_members(path: Path, members: list[zipfile.ZipInfo], most_bytes: int) -> None:
+    if len(members) > MOST_MEMBERS:
+        raise _refusal(path, f"it holds more than {MOST_MEMBERS:,} files")
+    for member in members:
+        if not sums.stays_inside(member.orig_filename.removesuffix("/")):
+            raise _refusal(path, f"the path {member.orig_filename!r} leaves the bundle")
+        if stat.S_ISLNK(member.external_attr >> 16):
+            raise _refusal(path, f"{member.filename!r} is a link, which could lead out of the bundle")
+        # zipfile bounds its memory only for these two methods.
+        if member.flag_bits & _ENCRYPTED or member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise _refusal(path, f"{member.filename!r} is encrypted, or compressed by another method than deflate")
+    if (size := sum(member.file_size for member in members)) > most_bytes:
+        raise JuryboxError(
+            f"{path}: refused, as it unpacks to {size / 1e6:,.1f} MB and the limit is {most_bytes / 1e6:,.0f} MB. "
+            "If you trust it, raise the limit with --max-size."
+        )
+
+
+def _refusal(path: Path, reason: str) -> JuryboxError:
+    return JuryboxError(f"{path}: refused, as {reason}. `jurybox export` writes no such bundle; ask for a new one.")
+
+
+def require_replaceable(path: Path) -> None:
+    """An earlier bundle may be overwritten, and nothing else."""
+    if not path.exists() or (path.is_file() and path.stat().st_size == 0):
+        return
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        if MANIFEST_FILE in archive.namelist():
+            return
+    raise JuryboxError(f"{path} exists and is not a jurybox bundle. Choose another name with --out.")

@@ -1,0 +1,209 @@
+"""The history page, and a page for what changed between each version and the one before."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import msgspec
+from altair.utils.schemapi import debug_mode
+
+from jurybox.analyses import ANALYSES
+from jurybox.formatting import MISSING
+from jurybox.metrics import METRICS, Metric
+from jurybox.naming import slug
+from jurybox.render.charts.changes import MOST_SERIES, Point, across_versions
+from jurybox.render.elements import Cell, Column, Figure, Page, TableView, metric_cell
+from jurybox.report import storage
+from jurybox.report.diff import compare, wording
+from jurybox.report.model import Report, Row
+from jurybox.report.rows import quoted
+from jurybox.resources import code_digest
+from jurybox.settings import Settings
+from jurybox.site.pages.changes import as_list, diff_page
+from jurybox.site.rendering import asset_files, customisation_digest, standalone_page
+from jurybox.site.versions import sums
+from jurybox.site.versions.versions import UNREADABLE
+
+Written = Callable[[str], bytes | None]
+"""A file of the site by its path, if it is still as jurybox wrote it."""
+
+_PATH = "history.html"
+_RECORD = "history.json"
+_CURVE_DEPTH = 5
+"""A metric with a value for each k is followed at this one."""
+_VERSIONS_CHARTED = 40
+_VERSIONS_TABLED = 6
+_TONES = {"passed": "good", "failed": "bad", "not compared": "warn"}
+
+
+class Entry(NamedTuple):
+    """A version of the site."""
+
+    label: str
+    date: str
+    contents: str
+    """Changes with any of its files."""
+    load: Callable[[], Report]
+
+
+class _Changes(msgspec.Struct, frozen=True):
+    """A version against the one before."""
+
+    path: str
+    outcome: str
+    summary: str
+
+
+class _Release(msgspec.Struct, frozen=True):
+    """The little that the history page needs, so that whole reports can be let go and need not be read again."""
+
+    key: str
+    """Covers all that this and the version's change page were made from."""
+    label: str
+    date: str
+    title: str
+    simulated: bool
+    rows: list[Row]
+    changes: _Changes | None
+
+
+def history_files(entries: Sequence[Entry], settings: Settings, written: Written) -> Iterator[tuple[str, bytes]]:
+    """Paths from the site's root, with their contents. The oldest entry comes first."""
+    known = _recorded(written) if settings.cache else {}
+    shaping = (code_digest(), settings.diff, settings.site.recorded(), customisation_digest(settings.site))
+    releases: list[_Release] = []
+    held: Report | None = None
+    for before, entry in zip((None, *entries), entries, strict=False):
+        key = sums.of_bytes(ascii((shaping, before and before[:3], entry[:3])).encode())
+        paths = (_page_path(entry.label), _list_path(entry.label)) if before else ()
+        files = {path: content for path in paths if key in known and (content := written(path)) is not None}
+        if key in known and len(files) == len(paths):
+            release, held = known[key], None
+        else:
+            report, changes = entry.load(), None
+            if before:
+                changes, files = _changes(held or before.load(), report, (before.label, entry.label), settings)
+            rows = list(filter(_is_followed, report.metrics))
+            release = _Release(key, entry.label, entry.date, report.title, report.simulated, rows, changes)
+            held = report
+        releases.append(release)
+        yield from files.items()
+    newest, simulated = releases[-1], any(release.simulated for release in releases)
+    yield _PATH, _rendered(_history_page(releases), newest.title, simulated, newest.label, settings)
+    yield _RECORD, storage.encode(releases)
+    yield from asset_files(settings.site).items()
+
+
+def _recorded(written: Written) -> dict[str, _Release]:
+    """It lies in the site because CI keeps no cache. What another release of jurybox wrote only costs time."""
+    try:
+        releases = msgspec.convert(json.loads(written(_RECORD) or b"[]"), list[_Release])
+    except UNREADABLE:
+        return {}
+    return {release.key: release for release in releases}
+
+
+def _page_path(label: str) -> str:
+    return f"changes/{label}.html"
+
+
+def _list_path(label: str) -> str:
+    return f"changes/{label}.csv"
+
+
+def _rendered(page: Page, title: str, simulated: bool, label: str, settings: Settings) -> bytes:
+    navigation = Page(f"v/{label}/index.html", f"Version {label}", ""), Page(_PATH, "History", "")
+    return standalone_page(
+        page,
+        site_title=title,
+        simulated=simulated,
+        definitions=f"v/{label}/",
+        navigation=navigation,
+        site=settings.site,
+    )
+
+
+def _changes(
+    old: Report, new: Report, labels: tuple[str, str], settings: Settings
+) -> tuple[_Changes, dict[str, bytes]]:
+    diff, label = compare(old, new, settings, ANALYSES, names=labels), labels[1]
+    page = diff_page(diff, _page_path(label), f"v/{label}/", _list_path(label))
+    unchecked = diff.obstacles or not any(change.gates for change in diff.changes)
+    changes = _Changes(
+        page.path,
+        "failed" if diff.failures else "not compared" if unchecked else "passed",
+        wording.headline(diff) + (" What was measured changed too." if diff.notices else ""),
+    )
+    html = _rendered(page, new.title, diff.simulated, label, settings)
+    return changes, {page.path: html, _list_path(label): as_list(diff)}
+
+
+def _is_followed(row: Row) -> bool:
+    headline = row.metric in METRICS and METRICS[row.metric].headline
+    return headline and "slice" not in row.scope and row.scope.get("k", _CURVE_DEPTH) == _CURVE_DEPTH
+
+
+def _version_row(release: _Release) -> list[Cell]:
+    cells = [Cell(release.label, href=f"v/{release.label}/index.html"), Cell(release.date)]
+    if (changes := release.changes) is None:
+        return [*cells, Cell(MISSING), Cell("The first version.")]
+    return [*cells, Cell(changes.outcome, tone=_TONES[changes.outcome]), Cell(changes.summary, href=changes.path)]
+
+
+def _history_page(releases: Sequence[_Release]) -> Page:
+    rows = [_version_row(release) for release in reversed(releases)]
+    columns = [Column("Version"), Column("Date"), Column("Gate"), Column("Against the version before")]
+    with debug_mode(False):
+        trends = {
+            metric.title: _trend(metric, releases)
+            for metric in sorted(
+                (metric for analysis in ANALYSES for metric in analysis.metrics),
+                key=lambda metric: not metric.is_essential,
+            )
+            if any(row.metric == metric.name and row.value is not None for each in releases for row in each.rows)
+        }
+    context = {
+        "releases": releases,
+        "versions": TableView("all-versions", "Versions, newest first", columns, rows),
+        "trends": trends,
+    }
+    return Page(_PATH, "History", "history.html", context)
+
+
+def _trend(metric: Metric, releases: Sequence[_Release]) -> tuple[Figure | None, TableView]:
+    releases = releases[-_VERSIONS_CHARTED:]
+    with_config = len({row.scope["config"] for each in releases for row in each.rows if "config" in row.scope}) > 1
+    series: dict[str, dict[str, Row]] = {}
+    for release in reversed(releases):
+        for row in release.rows:
+            if row.metric == metric.name:
+                series.setdefault(wording.scope_text(row.scope, with_config), {})[release.label] = row
+    labels = [release.label for release in releases]
+    return _chart(metric, series, labels), _table(metric, series, labels[-_VERSIONS_TABLED:])
+
+
+def _chart(metric: Metric, series: dict[str, dict[str, Row]], labels: list[str]) -> Figure | None:
+    def movement(name: str) -> float:
+        values = [row.value for row in series[name].values() if row.value is not None]
+        return max(values) - min(values) if values else -1
+
+    chosen = sorted(sorted(series, key=movement, reverse=True)[:MOST_SERIES])
+    points = [
+        Point(label, name, row.value, row.low, row.high, quoted(row))
+        for name in chosen
+        for label, row in series[name].items()
+        if row.value is not None
+    ]
+    caption = "Each mark is a version's own figure, with its 95% interval."
+    if len(series) > len(chosen):
+        caption += f" These are the {len(chosen)} of {len(series):,} series that moved most; the table has them all."
+    if not points:
+        return None
+    chart = across_versions(points, labels, metric.title, metric.unit)
+    return Figure(f"trend-{slug(metric.name)}", metric.title, caption, chart)
+
+
+def _table(metric: Metric, series: dict[str, dict[str, Row]], labels: list[str]) -> TableView:
+    columns = [Column(metric.title, metric=metric.name), *(Column(label, numeric=True) for label in labels)]
+    rows = [[Cell(name), *(metric_cell(series[name].get(label)) for label in labels)] for name in sorted(series)]
+    return TableView(f"values-{slug(metric.name)}", "The newest versions", columns, rows)

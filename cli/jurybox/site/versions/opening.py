@@ -1,0 +1,87 @@
+"""Find the report that one side of a diff names."""
+
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from urllib.parse import urlsplit, urlunsplit
+
+from jurybox.errors import JuryboxError
+from jurybox.ingest.finding.remote import NotFoundError, fetch, is_url, public_url
+from jurybox.report import storage
+from jurybox.report.evidence import INDEX, STORED, Stored
+from jurybox.report.model import Report
+from jurybox.site.versions import versions
+
+_REPORT = "report.json"
+
+
+def open_side(side: str | Path, site: str | Path = "site") -> tuple[str, Report]:
+    """A name to show, and the report.
+
+    `side` is a report.json, a version's folder, a site's folder (its newest version), the URL of any of those, or
+    among the versions in `site` a label, `latest` or `previous`.
+    """
+    if is_url(side):
+        return _published(str(side))
+    path = Path(side)
+    if (path / versions.LIST_FILE).is_file():
+        return _version(path, "latest")
+    if (path / _REPORT).is_file():
+        return path.resolve().name, _read(path / _REPORT)
+    if path.exists() and not path.is_dir():
+        return str(side), _read(path)
+    if isinstance(side, str) and len(path.parts) == 1 and (Path(site) / versions.LIST_FILE).is_file():
+        return _version(Path(site), side)
+    problem = f"this folder holds no {_REPORT}" if path.is_dir() else f"no such file, and no such version in {site}"
+    raise JuryboxError(
+        f"{side}: {problem}. Give a {_REPORT}, a version's folder, a site's folder, a URL, or a label with --site."
+    )
+
+
+def _read(path: Path) -> Report:
+    report = storage.loads(path.read_bytes(), str(path))
+    if path.name == _REPORT and (path.parent / INDEX).is_file():
+        report.excerpts[STORED] = Stored(partial(_file_in, path.parent.resolve()), str(path.parent))
+    return report
+
+
+def _file_in(folder: Path, name: str) -> bytes:
+    return (folder / name).read_bytes()
+
+
+def _version(site: Path, label: str) -> tuple[str, Report]:
+    labels = [version.label for version in versions.read_versions(site)]
+    if label == "previous" and label not in labels:
+        if len(labels) < 2:
+            raise JuryboxError(f"{site}: no version comes before the newest. Build another one first.")
+        label = labels[-2]
+    version = versions.find_version(site, label)
+    return version.label, _read(site / version.path / _REPORT)
+
+
+def _published(url: str) -> tuple[str, Report]:
+    shown = public_url(url)
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        raise JuryboxError(f"{shown}: not a valid address. Check it.") from None
+    folder, _, file = parts.path.rpartition("/")
+    if file.endswith(".json") and file != versions.LIST_FILE:
+        return shown, storage.loads(fetch(url), shown)
+    if not file.endswith((".html", ".json")):
+        folder = parts.path.rstrip("/")
+
+    def read(name: str) -> bytes:
+        # A pin is the report's sum, whichever address leads to the report.
+        pin = parts.fragment if name.endswith(_REPORT) and "=" in parts.fragment else ""
+        return fetch(urlunsplit(parts._replace(path=f"{folder}/{name}", fragment=pin)))
+
+    with suppress(NotFoundError):
+        return shown, storage.loads(read(_REPORT), shown)
+    try:
+        listed = versions.loads(read(versions.LIST_FILE), shown)
+    except NotFoundError:
+        listed = []
+    if not listed:
+        raise JuryboxError(f"{shown}: no version or site is published here. Check the address, or publish first.")
+    return listed[-1].label, storage.loads(read(f"{listed[-1].path}/{_REPORT}"), shown)

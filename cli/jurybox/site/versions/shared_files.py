@@ -1,0 +1,150 @@
+"""The files of a site that lie outside its versions and change whenever the list of versions does."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache, partial
+from pathlib import Path
+from urllib.parse import quote
+
+import msgspec
+
+from jurybox import progress
+from jurybox.errors import JuryboxError
+from jurybox.render.addresses import evidence_href
+from jurybox.render.assets import logo_path, preview_image
+from jurybox.report import storage
+from jurybox.report.evidence import INDEX, STORED, Stored
+from jurybox.report.model import Report
+from jurybox.settings import Settings
+from jurybox.site.sharing import BADGE, preview_text
+from jurybox.site.versions import sums, versions
+from jurybox.site.versions.sums import SUMS_FILE
+from jurybox.site.versions.templating import render
+from jurybox.site.versions.versions import LIST_FILE, Version
+
+LEDGER = "jurybox.sha256"
+"""The sums of the shared files as jurybox wrote them. A file that does not match is someone else's, and is kept."""
+
+Reader = Callable[[str], bytes]
+"""A file's content by its path from the site's root."""
+
+Preview = Mapping[str, str | None]
+
+_COPIED_TO_LATEST = ("report.json", "metrics.csv", BADGE)
+_NAMED_BY_DATA = ("problems/", "models/")
+
+
+def folder_reader(site: Path) -> Reader:
+    return lambda name: (site / name).read_bytes()
+
+
+def read_report(version: Version, read: Reader) -> Report:
+    path = f"{version.path}/report.json"
+    return storage.loads(read(path), path)
+
+
+def _with_evidence(version: Version, read: Reader) -> Report:
+    report = read_report(version, read)
+    if INDEX in _names_in(version, read):
+        report.excerpts[STORED] = Stored(lambda name: read(f"{version.path}/{name}"), version.path)
+    return report
+
+
+def _as_written(read: Reader) -> Callable[[str], bytes | None]:
+    def present(name: str) -> bytes | None:
+        try:
+            return read(name)
+        except (OSError, JuryboxError):
+            return None
+
+    def written(name: str) -> bytes | None:
+        content = present(name)
+        return content if content is not None and sums.of_bytes(content) == ledger.get(name) else None
+
+    ledger = sums.loads(present(LEDGER) or b"", LEDGER)
+    return written
+
+
+def shared_files(listed: Sequence[Version], read: Reader, settings: Settings) -> Iterator[tuple[str, bytes]]:
+    from jurybox.site.versions.history import (  # slow to import, and an unchanged build does without
+        Entry,
+        history_files,
+    )
+
+    newest = listed[-1]
+    load_newest = cache(partial(_with_evidence, newest, read))
+    loaders: list[Callable[[], Report]] = [partial(_with_evidence, version, read) for version in listed[:-1]]
+    loaders.append(load_newest)
+    entries = [
+        Entry(version.label, version.day, sums.of_bytes(read(f"{version.path}/{SUMS_FILE}")), load)
+        for version, load in zip(listed, loaders, strict=True)
+    ]
+    yield from history_files(entries, settings, _as_written(read))
+    report = load_newest()
+    # What makes a link's preview follows no redirect, so the two addresses that people share carry their own.
+    image = preview_image(settings.site, logo_path(settings.site))
+    preview = {"preview_title": report.title, "preview": preview_text(report), "image": image}
+    yield from entry_files(listed, read, history=True, preview=preview)
+    for name in _names_in(newest, read):
+        if name.endswith(".html"):
+            yield _redirect(
+                f"latest/{name}", f"{newest.path}/{quote(name, '/+')}", preview if name == "index.html" else None
+            )
+        elif name in _COPIED_TO_LATEST or name.startswith("tables/"):
+            # Scripts do not follow a page's redirect, so they get the data itself.
+            yield f"latest/{name}", read(f"{newest.path}/{name}")
+    for name, target in _former_pages(listed, report, read).items():
+        yield _redirect(f"latest/{name}", target, None)
+
+
+def _former_pages(listed: Sequence[Version], newest: Report, read: Reader) -> dict[str, str]:
+    """Where a link leads that worked for an earlier version: to the newest evidence, else to the last such page."""
+    targets = {
+        name: f"{version.path}/{quote(name)}"
+        for version in listed[:-1]
+        for name in _names_in(version, read)
+        if name.startswith(_NAMED_BY_DATA) and name.endswith(".html")
+    }
+    present = set(_names_in(listed[-1], read))
+    if INDEX in present and targets.keys() - present:
+        from jurybox.analyses.consistency.listings import CELLS, problem_path  # slow to import
+
+        for problem_id in {line.problem_id for line in CELLS.read(newest)}:
+            if (name := problem_path(problem_id)) in targets:
+                targets[name] = f"{listed[-1].path}/{evidence_href('problem', problem_id)}"
+    return {name: target for name, target in targets.items() if name not in present}
+
+
+def entry_files(
+    listed: Sequence[Version], read: Reader, *, history: bool, preview: Preview | None = None
+) -> Iterator[tuple[str, bytes]]:
+    """The least that makes a site of some versions: their list, the switcher and the way to the newest."""
+    only_in = _pages_not_in_all([_names_in(version, read) for version in listed])
+    site = {"versions": msgspec.to_builtins(listed), "history": history, "onlyIn": only_in}
+    yield LIST_FILE, versions.dumps(listed)
+    yield "versions.js", render("release/versions.js", site=site)
+    yield "redirect.js", render("release/redirect.js")
+    yield _redirect("index.html", f"{listed[-1].path}/index.html", preview)
+
+
+def _names_in(version: Version, read: Reader) -> list[str]:
+    path = f"{version.path}/{SUMS_FILE}"
+    return list(sums.loads(read(path), path))
+
+
+def _redirect(path: str, target: str, preview: Preview | None) -> tuple[str, bytes]:
+    root = "../" * path.count("/")
+    return path, render("release/redirect.html", root=root, target=root + target, **preview or {"preview_title": None})
+
+
+def _pages_not_in_all(contents: Sequence[Sequence[str]]) -> dict[str, list[int]]:
+    """The places in the list of the versions that have each such page, so that the switcher leads to no dead end."""
+    holders: dict[str, list[int]] = {}
+    for place, names in enumerate(contents):
+        for name in names:
+            if name.endswith(".html"):
+                holders.setdefault(name, []).append(place)
+    return {name: places for name, places in holders.items() if len(places) < len(contents)}
+
+
+def warn_kept(place: str) -> None:
+    progress.warn(f"{place} is not as jurybox wrote it, so it was left alone. Remove it to get jurybox's own.")
