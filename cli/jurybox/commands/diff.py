@@ -76,7 +76,7 @@ def diff(
     new_name, new_report = (old_name, old_report) if new is None else open_side(new, settings.site.out)
     result = compare(old_report, new_report, settings, ANALYSES, pairs=pairs, names=(old_name, new_name))
     if html is not None:
-        from jurybox.site.pages.changes import as_html
+        from jurybox.site.changes import as_html
 
         html.parent.mkdir(parents=True, exist_ok=True)
         html.write_bytes(as_html(result, settings))

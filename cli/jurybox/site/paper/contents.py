@@ -8,7 +8,7 @@ from jurybox.render.elements import Figure, TableView
 from jurybox.report.diff import compare
 from jurybox.report.model import Report
 from jurybox.settings import Settings
-from jurybox.site.pages.changes import diff_page
+from jurybox.site.changes import diff_page
 from jurybox.site.paper.manifest import Contents
 from jurybox.site.rendering import exhibits
 

@@ -19,7 +19,7 @@ from jurybox.report.model import Report, Row
 from jurybox.report.rows import quoted
 from jurybox.resources import code_digest
 from jurybox.settings import Settings
-from jurybox.site.pages.changes import as_list, diff_page
+from jurybox.site.changes import as_list, diff_page
 from jurybox.site.rendering import asset_files, customisation_digest, standalone_page
 from jurybox.site.versions import sums
 from jurybox.site.versions.versions import UNREADABLE
