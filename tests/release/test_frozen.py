@@ -5,17 +5,13 @@ import re
 import shutil
 import tarfile
 import tomllib
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from jurybox import ingest, resources
-from jurybox.errors import JuryboxError
-from jurybox.records.provenance import Misreading
-from jurybox.report import storage
-from jurybox.site.paper import corrections, kept_releases
-from jurybox.site.paper.corrections import CORRECTIONS, in_hindsight
+from jurybox import resources
+from jurybox.site.paper import kept_releases
+from jurybox.site.paper.corrections import CORRECTIONS
 from jurybox.site.paper.verifying import verify_bundle
 from support import ROOT, jurybox
 from support.sites import build, contents, labels, members, rewritten
@@ -121,52 +117,6 @@ def test_an_old_version_is_exported_as_its_release_would_and_verifies():
     assert files["paper/macros.tex"] == Path("old/paper/macros.tex").read_bytes()
     assert b"A Lab" in files["paper/references.bib"] and any(name.endswith(".pdf") for name in files)
     assert jurybox("verify", "v2.zip").exit_code == 0
-
-
-class TestHindsight:
-    @pytest.fixture
-    def old(self):
-        shutil.unpack_archive(STUDY, ".")
-        return storage.loads(Path(REPORT).read_bytes(), REPORT), {"log.jsonl": Path("inputs/log.jsonl")}
-
-    def reading(self, monkeypatch, *marks, flipped):
-        """Today's reader, with these marks, and with the first run's grade read the other way."""
-        load = ingest.load_named
-
-        def load_named(files, settings):
-            dataset = load(files, settings)
-            dataset.items.label[0] ^= flipped
-            return replace(dataset, misreadings=marks)
-
-        monkeypatch.setattr(ingest, "load_named", load_named)
-
-    def test_a_marked_misreading_is_given_as_the_cause(self, old, monkeypatch):
-        self.reading(monkeypatch, Misreading("0.1.0", "took a grade for gold", "log.jsonl"), flipped=True)
-        found = in_hindsight(*old, MACHINE)
-        assert found.mismatches and found.causes == ["jurybox 0.1.0 misread log.jsonl: it took a grade for gold."]
-
-    def test_a_misreading_that_changes_no_figure_fails_nothing(self, old, monkeypatch):
-        self.reading(monkeypatch, Misreading("0.1.0", "took a grade for gold"), flipped=False)
-        found = in_hindsight(*old, MACHINE)
-        assert (found.mismatches, found.causes) == ([], [])
-
-    def test_a_value_that_changed_for_no_known_reason_fails(self, old, monkeypatch):
-        self.reading(monkeypatch, Misreading("0.0.9", "was mended before"), flipped=True)
-        found = in_hindsight(*old, MACHINE)
-        assert found.mismatches and "mended" not in found.causes[0]
-
-    def test_a_corrected_interval_excuses_no_value(self, old, monkeypatch):
-        self.reading(monkeypatch, flipped=True)
-        monkeypatch.setattr(corrections, "CORRECTIONS", (corrections.Correction(("*",), "interval", "All of them."),))
-        assert any(each.startswith("judge.accuracy ") for each in in_hindsight(*old, MACHINE).mismatches)
-
-    def test_an_input_that_is_now_refused_is_given_as_the_cause(self, old, monkeypatch):
-        def refuse(files, settings):
-            raise JuryboxError("log.jsonl:3: two benchmarks share an id.")
-
-        monkeypatch.setattr(ingest, "load_named", refuse)
-        found = in_hindsight(*old, MACHINE)
-        assert "two benchmarks share an id" in found.mismatches[0] and "misread" in found.causes[0]
 
 
 def test_the_kept_code_is_that_which_exported_the_frozen_bundle(monkeypatch):

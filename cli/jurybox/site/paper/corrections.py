@@ -8,8 +8,6 @@ from typing import Any, Literal
 
 from jurybox._version import __version__
 from jurybox.errors import JuryboxError
-from jurybox.ingest.faults import listed
-from jurybox.records.provenance import Misreading
 from jurybox.report.model import Report, Row, Scope
 from jurybox.site.paper.recomputing import agree, number_mismatches, recompute
 
@@ -66,11 +64,10 @@ def in_hindsight(stated: Report, inputs: Mapping[str, Path], machine: Mapping[st
     """For a report that its own release has reproduced, so that no difference here comes from an edit."""
     then = f"jurybox {stated.tool_version}"
     try:
-        today, misreadings = recompute(stated, inputs, machine)
+        today = recompute(stated, inputs, machine)
     except JuryboxError as error:
         cause = f"{then} misread these inputs or settings: it took what {__version__} refuses."
         return Hindsight([], [f"The inputs give no numbers today: {error}"], [cause])
-    causes = _causes(then, [each for each in misreadings if _number(each.release) >= _number(stated.tool_version)])
     corrected, mismatches, likely = [], [], set()
     for row in stated.metrics:
         now = today.row(row.metric, **row.scope)
@@ -80,7 +77,7 @@ def in_hindsight(stated: Report, inputs: Mapping[str, Path], machine: Mapping[st
         known = {each.what: each.why for each in CORRECTIONS if each.covers(row)}
         if why := known.get("value") or (same_value and known.get("interval")):
             corrected.append(Corrected(row, now, why))
-        elif same_value and not causes:
+        elif same_value:
             corrected.append(Corrected(row, now, _UNLISTED))
         else:
             mismatches += found
@@ -89,15 +86,4 @@ def in_hindsight(stated: Report, inputs: Mapping[str, Path], machine: Mapping[st
     if not mismatches:
         return Hindsight(corrected)
     unknown = f"{then} read or measured these inputs otherwise than {__version__} does: see docs/upgrading.md."
-    return Hindsight(corrected, mismatches, causes or sorted(likely) or [unknown])
-
-
-def _causes(then: str, misreadings: list[Misreading]) -> list[str]:
-    files: dict[str, list[str]] = {}
-    for misreading in misreadings:
-        files.setdefault(misreading.mistake, []).extend(filter(None, [misreading.file]))
-    return [f"{then} misread {listed(names) or 'these inputs'}: it {mistake}." for mistake, names in files.items()]
-
-
-def _number(release: str) -> tuple[int, ...]:
-    return tuple(map(int, release.split(".")))
+    return Hindsight(corrected, mismatches, sorted(likely) or [unknown])

@@ -172,7 +172,7 @@ def _by_this_release(
     width: float,
 ) -> tuple[bool, dict[str, bytes]]:
     """Whether all of the report is reproduced, not just its metrics, and the files that follow from it."""
-    again, _ = recompute(report, inputs, machine)
+    again = recompute(report, inputs, machine)
     _require_none(mismatches(report, again, same_code=False), report, version)
     files = dict(manifest.derived_files(report, paper))
     files.update((f"paper/{path}", content) for path, content in (*paper.document(citation), *paper.figures(width)))

@@ -17,7 +17,7 @@ from jurybox.analyses.assemble import make_report
 from jurybox.configuration import as_computed, settings_from
 from jurybox.errors import JuryboxError
 from jurybox.ingest.finding.sources import Source, find_sources
-from jurybox.records.provenance import InputFile, Misreading
+from jurybox.records.provenance import InputFile
 from jurybox.report.model import Report, Row
 from jurybox.site.versions import sums
 from jurybox.site.versions.versions import holds_text
@@ -76,15 +76,13 @@ def _starts(candidates: Sequence[Source], missing: Mapping[str, InputFile], scra
                 yield start
 
 
-def recompute(
-    report: Report, inputs: Mapping[str, Path], machine: Mapping[str, Any]
-) -> tuple[Report, tuple[Misreading, ...]]:
+def recompute(report: Report, inputs: Mapping[str, Path], machine: Mapping[str, Any]) -> Report:
     """`machine` holds the settings that say where and how to work; a report has no say in those."""
     recorded = as_computed(report.settings)
     recorded["site"] = {"include_text": holds_text(report)}
     settings = settings_from({**recorded, **machine}, f"the settings recorded by jurybox {report.tool_version}")
     dataset = ingest.load_named(sorted(inputs.items()), settings)
-    return make_report(dataset, settings), dataset.misreadings
+    return make_report(dataset, settings)
 
 
 def mismatches(stated: Report, again: Report, *, same_code: bool) -> list[str]:

@@ -71,7 +71,7 @@ def verify_bundle(path: Path, most_bytes: int, sources: Sequence[str] = (), work
 def _by_this_release(
     checked: Verified, root: Path, about: Manifest, report: Report, inputs: dict[str, Path], workers: int | None
 ) -> Verified:
-    again, _ = recompute(report, inputs, {"workers": workers, "cache": False})
+    again = recompute(report, inputs, {"workers": workers, "cache": False})
     found = mismatches(report, again, same_code=checked.same_code)
     if checked.same_code and not found:
         from jurybox.site.paper.files import Paper
