@@ -171,7 +171,7 @@ def test_names_come_from_the_path_also_for_equal_files_and_in_a_bundle():
 def test_common_names_work_beside_a_map():
     save("r.jsonl", [{"case": 1, "llm": "m", "text_out": "x", "correct": False}])
     dataset = read("r.jsonl", fields={"problem_id": "case", "subject": "llm", "raw_output": "text_out"})
-    assert found(dataset) == [("m", "1", 0, "x", False)] and len(dataset.misreadings) == 1
+    assert found(dataset) == [("m", "1", 0, "x", False)]
 
 
 def test_a_mapped_reference_gives_the_runs_problems():

@@ -1,4 +1,4 @@
-"""The small logs in ../shared/cases/logs that 0.1.0 misread or refused."""
+"""The small logs in ../shared/cases/logs that are easy to misread."""
 
 import numpy as np
 import pytest
@@ -16,26 +16,26 @@ NONE = -1
 
 
 @pytest.mark.parametrize(
-    ("name", "settings", "was_misread", "right"),
+    ("name", "settings", "right"),
     [
-        ("lm-eval-filters", {}, True, {"passed": [0] * 4, "run_index": [0] * 4}),
-        ("lm-eval-revisions", {}, True, {"subjects": 2, "passed": [0] * 4 + [1] * 4}),
-        ("lm-eval-old-metric", {}, True, {"passed": [1] * 4}),
-        ("lm-eval-two-tasks", {"scorer": "exact_match,flex"}, False, {"passed": [1] * 8, "subjects": 1}),
-        ("inspect-other-questions", {}, True, {"problems": 4, "subjects": 1}),
-        ("inspect-first-sample", {}, True, {"passed": [NONE, 1, 0, 0]}),
-        ("inspect-roles", {}, True, {"judges": ["mockllm/lenient", "mockllm/strict"], "subjects": 1}),
-        ("inspect-custom-grader", {}, True, {"judges": ["mockllm/j1", "mockllm/judge"], "labels": [NONE] * 4}),
-        ("inspect-no-grade", {}, True, {"verdicts": [1, NONE, 1, NONE]}),
-        ("promptfoo-any-of.json", {}, True, {"passed": [1, NONE, 1], "labels": [1, 1]}),
-        ("promptfoo-grader-error.jsonl", {}, True, {"verdicts": [NONE] * 3}),
+        ("lm-eval-filters", {}, {"passed": [0] * 4, "run_index": [0] * 4}),
+        ("lm-eval-revisions", {}, {"subjects": 2, "passed": [0] * 4 + [1] * 4}),
+        ("lm-eval-old-metric", {}, {"passed": [1] * 4}),
+        ("lm-eval-two-tasks", {"scorer": "exact_match,flex"}, {"passed": [1] * 8, "subjects": 1}),
+        ("inspect-other-questions", {}, {"problems": 4, "subjects": 1}),
+        ("inspect-first-sample", {}, {"passed": [NONE, 1, 0, 0]}),
+        ("inspect-roles", {}, {"judges": ["mockllm/lenient", "mockllm/strict"], "subjects": 1}),
+        ("inspect-custom-grader", {}, {"judges": ["mockllm/j1", "mockllm/judge"], "labels": [NONE] * 4}),
+        ("inspect-no-grade", {}, {"verdicts": [1, NONE, 1, NONE]}),
+        ("promptfoo-any-of.json", {}, {"passed": [1, NONE, 1], "labels": [1, 1]}),
+        ("promptfoo-grader-error.jsonl", {}, {"verdicts": [NONE] * 3}),
         ("batch-rulings.jsonl", JUDGE_CALLS, False, {"verdicts": [1, 0, 0, 1, 1]}),
         ("batch-expired.jsonl", JUDGE_CALLS, True, {"verdicts": [1], "left_out": [1], "passed": []}),
-        ("anthropic-batch.jsonl", {}, False, {"failed": [False, False, True, True], "subjects": 1}),
-        ("deepeval.json", {}, False, {"passed": [1, 0], "verdicts": [1, 0, 1, 0], "labels": [NONE] * 2}),
+        ("anthropic-batch.jsonl", {}, {"failed": [False, False, True, True], "subjects": 1}),
+        ("deepeval.json", {}, {"passed": [1, 0], "verdicts": [1, 0, 1, 0], "labels": [NONE] * 2}),
     ],
 )
-def test_each_case_gives_its_right_result(shared, name, settings, was_misread, right):
+def test_each_case_gives_its_right_result(shared, name, settings, right):
     dataset = read(shared / "cases/logs" / name, **settings)
     runs, verdicts = dataset.runs, dataset.verdicts
     found = {
@@ -50,9 +50,3 @@ def test_each_case_gives_its_right_result(shared, name, settings, was_misread, r
         "left_out": [entry.count for entry in dataset.left_out],
     }
     assert {key: np.asarray(found[key]).tolist() for key in right} == right
-    assert bool(dataset.misreadings) == was_misread
-
-
-@pytest.mark.parametrize("tool", ["inspect", "lm-eval", "humaneval-evalplus", "openai-batch"])
-def test_logs_that_were_read_rightly_carry_no_mark(shared, tool):
-    assert read(shared / "formats" / tool).misreadings == ()

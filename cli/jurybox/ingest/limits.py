@@ -1,10 +1,11 @@
 """How much input is too much. docs/records.md states each of these."""
 
+from jurybox.records.fields import NAME_CHARACTERS as NAME_CHARACTERS
+from jurybox.records.fields import OUTPUT_CHARACTERS as OUTPUT_CHARACTERS
+
 MEGABYTE = 2**20
 
 LINE_BYTES = 64 * MEGABYTE
-OUTPUT_CHARACTERS = 4_000_000
-NAME_CHARACTERS = 10_000
 NESTING = 100
 COLUMNS = 5_000
 RUNS_PER_CELL = 10_000

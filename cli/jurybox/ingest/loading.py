@@ -163,8 +163,6 @@ def _read_file(chosen: Chosen, sink: RecordSink, advance: progress.Advance, hash
         file.note(f"Its path gives the {field} '{value}'.")
     with _faults_of(file, sink):
         chosen.recognised.read(stream, file)
-    if file.normaliser.adopted_beside_map:
-        file.misread_by("0.1.0", "ignored a common name for `passed` beside a field map")
     is_refused = not file.counts and not chosen.recognised.tool and sink.has_faults_in(chosen.shown)
     if is_refused and (flags := suggested_flags(chosen.path, file.settings)):
         sink.advise(chosen.shown, flags)

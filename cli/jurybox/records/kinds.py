@@ -1,8 +1,11 @@
-"""One record of each kind, as read. Ids are already text and verdicts already booleans."""
+"""Typed views of whole records, for code that needs more than the columns.
+
+Each shows some of the fields that `fields.py` defines for its kind, already read: ids are text and verdicts booleans.
+"""
 
 from typing import Any, Literal
 
-from msgspec import UNSET, Struct, json, structs
+from msgspec import UNSET, Struct, json
 
 Language = Literal["python", "sql", "text"]
 Context = Literal["blind", "full"]
@@ -56,10 +59,9 @@ class Problem(Struct, frozen=True, kw_only=True):
     answer_kind: AnswerKind | None = None
 
     def as_asked(self) -> bytes:
-        """What tells a changed problem. Stored reports hold its digest, so no later field may enter it."""
-        fields = structs.asdict(self)
-        del fields["reference"], fields["answer_kind"]
-        return json.encode(fields)
+        """What tells a changed problem. Stored reports hold its digest, so these fields and their order are fixed."""
+        names = ("problem_id", "prompt", "language", "setup", "entry_point", "tests", "probes", "slice")
+        return json.encode({name: getattr(self, name) for name in names})
 
 
 class Issue(Struct, frozen=True, kw_only=True):

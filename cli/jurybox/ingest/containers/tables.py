@@ -132,8 +132,6 @@ def _with_judge_columns(header: Header, file: FileSink) -> InputSettings:
     if header.outcomes:
         outcomes = listed(header.outcomes)
         file.note(f"{outcomes} seem to tell how runs went. If they are judges, name them with --judge-column.", True)
-        if file.is_alone:
-            file.misread_by("0.1.0", "took the outcomes of runs for judges")
     if header.judges.spoilt:
         remedy = "If they are judges, say what such cells mean with --accept, --reject or --no-ruling."
         file.miss_rulings(f"Not taken for judges: {', '.join(header.judges.spoilt[:20])}. {remedy}", warn=True)

@@ -125,8 +125,6 @@ def _read_judge_calls(call_in: Callable[[Any], _Call], entries: Entries, file: F
         elif call:
             file.add(written, line)
     leave_out_failed_calls(failed, file)
-    if failed:
-        file.misread_by("0.1.0", "took failed judge calls for runs or for bad lines")
 
 
 def _is_unfinished(body: dict[str, Any]) -> bool:
@@ -150,7 +148,7 @@ def _requests(call_in: Callable[[Any], _Call], entries: Entries, file: FileSink)
             index = int(parts["run_index"]) if "run_index" in parts else None
             model = call.body.get("model") if isinstance(call.body.get("model"), str) else None
             replies = [] if call.error else _replies(call.body)
-            answers = [_answer(reply, call.body, file) for reply in replies] or [{"error": call.error}]
+            answers = [_answer(reply) for reply in replies] or [{"error": call.error}]
             tokens = replies[0].usage.input_tokens if replies and replies[0].usage else None
             requests.append(
                 _Request(parts["problem_id"], index, parts.get("subject", model), model, line, answers, tokens)
@@ -168,14 +166,9 @@ def _replies(body: dict[str, Any]) -> list[Reply]:
     return replies
 
 
-def _answer(reply: Reply, body: dict[str, Any], file: FileSink) -> dict[str, Any]:
+def _answer(reply: Reply) -> dict[str, Any]:
     if reply.unfinished:
-        file.misread_by("0.1.0", "took a reply that the server gave up for an answer")
         return {"error": f"the reply was not finished: {reply.stop_reason}"}
-    if reply.tool_calls:
-        file.misread_by("0.1.0", "compared the arguments of tool calls as text")
-    if body.get("output") and (reply.declined or any(part.get("phase") == "commentary" for part in body["output"])):
-        file.misread_by("0.1.0", "dropped a refusal, or took commentary for part of the answer")
     return {"raw_output": reply.text, "tool_calls": reply.tool_calls or None, "truncated": reply.truncated or None}
 
 

@@ -54,8 +54,6 @@ class _Log:
             file.note(f"It names no judge, so its votes are those of '{_UNNAMED_JUDGE}'. {remedy}")
         if self._problem not in first:
             file.note("It has no question_id, so each battle counts as a prompt of its own.")
-        elif "prompt" in first:
-            file.misread_by("0.1.0", "took battles for problems")
 
     def add(self, rows: list[tuple[int, Any]], start: int) -> None:
         """`start` is the number of the first row in the log."""

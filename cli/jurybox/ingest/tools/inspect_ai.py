@@ -1,6 +1,5 @@
 """Inspect AI logs. Epochs become runs, and scorers that call a model become judges."""
 
-import json
 import re
 import zipfile
 from collections import Counter
@@ -14,7 +13,6 @@ from jurybox.formatting import counted
 from jurybox.ingest.containers import jsontext
 from jurybox.ingest.containers.streams import read_member
 from jurybox.ingest.faults import Unreadable, listed, shown
-from jurybox.ingest.fields.values import is_missing
 from jurybox.ingest.joining.repeats import name_under, problem_ids
 from jurybox.ingest.joining.sink import FileSink, Records
 from jurybox.ingest.tools.inspect_samples import NAME, Sample, Score, read_sample
@@ -159,9 +157,6 @@ def _add_samples(header: _Header, placed: list[tuple[str, Sample]], file: FileSi
         file.note(f"{counted(failures, 'sample')} failed and went unscored; Inspect's accuracy leaves them out too.")
     if invalidated := sum(sample.is_invalidated for sample in samples):
         file.note(f"Left out {counted(invalidated, 'invalidated sample')}, counted among the failed calls.", warn=True)
-        file.misread_by("0.1.0", "counted invalidated samples")
-    if any(sample.costs.get(header.eval.model) is not None for sample in samples):
-        file.misread_by("0.1.0", "did not read the costs")
 
 
 def _subject(header: _Header, scoring: _Scoring | None, file: FileSink) -> str:
@@ -184,14 +179,7 @@ def _subject(header: _Header, scoring: _Scoring | None, file: FileSink) -> str:
     if scoring:
         deciding = scorers[scoring.deciding]
         setup["scoring"] = {"scorer": scoring.grading.deciding, "options": deciding.options, "by": deciding.named}
-    subject = name_under(setup, spec.model, spec.task, file, numbered=True)
-    # 0.1.0 told setups apart by these three alone, seeds and all.
-    compared = json.dumps([spec.task_args, spec.model_generate_config or None, header.plan], sort_keys=True)
-    setups = file.shared.setdefault((NAME, "setups in 0.1.0", spec.task, spec.model), {})
-    place = setups.setdefault(compared, len(setups) + 1)
-    if subject != (spec.model if place == 1 else f"{spec.model} (setup {place})"):
-        file.misread_by("0.1.0", "mistook which logs have the same setup")
-    return subject
+    return name_under(setup, spec.model, spec.task, file, numbered=True)
 
 
 def _without_copies(plan: Any) -> Any:
@@ -215,10 +203,6 @@ def _scoring(header: _Header, samples: list[Sample], file: FileSink) -> _Scoring
     offered = {key: [held[key][1] for held in values if key in held] for key in owners}
     by_models = [key for key, scorer in owners.items() if scorers[scorer].is_judge]
     grading = choose_grading(offered, by_models, header.eval.task, file, file.settings.scorer or None)
-    if not values[0].keys() >= {grading.deciding, *by_models}:
-        file.misread_by("0.1.0", "knew only the scorers of the first sample")
-    if grading.deciding in by_models and grading.deciding not in scorers:
-        file.misread_by("0.1.0", "took one of a model grader's values for the gold label")
     fractional = {key for key in by_models if any(is_between(value, file) for value in offered[key])}
     if fractional & scorers.keys():
         whose = listed(sorted(fractional & scorers.keys()))
@@ -244,10 +228,6 @@ def _scorers(header: _Header, names: list[str], samples: list[Sample], file: Fil
         named = named or ([] if is_grader or len(called) > 1 else called)
         own = [header.eval.model] if name.startswith("model_graded") else []
         scorers[name] = _Scorer(given, is_judge, named if is_judge else [], called or named or own)
-        if is_judge and not is_grader:
-            file.misread_by("0.1.0", "took a scorer that calls a model for the gold label")
-        elif is_judge and named != _model_names(summarised.get(name, {}).get("model")):
-            file.misread_by("0.1.0", "did not tell a grader by its model")
     return scorers | _suspects(header.eval, scorers, samples, file)
 
 
@@ -260,7 +240,6 @@ def _suspects(spec: _Spec, scorers: dict[str, _Scorer], samples: list[Sample], f
         return {}
     why = f"The log has no events, but {listed(strangers)} was called"
     file.note(f"{why}, so the grades of {listed(names)} count as a judge's and not as gold labels.", warn=True)
-    file.misread_by("0.1.0", "took a scorer that calls a model for the gold label")
     named = strangers if len(strangers) == len(names) == 1 else []
     return {name: _Scorer(scorers[name].options, True, named, strangers) for name in names}
 
@@ -302,8 +281,6 @@ def _judges(scorers: dict[str, _Scorer], task: str, file: FileSink) -> dict[str,
         if scorer.models and not scorer.named:
             setup["model"] = {"model": ", ".join(scorer.models)}
         judges[name] = [name_under(setup, judge, task, file, of="judge") for judge in usual]
-        if judges[name] != usual:
-            file.misread_by("0.1.0", "took graders that were set up differently for one judge")
     return judges
 
 
@@ -330,8 +307,6 @@ def _scored(sample: Sample, keys: dict[str, Any], run: dict[str, Any], scoring: 
     for name, score in sample.scores.items():
         if name in scoring.judges:
             records += [("verdict", keys | verdict) for verdict in _verdicts(name, score, scoring, file)]
-        if score.is_corrected and (name in scoring.judges or name == scoring.deciding):
-            file.misread_by("0.1.0", "took a grader's failure for a rejection")
     if scoring.deciding in scoring.judges:
         records.append(("label", keys | {"label": None}))
     return records
@@ -351,8 +326,6 @@ def _verdicts(scorer: str, score: Score, scoring: _Scoring, file: FileSink) -> I
         names = members if is_named else [f"{scorer} #{place + 1}" for place in range(len(votes))]
         yield from ({"judge": name} | ruling(vote) for name, vote in zip(names, votes, strict=True))
     elif not isinstance(score.as_scored, dict):
-        if score.as_scored != score.value and not is_missing(score.value):
-            file.misread_by("0.1.0", "took an edited score for the grader's ruling")
         judge = members[0] if len(members) == 1 else scorer
         yield {"judge": judge, "rationale": score.explanation} | ruling(score.as_scored)
 

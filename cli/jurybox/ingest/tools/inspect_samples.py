@@ -6,7 +6,6 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from jurybox.ingest.fields.values import is_missing
 from jurybox.ingest.joining.repeats import Question, digest, question
 from jurybox.ingest.tools.tool import content_text, expect
 from jurybox.replies.bodies import is_cut_off
@@ -83,8 +82,6 @@ class Score:
     """None where the scorer failed."""
     as_scored: Any
     """The value before anybody edited it."""
-    is_corrected: bool
-    """The log counts a scorer's failure as a grade."""
     explanation: str | None
     votes: list[Any] | None
     holds_grading: bool
@@ -153,7 +150,6 @@ def _score(score: _Score) -> Score:
     return Score(
         value=None if has_failed and not score.history else score.value,
         as_scored=None if has_failed else as_scored,
-        is_corrected=has_failed and not is_missing(score.value),
         explanation=score.explanation,
         votes=votes,
         holds_grading="grading" in metadata,

@@ -96,7 +96,6 @@ def _no_gold(run: dict[str, Any], file: FileSink) -> Records:
     seen: Counter[tuple[str, str]] = file.shared.setdefault((NAME, "judged"), Counter())
     cell = run["problem_id"], run["subject"]
     seen[cell] += 1
-    file.misread_by("0.1.0", "took a model's grade for the gold label")
     return [("label", {"problem_id": cell[0], "subject": cell[1], "run_index": seen[cell] - 1, "label": None})]
 
 
@@ -116,8 +115,6 @@ def _documents(entries: Entries, task: str, results: Any, file: FileSink) -> lis
             if name is None:
                 # Up to 0.4.5 a row does not name its filter, and the filters come in their order.
                 name = filters[place] if place < len(filters) else f"#{place + 1}" if place else "none"
-                if place:
-                    file.misread_by("0.1.0", "took the rows of several filters for repeats")
                 place = 0
             if place == len(alike[key]):
                 documents.append(_document(line, key[0], row))
@@ -125,8 +122,6 @@ def _documents(entries: Entries, task: str, results: Any, file: FileSink) -> lis
             alike[key][place].scores.update(
                 {f"{metric},{name}": written.get(metric) for metric in _metrics(row, written)}
             )
-            if not row.metrics and written.keys().isdisjoint(_USUAL_METRICS) and _metrics(row, written):
-                file.misread_by("0.1.0", "did not find the metric of an older log")
     return documents
 
 
@@ -182,8 +177,6 @@ def _grading(documents: list[_Document], task: str, results: Any, file: FileSink
     by_models = [name for name in offered if sounds_like_a_judge(name.partition(",")[0])]
     grading = choose_grading(offered, by_models, task, file, wanted)
     metric = grading.deciding.partition(",")[0]
-    if not wanted and grading.deciding != next(iter(offered)):
-        file.misread_by("0.1.0", "took a model's grade for the gold label")
     if any(isinstance(value, list | dict) for value in offered[grading.deciding]):
         file.note(f"{shown(metric)} is scored over the whole task, so runs neither pass nor fail.", warn=True)
         return None
@@ -220,10 +213,7 @@ def _subject(task: str, results: Any, documents: list[_Document], grading: Gradi
         # Without the results, only the prompt shows such things as the number of examples.
         first = min(documents, key=lambda document: document.id)
         setup[f"asked {first.id} {first.about}"] = {"prompt": first.problem["prompt"]}
-    subject = name_under(setup, model or task, task, file)
-    if subject != model:
-        file.misread_by("0.1.0", "took evaluations with other weights or settings for repeats")
-    return subject
+    return name_under(setup, model or task, task, file)
 
 
 def _without_address(value: Any) -> Any:

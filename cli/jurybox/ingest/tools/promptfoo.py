@@ -98,7 +98,7 @@ def _read(entries: Entries, file: FileSink) -> None:
             played_back += bool(next_index[cell] and row.response and row.response.cached)
             next_index[cell] += 1
             records.append(("problem", problem | {"problem_id": cell[0]}))
-            records += [(kind, keys | fields) for kind, fields in _records(row, found, keeps_scores, file)]
+            records += [(kind, keys | fields) for kind, fields in _records(row, found, keeps_scores)]
     file.note("A run passed if promptfoo says so. A judge's gold label is what the coded assertions say.")
     answered = [found for (_, _, row), found in zip(rows, checked, strict=True) if not row.failure]
     if failures := len(rows) - len(answered):
@@ -166,8 +166,6 @@ def _subjects(columns: set[_Column], setups: dict[int, dict[str, Any]], file: Fi
         usual = provider if len(known) == 1 else f"{provider}, prompt {list(known).index(key) + 1}"
         known[key] = known[key] or usual
         subjects[column] = name_under(setups.get(column[1], {}), known[key], NAME, file)
-        if subjects[column] != usual:
-            file.misread_by("0.1.0", "mistook which evaluations have the same provider and prompt")
     return subjects
 
 
@@ -208,12 +206,10 @@ def _checks(assertions: Any) -> list[Any]:
     ]
 
 
-def _records(row: _Row, found: Checked, keeps_scores: bool, file: FileSink) -> Records:
+def _records(row: _Row, found: Checked, keeps_scores: bool) -> Records:
     if row.failure:
         return [("run", {"error": row.failure})]
     response = row.response or _Response()
-    for mistake in found.misread:
-        file.misread_by("0.1.0", mistake)
     run = {
         "raw_output": "" if response.output is None else response.output,
         "passed": found.passed,

@@ -108,8 +108,6 @@ class Checked:
     hangs_on_an_error: bool
     records: Records
     """Verdicts and a label, without the run's keys."""
-    misread: list[str]
-    """What 0.1.0 made of it instead."""
 
 
 def provider_name(provider: Any) -> str | None:
@@ -126,26 +124,17 @@ def check(test: Outcome, success: bool, test_case: dict[str, Any]) -> Checked:
     counting = [each for each in assertions if each.weight]
     is_empty = not counting if assertions else test.reason == "No assertions" or test_case.get("assert") == []
     passed = None if success and is_empty else success
-    misread = ["counted a test that cannot fail as passed"] if passed is None else []
     judges = [each for each in assertions if each.kind == "judge"]
     records: Records = [("verdict", verdict) for verdict in _verdicts(judges, test_case)]
-    if any((each.is_error or not each.weight) and not within(each.metadata, "graderError") for each in judges):
-        misread.append("took a grader's error, or an assertion of weight 0, for a ruling")
-    if not all(map(_is_model_graded, judges)):
-        misread.append("took a script that calls a model for the gold label")
     if judges or any(each.kind == "model" for each in counting):
         # `success` includes the models' own votes, so it cannot be their gold label.
         label = _gold(test, threshold)
         label = None if success and label is False else label
         records.append(("label", {"label": label}))
-        coded = [each.passed for each in test.component_results or () if each.kind == "code"]
-        if label != ((all(coded) if coded else None) if judges else passed):
-            misread.append("made gold labels without regard to thresholds, weights and models' grades")
     errors = [each for each in counting if each.is_error]
     if errors and _hangs_on(errors, test, success, threshold):
-        misread.append("graded a run by a grader's error")
-        return Checked(None, False, True, records, misread)
-    return Checked(passed, passed is not None and not errors, False, records, misread)
+        return Checked(None, False, True, records)
+    return Checked(passed, passed is not None and not errors, False, records)
 
 
 def _hangs_on(errors: list[Outcome], test: Outcome, success: bool, threshold: float | None) -> bool:
