@@ -11,6 +11,7 @@ _CHECKSUM_BYTES = 32
 
 
 def folder() -> Path:
+    """Where the cache lies on this system. It may not exist yet."""
     if chosen := os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA"):
         return Path(chosen) / "jurybox"
     return Path.home() / ("Library/Caches" if sys.platform == "darwin" else ".cache") / "jurybox"
@@ -23,6 +24,7 @@ def _checksum(name: str, content: bytes) -> bytes:
 
 
 def read(name: str) -> bytes | None:
+    """The content of an entry; None if it is missing or damaged."""
     try:
         stored = (folder() / name).read_bytes()
     except (OSError, RuntimeError):  # RuntimeError: the user has no home
@@ -32,6 +34,7 @@ def read(name: str) -> bytes | None:
 
 
 def write(name: str, content: bytes) -> None:
+    """Store an entry in one step, so that no reader sees half of it."""
     with suppress(OSError, RuntimeError):
         path = folder() / name
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -34,11 +34,12 @@ def percent(value: float | None, digits: int = 1) -> str:
 
 
 def chosen_percent(share: float) -> str:
-    """A setting such as a target, with just the digits that it was given."""
+    """A setting such as a target in percent, with just the digits that it was given."""
     return f"{100 * share:.10g}%"
 
 
 def number(value: float | None, unit: Unit = "number") -> str:
+    """A value with the digits that suit its unit, or a dash for None."""
     if value is None:
         return MISSING
     if unit == "share":
@@ -53,7 +54,7 @@ def number(value: float | None, unit: Unit = "number") -> str:
 
 
 def interval(low: float | None, high: float | None, unit: Unit = "number") -> str:
-    """'1.96 to 2.33'. A missing end is an open one; with both missing there is no interval."""
+    """An interval as '1.96 to 2.33'. A missing end is an open one; with both missing the text is empty."""
     if low is None and high is None:
         return ""
     if high is None:
@@ -64,17 +65,18 @@ def interval(low: float | None, high: float | None, unit: Unit = "number") -> st
 
 
 def estimate(value: float | None, low: float | None, high: float | None, unit: Unit = "number") -> str:
-    """'2.13 (95% interval 1.96 to 2.33)'."""
+    """A value with its interval: '2.13 (95% interval 1.96 to 2.33)'."""
     span = interval(low, high, unit)
     return f"{number(value, unit)} (95% interval {span})" if span else number(value, unit)
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
+    """A count with its noun: '1 run', '1,200 runs'."""
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def spelled(count: int) -> str:
-    """Small counts as words, for sentences."""
+    """A count as a word up to ten, and in digits past that."""
     words = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
     return words[count] if count < len(words) else f"{count:,}"
 
@@ -85,12 +87,12 @@ def bracketed(span: str) -> str:
 
 
 def compact(sentence: str) -> str:
-    """For a page or a terminal that says once what the brackets mean."""
+    """The sentence with each '(95% interval 1 to 2)' as '(1–2)', for where the brackets are explained once."""
     return INTERVAL.sub(lambda match: f"({bracketed(match[1])})", sentence)
 
 
 def joined(names: Iterable[object], most: int = 4, joint: str = "and") -> str:
-    """For a sentence, each name once: 'a, b and c', or 'a, b, c and 5 more'."""
+    """Names as a list in a sentence, each once: 'a, b and c', or 'a, b, c and 5 more'."""
     parts = list(dict.fromkeys(map(str, names)))
     if len(parts) > most:
         parts = [*parts[: most - 1], f"{len(parts) - most + 1:,} more"]

@@ -12,6 +12,7 @@ PROXY_FAULTS = (httpx.ProxyError, socksio.SOCKSError)
 
 
 def http_client(**options: Any) -> httpx.Client:
+    """A client with these httpx options. Unusable proxy or certificate settings raise `JuryboxError`."""
     try:
         return httpx.Client(**options)
     except (ValueError, httpx.InvalidURL):

@@ -8,6 +8,8 @@ Advance = Callable[[int], None]
 
 
 class Listener(Protocol):
+    """Shows progress and warnings to the user."""
+
     def task(self, description: str, total: int | None) -> AbstractContextManager[Advance]: ...
 
     def warn(self, message: str) -> None: ...
@@ -18,6 +20,7 @@ _listeners: list[Listener] = []
 
 @contextmanager
 def listening(listener: Listener) -> Iterator[None]:
+    """Send progress and warnings to this listener inside the block."""
     _listeners.append(listener)
     try:
         yield
@@ -36,5 +39,6 @@ def task(description: str, total: int | None = None) -> Iterator[Advance]:
 
 
 def warn(message: str) -> None:
+    """Pass a warning to the listener, if there is one."""
     if _listeners:
         _listeners[-1].warn(message)

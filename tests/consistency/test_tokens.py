@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jurybox.code.languages import likely_language
+from jurybox.code.extract import likely_language
 from jurybox.code.symbols import as_symbols, token_spans
 from jurybox.code.tokens import characters, orders_rows, without_comments
 

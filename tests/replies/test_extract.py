@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from jurybox.code.blocks import until_prose
 from jurybox.code.extract import extract_code
-from jurybox.code.prose import until_prose
 from support import read_jsonl
 
 SOLVE = "def solve(x):\n    return x + 1"

@@ -6,10 +6,11 @@ Nothing here parses the code, which is often broken.
 import functools
 import re
 import textwrap
+from collections.abc import Sequence
 
-from jurybox.code.blocks import Block, bare_blocks, fenced_blocks, wrapped_blocks
-from jurybox.code.prose import START, starts_as_code, until_prose
+from jurybox.code.blocks import START, Block, bare_blocks, fenced_blocks, starts_as_code, until_prose, wrapped_blocks
 from jurybox.code.tokens import pieces_of
+from jurybox.records.kinds import Language
 from jurybox.replies.reasoning import last_word
 from jurybox.replies.reports import whole_object
 
@@ -17,6 +18,11 @@ _TAGS = {
     "python": frozenset({"python", "python3", "py", "py3", "ipython"}),
     "sql": frozenset({"sql", "sqlite", "sqlite3", "mysql", "postgres", "postgresql", "psql", "pgsql", "plsql", "tsql"}),
 }
+
+_PYTHON_LINE = re.compile(
+    r"\n(?:(?:async )?def \w+\(|class \w+[:(]|from [\w.]+ import |import [\w.]+(?: as \w+)?\r?\n)"
+)
+_SQL_START = re.compile(r"\s*+(?:--[^\n]*+\s*+)*+(?:(?:SELECT|select)\s|(?i:with\s+(?:recursive\s+)?\w+\s+as\s*\())")
 
 _CODE_FIELDS = ("code", "sql", "query", "solution", "answer")
 _MOST_BLOCKS = 50
@@ -55,6 +61,22 @@ _ASIDE = re.compile(
     r"|to (?:verify|test|confirm|check (?:it|this|the result))|usage|if you (?:also |only )?(?:want|need)"
     r"|(?:example|sample|expected) (?:data|output|result)|^\W*(?:output|result|wrong)\W*$)"
 )
+
+
+def likely_language(replies: Sequence[str]) -> Language:
+    """Python or SQL where more than half of the replies plainly are; else text, which drops nothing."""
+    replies = list(map(last_word, replies))
+    if 2 * sum(map(_is_python, replies)) > len(replies):
+        return "python"
+    return "sql" if 2 * sum(map(_is_sql, replies)) > len(replies) else "text"
+
+
+def _is_python(reply: str) -> bool:
+    return "```py" in reply or (is_body(reply) and " return " in reply) or bool(_PYTHON_LINE.search("\n" + reply))
+
+
+def _is_sql(reply: str) -> bool:
+    return "```sql" in reply or bool(_SQL_START.match(reply))
 
 
 def extract_code(reply: str, language: str, entry_point: str | None = None) -> str:

@@ -18,7 +18,7 @@ _ORDER_BY = re.compile(r"[();]|\border\s+by\b|\bselect\b", re.IGNORECASE)
 
 
 def pieces_of(code: str, language: str) -> list[str]:
-    """Plain code at even positions, a literal or a comment at odd ones."""
+    """The code in pieces: plain code at even positions, a literal or a comment at odd ones."""
     return _LITERAL_OR_COMMENT[language].split(code) if language in _LITERAL_OR_COMMENT else [code]
 
 

@@ -21,6 +21,8 @@ _ORDINARY_LENGTH = 1000
 
 
 class PairMean(NamedTuple):
+    """A mean over pairs of runs, and whether a sample of the pairs stood in for all."""
+
     value: float
     sampled: bool
 
@@ -71,6 +73,7 @@ def agreeing_pairs(sizes: Collection[int]) -> float:
 
 
 def modal_share(sizes: Collection[int]) -> float:
+    """The share of runs that fall in the largest group."""
     return max(sizes) / sum(sizes)
 
 
