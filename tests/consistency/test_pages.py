@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from jurybox.analyses.consistency.charts import MOST_POINTS
 from jurybox.analyses.consistency.declaration import METRICS
-from jurybox.analyses.consistency.pages import pages
+from jurybox.analyses.consistency.page import pages
 from jurybox.analyses.consistency.problem_pages import difference, problem_path
 from jurybox.render.elements import Figure
 from jurybox.settings import Settings

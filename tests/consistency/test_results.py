@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jurybox.analyses.consistency.result_groups import group_results
+from jurybox.analyses.consistency.answers import group_results
 from support.runs import cell, report_of, row_of, value_of
 
 

@@ -1,14 +1,16 @@
 """Sampling, the cache and workers: each may change the time, and says so if it changes a number."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 
 from benchmarks.speed.run_inputs import write_runs
-from jurybox import cache
-from jurybox.analyses.consistency import answers, page_tables, score_cache, scoring
+from jurybox import cache, resources
+from jurybox.analyses.consistency import answers, scoring
+from jurybox.analyses.consistency.page import pages
 from jurybox.analyses.consistency.scoring import score_cells
-from jurybox.site.paper.recomputing import recompute
-from support import read_jsonl, settings_of, write_jsonl
+from support import read_jsonl, settings_of
 from support.cluster import cluster  # noqa: F401 - a fixture
 from support.runs import cell, report_of, row_of
 
@@ -97,6 +99,15 @@ def test_the_cache_follows_settings_and_problems(runs, scored):
     assert scored == ["task/3", "task/3"]
 
 
+def test_the_cache_follows_the_source(runs, scored, monkeypatch):
+    totals = []
+    for digest in ("old", "old", "new"):
+        monkeypatch.setattr(resources, "code_digest", Mock(return_value=digest))
+        numbers(runs)
+        totals.append(len(scored))
+    assert totals == [40, 40, 80]
+
+
 def test_a_damaged_cache_is_rebuilt(runs, scored):
     first = numbers(runs)
     flipped, cut = cache_files()
@@ -116,7 +127,7 @@ def test_an_unwritable_cache_is_harmless_and_none_is_made_when_off(runs):
 
 
 def test_the_cache_stays_within_its_size(runs, monkeypatch):
-    monkeypatch.setattr(score_cache, "MOST_BYTES", 5000)
+    monkeypatch.setattr(scoring, "MOST_CACHE_BYTES", 5000)
     for seed in range(4):
         numbers(runs, seed=seed)
     assert 0 < sum(path.stat().st_size for path in cache_files()) <= 5000
@@ -183,13 +194,5 @@ def test_many_slices_lose_only_the_rows_that_are_undefined_for_their_subject():
 @pytest.mark.parametrize("most", [1, 1000])
 def test_slices_without_any_figure_get_no_table(most):
     scored = [{"subject": "s", "problem_id": f"p{n}", "slice": f"s{n % 3}", "score": n / 10} for n in range(9)]
-    assert not page_tables.slices(report_of(scored, full_slices=most), "s").defined().rows
-
-
-def test_a_report_that_recorded_neither_limit_is_computed_again_without_them(tmp_path):
-    many = [{"subject": "s", "problem_id": f"p{each}", "slice": f"s{each}", "passed": True} for each in range(1001)]
-    inputs = {"runs.jsonl": write_jsonl(tmp_path / "runs.jsonl", many + long_answers(10_001))}
-    whole = report_of(read_jsonl(inputs["runs.jsonl"]), full_slices=10**6, long_answer=400_000)
-    for name in ("full_slices", "long_answer"):
-        del whole.settings["consistency"][name]
-    assert recompute(whole, inputs, {})[0].metrics == whole.metrics
+    page = next(pages(report_of(scored, full_slices=most)))
+    assert not page.context["views"]["s"].slices.defined().rows

@@ -2,7 +2,6 @@
 
 from jurybox.analyses.consistency.declaration import METRICS, ConsistencySettings
 from jurybox.analyses.contract import Analysis, Computing, Drawing, has_runs
-from jurybox.analyses.contract import has_verdicts as has_verdicts
 
 _METHODS = r"""
 <% if "consistency" in families %>
@@ -38,7 +37,7 @@ def _computing() -> Computing:
 
 
 def _drawing() -> Drawing:
-    from jurybox.analyses.consistency.pages import pages
+    from jurybox.analyses.consistency.page import pages
 
     return pages
 

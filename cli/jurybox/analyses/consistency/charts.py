@@ -10,8 +10,9 @@ import altair as alt
 from jurybox import formatting
 from jurybox.analyses.consistency.listings import CellLine
 from jurybox.metrics import declaration
+from jurybox.naming import slug
 from jurybox.render.charts.style import BLUE, GREY, INK, VERMILION, base
-from jurybox.render.elements import Chart
+from jurybox.render.elements import Chart, Figure
 from jurybox.report.model import Row
 from jurybox.report.rows import quoted
 
@@ -57,7 +58,24 @@ def _points(cells: Sequence[CellLine], x: str, y: str, links: Mapping[str, str])
     return points
 
 
-def quadrant_chart(cells: Sequence[CellLine], settings: Mapping[str, Any], links: Mapping[str, str]) -> Chart:
+def quadrant_figure(
+    subject: str, cells: Sequence[CellLine], settings: Mapping[str, Any], links: Mapping[str, str]
+) -> Figure:
+    """A point for each of these cells, which must have a quadrant, with wording across and behaviour up."""
+    merged = "lie close together" if len(cells) > MOST_POINTS else "coincide"
+    caption = (
+        "Each point is a problem. Further right, its runs use the same words; further up, they behave the same. "
+        f"Trust the shaded quadrant least. Larger points stand for several problems that {merged}."
+    )
+    if any(cell.output_basis == "passed" for cell in cells):
+        caption += (
+            " Where runs have no result, behaviour means only pass or fail, so two different wrong answers agree."
+        )
+    chart = _quadrant_chart(cells, settings, links)
+    return Figure(f"quadrants-{slug(subject)}", f"Wording against behaviour: {subject}", caption, chart)
+
+
+def _quadrant_chart(cells: Sequence[CellLine], settings: Mapping[str, Any], links: Mapping[str, str]) -> Chart:
     across, up = (declaration(f"consistency.{settings[axis]}") for axis in ("syntactic_score", "output_score"))
     x_cut, y_cut = settings["syntactic_threshold"], settings["output_threshold"]
     points = _points(cells, settings["syntactic_score"], settings["output_score"], links)
@@ -114,7 +132,19 @@ def quadrant_chart(cells: Sequence[CellLine], settings: Mapping[str, Any], links
     return alt.LayerChart(layer=[areas, names, marks], height=400)
 
 
-def pass_chart(some: Sequence[Row], every: Sequence[Row]) -> Chart:
+def pass_figure(subject: str, some: Sequence[Row], every: Sequence[Row]) -> Figure:
+    """The curves of pass@k (`some`) and pass^k (`every`) against k."""
+    caption = (
+        "The upper curve is the chance that at least one of k runs passes, the lower that all k do. "
+        "The wider the gap, the more a pass depends on luck. Bands are 95% intervals for each k."
+    )
+    if some[-1].n < some[0].n:
+        caption += " Larger k rests on fewer problems, since some have too few runs, so the curves can bend back."
+    chart = _pass_chart(some, every)
+    return Figure(f"passes-{slug(subject)}", f"Passing once and passing every time: {subject}", caption, chart)
+
+
+def _pass_chart(some: Sequence[Row], every: Sequence[Row]) -> Chart:
     series = {"pass@k (any)": some, "pass^k (all)": every}
     points = [
         {"k": row.scope["k"], "series": name, "value": row.value, "low": row.low, "high": row.high, "text": quoted(row)}

@@ -1,8 +1,6 @@
 """The metrics and settings of this analysis."""
 
-import sys
 from functools import partial
-from types import MappingProxyType
 from typing import Annotated, Literal
 
 from msgspec import Meta
@@ -24,7 +22,6 @@ class ConsistencySettings(AnalysisSettings, frozen=True):
 
     table = "consistency"
     cosmetic = ("full_slices", "problem_pages", "page_characters")
-    when_unrecorded = MappingProxyType({"long_answer": sys.maxsize, "full_slices": sys.maxsize})
 
     language: Literal["auto", "python", "sql", "text"] = "auto"
     """The language of problems that state none. With "auto" it is Python or SQL where most of a problem's answers

@@ -1,15 +1,15 @@
 """Choose the problems that get a page, and gather the text that each page shows."""
 
 import json
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
 
-from jurybox.analyses.consistency.answers import Answers, has_answer, lines_in_turn, take_cell
+from jurybox.analyses.consistency.answers import Answers, has_answer, lines_in_turn, shown_calls, take_cell
 from jurybox.analyses.consistency.cells import UNPLACED, Cells
 from jurybox.analyses.consistency.declaration import ConsistencySettings
-from jurybox.analyses.consistency.tool_calls import shown_calls
 from jurybox.analyses.study import Study
 from jurybox.arrays import Ints
 from jurybox.records.kinds import NO_ANSWER, Run
@@ -23,9 +23,10 @@ _LEAST_COST = 200
 
 @dataclass(frozen=True)
 class Clipped:
+    """The start of a text, and how many characters were left off."""
+
     text: str
     omitted: int
-    """Characters left off the end."""
 
     @classmethod
     def of(cls, text: str, limit: int) -> "Clipped":
@@ -34,6 +35,8 @@ class Clipped:
 
 @dataclass(frozen=True)
 class Tally:
+    """How many runs there are, were graded and passed."""
+
     runs: int
     graded: int
     passes: int
@@ -45,14 +48,17 @@ class Tally:
 
 @dataclass(frozen=True)
 class Outcome:
+    """What some runs came to, named like 'Result 1', 'Crash 1' or 'No answer'."""
+
     name: str
-    """'Result 1', 'Crash 1' or 'No answer'."""
     text: Clipped
     tally: Tally
 
 
 @dataclass(frozen=True)
 class Answer:
+    """A distinct reply, with the names of what its runs came to."""
+
     text: Clipped
     tally: Tally
     outcomes: list[str]
@@ -70,6 +76,8 @@ class Repeats:
 
 @dataclass(frozen=True)
 class ProblemText:
+    """The text on one problem's page."""
+
     prompt: Clipped | None
     by_subject: dict[str, Repeats]
     has_calls: bool
@@ -95,30 +103,28 @@ def noteworthy_problems(cells: Cells) -> Ints:
 
 
 def problem_texts(study: Study, cells: Cells) -> dict[str, ProblemText]:
-    runs = study.dataset.runs
+    """The text for the page of each problem among these cells, by problem id."""
+    runs, settings = study.dataset.runs, study.settings.of(ConsistencySettings)
     texts = {}
     for code, own in cells.split(cells.problem):
         problem_id = runs.problem.names[code]
         problem = study.dataset.problems.get(problem_id)
-        budget = study.settings.of(ConsistencySettings).page_characters // len(own)
+        budget = settings.page_characters // len(own)
         by_subject, has_calls = {}, False
-        for subject, start, size in zip(
-            own.subject.tolist(), own.start.tolist(), (own.runs + own.errors).tolist(), strict=True
-        ):
-            lines = lines_in_turn(runs.records, start, start + size)
-            cell = take_cell(study, problem_id, lines, (~runs.failed[start : start + size]).tolist())
-            answers = Answers.of(cell)
-            by_subject[runs.subject.names[subject]] = _repeats(answers, study, budget)
+        stops = own.start + own.runs + own.errors
+        for subject, start, stop in zip(own.subject.tolist(), own.start.tolist(), stops.tolist(), strict=True):
+            lines = lines_in_turn(runs.records, start, stop)
+            answers = Answers.of(take_cell(study, problem_id, lines, (~runs.failed[start:stop]).tolist()))
+            by_subject[runs.subject.names[subject]] = _repeats(answers, settings.tolerance, budget)
             has_calls = has_calls or any(map(shown_calls, answers.runs))
-        texts[problem_id] = ProblemText(
-            Clipped.of(problem.prompt, _LONGEST_PROMPT) if problem else None, by_subject, has_calls
-        )
+        prompt = Clipped.of(problem.prompt, _LONGEST_PROMPT) if problem else None
+        texts[problem_id] = ProblemText(prompt, by_subject, has_calls)
     return texts
 
 
-def _outcomes(answers: Answers, study: Study) -> tuple[list[Outcome], list[str | None]]:
+def _outcomes(answers: Answers, tolerance: float) -> tuple[list[Outcome], list[str | None]]:
     """Results and then crashes, the commonest first, and each run's among them. Equal crashes are shown as one."""
-    basis, groups = answers.output_groups(study.settings.of(ConsistencySettings).tolerance)
+    basis, groups = answers.output_groups(tolerance)
     members: dict[int | str, list[int]] = defaultdict(list)
     for place, (run, group) in enumerate(zip(answers.runs, groups, strict=True)):
         if run.crash:
@@ -129,22 +135,23 @@ def _outcomes(answers: Answers, study: Study) -> tuple[list[Outcome], list[str |
             members[group].append(place)
     outcomes: list[Outcome] = []
     names: list[str | None] = [None] * len(answers.runs)
-    seen: Counter[str] = Counter()
+    results, crashes = count(1), count(1)
     for key, places in sorted(members.items(), key=lambda entry: (isinstance(entry[0], str), -len(entry[1]))):
         runs = [answers.runs[place] for place in places]
-        kind, text = (
-            ("Crash", key) if isinstance(key, str) else ("Result", json.dumps(runs[0].result, ensure_ascii=False))
-        )
-        seen[kind] += key != NO_ANSWER
-        name, text = ("No answer", "") if key == NO_ANSWER else (f"{kind} {seen[kind]}", text)
+        if key == NO_ANSWER:
+            name, text = "No answer", ""
+        elif isinstance(key, str):
+            name, text = f"Crash {next(crashes)}", key
+        else:
+            name, text = f"Result {next(results)}", json.dumps(runs[0].result, ensure_ascii=False)
         outcomes.append(Outcome(name, Clipped.of(text, _LONGEST_RESULT), Tally.of(runs)))
         for place in places:
-            names[place] = outcomes[-1].name
+            names[place] = name
     return outcomes, names
 
 
-def _repeats(answers: Answers, study: Study, budget: int) -> Repeats:
-    outcomes, names = _outcomes(answers, study)
+def _repeats(answers: Answers, tolerance: float, budget: int) -> Repeats:
+    outcomes, names = _outcomes(answers, tolerance)
     members: dict[str, list[int]] = defaultdict(list)
     for place, identity in enumerate(answers.identities()):
         members[identity].append(place)

@@ -26,6 +26,7 @@ _EXAMPLES = 3
 
 
 def readiness(study: Study) -> Iterator[Readiness]:
+    """Whether the data has repeats, has grades, and has text answers that could be graded."""
     runs = study.dataset.runs
     cell = runs.subject.codes * len(runs.problem.names) + runs.problem.codes
     repeated = int((np.unique(cell[~runs.failed], return_counts=True)[1] > 1).sum())
@@ -55,6 +56,7 @@ def _gradable_problems(study: Study) -> int:
 
 
 def measure(study: Study) -> Section:
+    """Every subject's rows, with the findings, the table of cells and the text of the problems' pages."""
     dataset, settings = study.dataset, study.settings.of(ConsistencySettings)
     runs, cells = dataset.runs, find_cells(study)
     section, subjects, spared = Section(), [], 0
@@ -70,7 +72,7 @@ def measure(study: Study) -> Section:
     ranked = noteworthy_problems(cells)
     paged = ranked[: settings.problem_pages]
     bases = {lines[0].subject: {line.output_basis for line in lines if line.output_basis} for lines in subjects}
-    section.findings = findings(section.metrics, bases, scored=not np.isnan(runs.score).all())
+    section.findings = findings(section.within(), bases, scored=not np.isnan(runs.score).all())
     _add_cut_off(study, section)
     if gradable := _gradable_problems(study):
         section.findings.insert(0, ungraded_references(gradable))

@@ -1,24 +1,43 @@
-"""The Consistency page."""
+"""The Consistency page and its tables."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from jurybox.analyses.consistency import page_tables
-from jurybox.analyses.consistency.charts import MOST_POINTS, pass_chart, quadrant_chart
+from jurybox import formatting
+from jurybox.analyses.consistency.charts import pass_figure, quadrant_figure
+from jurybox.analyses.consistency.declaration import (
+    ANSWER_SCORES,
+    OUTPUT_SCORES,
+    QUADRANTS,
+    SYNTACTIC_SCORES,
+    TOOL_SCORES,
+)
+from jurybox.analyses.consistency.findings import quotable_ks
 from jurybox.analyses.consistency.listings import CELLS, INFERRED_LANGUAGES, CellLine, problem_href, problem_paths
-from jurybox.analyses.consistency.problem_pages import problem_pages
+from jurybox.analyses.consistency.problem_pages import cell_fields, problem_pages
+from jurybox.analyses.cut_off import tally
+from jurybox.metrics import declaration
 from jurybox.naming import slug
 from jurybox.render.addresses import opening
-from jurybox.render.elements import Figure, Page, TableView
-from jurybox.report.model import Finding, Report, Row
+from jurybox.render.elements import Cell, Column, Figure, Page, TableView, metric_column
+from jurybox.render.tables import Field, estimate, name, number, size, table, text
+from jurybox.report.model import Finding, Report, Row, View
 
 PATH = "consistency.html"
 _LISTED_IN_ALL, _LISTED_AT_LEAST, _LISTED_AT_MOST = 3000, 50, 500
+_PER_SLICE = ("exact_match", "edit_similarity", "output_modal", "output_pairwise", "pass_rate")
+_PER_PROBLEM = ("edit_similarity", "output_modal", "output_pairwise")
+_WRONG_CAPTION = "Behaviour is consistent and most runs fail. A wrong test looks the same, so check it too."
+_PROBLEMS_CAPTION = "The most noteworthy come first. A problem's name leads to its answers."
+_MODEL = name("Model", "subject")
 
 
 @dataclass(frozen=True)
-class SubjectView:
+class SubjectPanel:
+    """What the page shows once a subject is chosen."""
+
     findings: list[Finding]
     quadrant_figure: Figure | None
     quadrants: TableView | None
@@ -33,6 +52,7 @@ class SubjectView:
 
 
 def pages(report: Report) -> Iterator[Page]:
+    """The Consistency page, and then the pages of the most noteworthy problems."""
     cells = CELLS.read(report)
     paths = problem_paths(report)
     rank = {problem_id: place for place, problem_id in enumerate(paths)}
@@ -41,25 +61,23 @@ def pages(report: Report) -> Iterator[Page]:
         by_subject[cell.subject].append(cell)
     for own in by_subject.values():
         own.sort(key=lambda cell: rank.get(cell.problem_id, len(rank)))
-    links = {name: problem_href(paths, name) for name in {cell.problem_id for cell in cells}}
+    links = {problem_id: problem_href(paths, problem_id) for problem_id in {cell.problem_id for cell in cells}}
+    panels = {subject: _panel(report, subject, own, links, len(by_subject)) for subject, own in by_subject.items()}
 
-    listed = min(max(_LISTED_IN_ALL // max(len(by_subject), 1), _LISTED_AT_LEAST), _LISTED_AT_MOST)
-    views = {
-        subject: _view(report, subject, own, _opening_at(subject, links) if len(by_subject) > 1 else links, listed)
-        for subject, own in by_subject.items()
-    }
+    subjects = [report.within(subject=subject) for subject in by_subject]
+    ranked = sorted(subjects, key=lambda view: -(view.value("consistency.pass_rate") or 0))
     findings = [finding for finding in report.findings_of("consistency") if finding.overview]
     named = [str(finding.scope["subject"]) for finding in reversed(findings) if "subject" in finding.scope]
-    figures = (views[subject].quadrant_figure or views[subject].pass_figure for subject in (*named, *views))
+    figures = (panels[subject].quadrant_figure or panels[subject].pass_figure for subject in (*named, *panels))
     context = {
         "findings": findings,
-        "subjects": page_tables.subjects(report, list(by_subject)),
-        "correctness": page_tables.correctness(report),
-        "tools": page_tables.tools(report, list(by_subject)),
+        "subjects": _subjects_table(ranked),
+        "correctness": _correctness_table(report, ranked),
+        "tools": _tools_table(report),
         "languages": INFERRED_LANGUAGES.read(report),
         "grouping_models": sorted({cell.grouped_by for cell in cells if cell.grouped_by}),
         "left_out": report.left_out_of("consistency"),
-        "views": views,
+        "views": panels,
         "lead_figure": next(filter(None, figures), None),
     }
     # With one run a problem it has only pass rates, which a leaderboard shows better.
@@ -68,57 +86,155 @@ def pages(report: Report) -> Iterator[Page]:
     yield from problem_pages(report, [cell for cell in cells if cell.problem_id in paths], PATH)
 
 
-def _opening_at(subject: str, links: dict[str, str]) -> dict[str, str]:
-    ending = opening("", {"subject": subject})
-    return {problem_id: path + ending for problem_id, path in links.items()}
+def _panel(
+    report: Report, subject: str, cells: list[CellLine], links: Mapping[str, str], subjects: int
+) -> SubjectPanel:
+    """The number of `subjects` limits each one's lists, and says whether a link must name its subject."""
+    view = report.within(subject=subject)
+    ending = opening("", {"subject": subject}) if subjects > 1 else ""
+    links = {cell.problem_id: links[cell.problem_id] + ending for cell in cells}
+    most = min(max(_LISTED_IN_ALL // subjects, _LISTED_AT_LEAST), _LISTED_AT_MOST)
+    fields: list[Field[CellLine]] = [
+        Field(Column("Problem"), lambda cell: Cell(cell.problem_id, href=links[cell.problem_id])),
+        *cell_fields(_PER_PROBLEM),
+    ]
 
+    def listing(id: str, title: str, chosen: list[CellLine], caption: str) -> TableView:
+        if len(chosen) > most:
+            caption += f" These are {most:,} of {len(chosen):,}; tables/consistency_cells.csv has them all."
+        return table(f"{id}-{slug(subject)}", f"{title}: {subject}", chosen[:most], fields, caption, for_paper=False)
 
-def _view(report: Report, subject: str, cells: list[CellLine], links: dict[str, str], listed: int) -> SubjectView:
+    settings = report.settings["consistency"]
+    findings = report.findings_of("consistency")
     placed = [cell for cell in cells if cell.quadrant]
-    some, every = (
-        [row for row in report.rows(f"consistency.{name}", subject=subject) if row.value is not None]
-        for name in ("pass_at_k", "pass_all_k")
-    )
-    return SubjectView(
-        findings=[
-            finding
-            for finding in report.findings_of("consistency")
-            if not finding.overview and finding.scope.get("subject") == subject
-        ],
-        quadrant_figure=_quadrant_figure(report, subject, placed, links) if placed else None,
-        quadrants=page_tables.quadrants(report, subject) if placed else None,
-        pass_figure=_pass_figure(subject, some, every) if len(some) > 1 else None,
-        passes=page_tables.passes(subject, some, every) if len(some) > 1 else None,
-        predictors=page_tables.predictors(report, subject),
-        expected=report.row("consistency.expected_pass_rate", subject=subject),
-        wrong_share=report.row("consistency.wrong_share", subject=subject),
-        wrong=page_tables.wrong(subject, cells, links, listed),
-        slices=page_tables.slices(report, subject),
-        problems=page_tables.problems(subject, cells, links, listed),
+    wrong = [cell for cell in cells if cell.consistently_wrong]
+    some, every = view.defined("consistency.pass_at_k"), view.defined("consistency.pass_all_k")
+    return SubjectPanel(
+        findings=[finding for finding in findings if not finding.overview and finding.scope.get("subject") == subject],
+        quadrant_figure=quadrant_figure(subject, placed, settings, links) if placed else None,
+        quadrants=_quadrants_table(view, settings) if placed else None,
+        pass_figure=pass_figure(subject, some, every) if len(some) > 1 else None,
+        passes=_passes_table(view) if len(some) > 1 else None,
+        predictors=_predictors_table(view),
+        expected=view.row("consistency.expected_pass_rate"),
+        wrong_share=view.row("consistency.wrong_share"),
+        wrong=listing("wrong", "Consistently wrong", wrong, _WRONG_CAPTION),
+        slices=_slices_table(view),
+        problems=listing("problems", "Problems", cells, _PROBLEMS_CAPTION),
     )
 
 
-def _quadrant_figure(report: Report, subject: str, cells: list[CellLine], links: dict[str, str]) -> Figure:
-    merged = "lie close together" if len(cells) > MOST_POINTS else "coincide"
+def _estimates(scores: Sequence[str]) -> list[Field[View]]:
+    return [estimate(f"consistency.{score}") for score in scores]
+
+
+def _problem_count(scores: Sequence[str]) -> Field[View]:
+    """One number, or a range where the scores rest on different problems."""
+
+    def count(line: View) -> Cell:
+        counts = [row.n for score in scores if (row := line.row(f"consistency.{score}")) and row.n] or [0]
+        least, most = min(counts), max(counts)
+        return Cell(f"{most:,}" if least == most else f"{least:,} to {most:,}", sort=most)
+
+    return Field(Column("Problems", numeric=True), count)
+
+
+def _subjects_table(subjects: Sequence[View]) -> TableView:
+    scores = (*SYNTACTIC_SCORES, *OUTPUT_SCORES)
+    fields = [_MODEL, _problem_count(scores), *_estimates(scores)]
     caption = (
-        "Each point is a problem. Further right, its runs use the same words; further up, they behave the same. "
-        f"Trust the shaded quadrant least. Larger points stand for several problems that {merged}."
+        "Means over problems, with 95% intervals. The first three scores compare wording and the last three behaviour. "
+        "Modal share and the entropy score drift with the number of runs; compare releases on agreeing pairs."
     )
-    if any(cell.output_basis == "passed" for cell in cells):
-        caption += (
-            " Where runs have no result, behaviour means only pass or fail, so two different wrong answers agree."
-        )
-    chart = quadrant_chart(cells, report.settings["consistency"], links)
-    return Figure(f"quadrants-{slug(subject)}", f"Wording against behaviour: {subject}", caption, chart)
+    return table("consistency-subjects", "Consistency by model", subjects, fields, caption)
 
 
-def _pass_figure(subject: str, some: list[Row], every: list[Row]) -> Figure:
+def _correctness_table(report: Report, subjects: Sequence[View]) -> TableView | None:
+    """With pass@k and pass^k at the largest k that can be quoted for every subject."""
+    reached = [
+        set(quotable_ks(view.rows("consistency.pass_all_k"), rate.n))
+        for view in subjects
+        if (rate := view.row("consistency.pass_rate")) and rate.n
+    ]
+    optional = []
+    if reached and (k := max(set.intersection(*reached))) > 1:
+        optional.append(estimate("consistency.pass_at_k", f"pass@{k}", k=k))
+        optional.append(estimate("consistency.pass_all_k", f"pass^{k}", k=k))
+    optional += _estimates([score for score in ANSWER_SCORES if report.rows(f"consistency.{score}")])
+    if any(row.value for row in report.rows("consistency.error_rate")):
+        optional.append(estimate("consistency.error_rate"))
+    if report.rows("consistency.cut_off"):
+        optional.append(Field(metric_column("consistency.cut_off"), _cut_off))
+    fields = [_MODEL, size("Graded problems", "consistency.pass_rate"), estimate("consistency.pass_rate"), *optional]
+    return table("correctness-subjects", "Correctness by model", subjects, fields) if reached or optional else None
+
+
+def _cut_off(line: View) -> Cell:
+    return Cell(tally(line.row("consistency.cut_off")), sort=line.value("consistency.cut_off"))
+
+
+def _tools_table(report: Report) -> TableView:
+    lines = report.within().each(report.rows("consistency.tool_name_similarity"))
+    fields = [_MODEL, size("Problems", "consistency.tool_name_similarity"), *_estimates(TOOL_SCORES)]
+    caption = "How alike two runs' sequences of calls are: by the tools' names alone, and with their arguments."
+    return table("consistency-tools", "Tool calls", lines, fields, caption)
+
+
+def _slices_table(view: View) -> TableView:
+    scores = [score for score in _PER_SLICE if view.rows(f"consistency.{score}", sliced=True)]
+    lines = view.each(view.rows("consistency.error_rate", sliced=True)) if scores else []
+    fields = [name("Slice", "slice"), _problem_count(scores), *_estimates(scores)]
+    caption = "Among many slices some will look unusual by chance. metrics.csv has every other figure by slice too."
+    return table(f"consistency-slices-{slug(view['subject'])}", f"By slice: {view['subject']}", lines, fields, caption)
+
+
+def _quadrants_table(view: View, settings: Mapping[str, Any]) -> TableView:
+    subject, rate = view["subject"], "consistency.quadrant_pass_rate"
+    fields: list[Field[View]] = [
+        text("Quadrant", lambda line: f"{line['quadrant']}. {QUADRANTS[int(line['quadrant'])]}"),
+        estimate("consistency.quadrant_share", "Share of problems", bar=True),
+    ]
+    if view.rows(rate):
+        fields += [size("Graded problems", rate), estimate(rate, "Pass rate", bar=True)]
+    limits = [
+        f"{metric.title.lower()} of at least {formatting.number(settings[f'{axis}_threshold'], metric.unit)}"
+        for axis in ("syntactic", "output")
+        for metric in [declaration(f"consistency.{settings[f'{axis}_score']}")]
+    ]
+    caption = f"High means {' and '.join(limits)}. With few runs, a problem near a line may lie on its other side."
+    lines = [view.within(quadrant=quadrant) for quadrant in QUADRANTS]
+    return table(f"quadrant-shares-{slug(subject)}", f"The four quadrants: {subject}", lines, fields, caption)
+
+
+def _passes_table(view: View) -> TableView:
+    fields: list[Field[View]] = [
+        number("k", lambda line: int(line["k"])),
+        size("Problems", "consistency.pass_at_k"),
+        *_estimates(("pass_at_k", "pass_all_k")),
+    ]
+    lines = view.each(view.defined("consistency.pass_at_k"))
+    return table(f"pass-rates-{slug(view['subject'])}", f"pass@k and pass^k: {view['subject']}", lines, fields)
+
+
+def _predictors_table(view: View) -> TableView:
+    subject, lines = view["subject"], view.each(view.rows("consistency.auroc"))
+    fields: list[Field[View]] = [
+        text("Score", lambda line: declaration(f"consistency.{line['score']}").title),
+        size("Problems", "consistency.auroc"),
+        estimate("consistency.auroc", "AUROC", bar=True),
+        Field(Column("A higher score means"), _direction),
+    ]
     caption = (
-        "The upper curve is the chance that at least one of k runs passes, the lower that all k do. "
-        "The wider the gap, the more a pass depends on luck. Bands are 95% intervals for each k."
+        "The chance that a problem where most runs pass scores above one where they do not. "
+        "At 0.5 the score says nothing; at 1 it sorts them perfectly."
     )
-    if some[-1].n < some[0].n:
-        caption += " Larger k rests on fewer problems, since some have too few runs, so the curves can bend back."
-    return Figure(
-        f"passes-{slug(subject)}", f"Passing once and passing every time: {subject}", caption, pass_chart(some, every)
-    )
+    return table(f"predictors-{slug(subject)}", f"Scores as signs of correctness: {subject}", lines, fields, caption)
+
+
+def _direction(line: View) -> Cell:
+    area = line.row("consistency.auroc")
+    if area is None or area.low is None or area.high is None:
+        return Cell(formatting.MISSING)
+    if area.low > 0.5:
+        return Cell("more often right", tone="good")
+    return Cell("more often wrong", tone="bad") if area.high < 0.5 else Cell("no clear link", tone="muted")

@@ -3,18 +3,27 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rapidfuzz.distance import Indel
 
+from jurybox import formatting
 from jurybox.analyses.consistency.excerpts import ProblemText, Repeats
 from jurybox.analyses.consistency.listings import CellLine, problem_path
-from jurybox.analyses.consistency.page_tables import per_problem_cells, per_problem_columns
+from jurybox.metrics import declaration
 from jurybox.render.addresses import evidence_href
-from jurybox.render.elements import Cell, Column, Page, TableView
+from jurybox.render.elements import Cell, Column, Page, metric_column, number_cell
+from jurybox.render.tables import Field, number, table, text
 from jurybox.report.model import Report
 
 _SCORES = ("exact_match", "edit_similarity", "output_modal", "output_pairwise")
+_BADGES = {
+    1: Cell("1 falsely stable", tone="bad"),
+    2: Cell("2 stable", tone="good"),
+    3: Cell("3 unstable", tone="warn"),
+    4: Cell("4 same behaviour", tone="muted"),
+}
+_ESTIMATED = "Estimated from a seeded sample of pairs, or from the beginnings of long answers."
 _NOTHING = Repeats([], 0, [], 0)
 _WORD = re.compile(r" *+(?:[^\W\u3040-\u9fff]+|.)| +", re.DOTALL)
 """problem.js splits the same way."""
@@ -25,19 +34,22 @@ Marked = list[tuple[bool, str]]
 
 @dataclass(frozen=True)
 class SubjectRepeats:
+    """What a problem's page shows for one subject."""
+
     cell: CellLine
     repeats: Repeats
     difference: tuple[Marked, Marked] | None
 
 
 def difference(first: str, second: str) -> tuple[Marked, Marked]:
+    """Both texts, each with the words marked that the other lacks."""
     old, new = _WORD.findall(first), _WORD.findall(second)
     # rapidfuzz would take a one-letter word for its code point and hash the others.
-    numbers = {word: number for number, word in enumerate(dict.fromkeys(old + new))}
-    steps = Indel.opcodes([numbers[word] for word in old], [numbers[word] for word in new])
+    codes = {word: code for code, word in enumerate(dict.fromkeys(old + new))}
+    steps = Indel.opcodes([codes[word] for word in old], [codes[word] for word in new])
     return (
-        [(step.tag != "equal", text) for step in steps if (text := "".join(old[step.src_start : step.src_end]))],
-        [(step.tag != "equal", text) for step in steps if (text := "".join(new[step.dest_start : step.dest_end]))],
+        [(step.tag != "equal", part) for step in steps if (part := "".join(old[step.src_start : step.src_end]))],
+        [(step.tag != "equal", part) for step in steps if (part := "".join(new[step.dest_start : step.dest_end]))],
     )
 
 
@@ -46,25 +58,62 @@ def _with_difference(cell: CellLine, repeats: Repeats) -> SubjectRepeats:
     return SubjectRepeats(cell, repeats, difference(*texts) if len(texts) == 2 else None)
 
 
+def cell_fields(scores: Sequence[str]) -> list[Field[CellLine]]:
+    """The columns of a table with a line for each cell: its runs, these scores, its quadrant and its passes."""
+    return [
+        number("Runs", lambda cell: cell.runs),
+        *map(_score_field, scores),
+        Field(Column("Quadrant"), _quadrant),
+        Field(Column("Passed", numeric=True), _passed),
+    ]
+
+
+def _score_field(name: str) -> Field[CellLine]:
+    def score(cell: CellLine) -> Cell:
+        shown = number_cell(getattr(cell, name), declaration(f"consistency.{name}").unit)
+        if name == "edit_similarity" and cell.similarity_estimated:
+            return replace(shown, note=_ESTIMATED)
+        return shown
+
+    return Field(metric_column(f"consistency.{name}"), score)
+
+
+def _quadrant(cell: CellLine) -> Cell:
+    return _BADGES[cell.quadrant] if cell.quadrant else Cell(formatting.MISSING)
+
+
+def _passed(cell: CellLine) -> Cell:
+    if cell.graded:
+        return Cell(f"{cell.passes:,} of {cell.graded:,}", sort=cell.pass_rate, bar=cell.pass_rate)
+    if cell.expected_pass_rate is None:
+        return Cell(formatting.MISSING)
+    return Cell(
+        f"expected {formatting.percent(cell.expected_pass_rate)}",
+        sort=cell.expected_pass_rate,
+        interval=formatting.interval(cell.expected_low, cell.expected_high, "share"),
+        note="Ungraded. This is the mean of the graded problems in the same quadrant; one problem may lie far from it.",
+    )
+
+
 def problem_pages(report: Report, cells: Sequence[CellLine], parent: str) -> Iterator[Page]:
+    """A page for each problem among these cells, under the page at `parent`."""
     by_problem: dict[str, list[CellLine]] = defaultdict(list)
     for cell in cells:
         by_problem[cell.problem_id].append(cell)
     for problem_id, own in by_problem.items():
-        text: ProblemText | None = report.excerpts.get("problems", {}).get(problem_id)
+        excerpt: ProblemText | None = report.excerpts.get("problems", {}).get(problem_id)
         scores = [name for name in _SCORES if any(getattr(cell, name) is not None for cell in own)]
-        rows = [[Cell(cell.subject), *per_problem_cells(cell, scores)] for cell in own]
+        fields: list[Field[CellLine]] = [text("Subject", lambda cell: cell.subject), *cell_fields(scores)]
         by_grade = any(cell.output_basis == "passed" for cell in own)
         caption = "Where runs have no result, behaviour means only pass or fail." if by_grade else ""
-        columns = [Column("Subject"), *per_problem_columns(scores)]
-        views = {cell.subject: _with_difference(cell, text.by_subject[cell.subject]) for cell in own if text}
+        views = {cell.subject: _with_difference(cell, excerpt.by_subject[cell.subject]) for cell in own if excerpt}
         context = {
             "problem_id": problem_id,
             "evidence": evidence_href("problem", problem_id),
-            "has_calls": text is not None and text.has_calls,
+            "has_calls": excerpt is not None and excerpt.has_calls,
             "cells": own,
-            "scores": TableView("scores", "Scores", columns, rows, caption, for_paper=False),
-            "prompt": text.prompt if text else None,
+            "scores": table("scores", "Scores", own, fields, caption, for_paper=False),
+            "prompt": excerpt.prompt if excerpt else None,
             "views": views,
             "has_answers": any(view.repeats != _NOTHING for view in views.values()),
         }

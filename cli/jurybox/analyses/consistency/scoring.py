@@ -1,20 +1,22 @@
 """Every cell's scores: from the cache, in this process, or in batches that workers score."""
 
+import hashlib
 import math
+import sys
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+import rapidfuzz
 from numpy.typing import NDArray
 
-from jurybox import parallel, progress
-from jurybox.analyses.consistency import score_cache
-from jurybox.analyses.consistency.answers import Answers, CellLines, lines_in_turn, take_cell
+from jurybox import cache, parallel, progress, resources
+from jurybox.analyses.consistency.answers import Answers, CellLines, call_sequences, lines_in_turn, take_cell
 from jurybox.analyses.consistency.declaration import SCORES, ConsistencySettings
-from jurybox.analyses.consistency.tool_calls import call_sequences
 from jurybox.code.extract import extract_code
 from jurybox.code.symbols import as_symbols
 from jurybox.code.tokens import characters
@@ -49,6 +51,12 @@ UNSCORED = np.array((*[math.nan] * len(SCORES), 0, 0, 0, 0, 0, False, False), dt
 _BATCH_EFFORT = 3_000_000
 """About a tenth of a second."""
 _EFFORT_WORTH_WORKERS = 30_000_000
+
+MOST_CACHE_BYTES = 256_000_000
+_CACHE_FOLDER = "cells"
+_KEY_BYTES = 16
+_SPARE_ENTRIES = 20_000
+"""Kept beside those in use, for other releases and projects with a subject of the same name."""
 
 
 class Rules(NamedTuple):
@@ -163,11 +171,7 @@ def cell_scores(
         # One run a cell, as on most leaderboards, leaves nothing to compare and no text to read.
         return np.repeat(UNSCORED, len(problems))
     rules = Rules(settings.unit, settings.tolerance, settings.max_pairs, settings.long_answer, study.settings.seed)
-    caches = {
-        name: score_cache.ScoreCache(name, rules, RECORD.itemsize)
-        for name in runs.subject.names
-        if study.settings.cache
-    }
+    caches = {name: _ScoreCache(name, rules) for name in runs.subject.names if study.settings.cache}
     records = [UNSCORED.tobytes()] * len(problems)
     keys: dict[str, dict[bytes, int]] = {name: {} for name in caches}
     waiting: deque[int] = deque()
@@ -178,9 +182,9 @@ def cell_scores(
             cell = take_cell(study, problem_id, lines, answered[edges[index] : edges[index + 1]])
             record = records[index] if len(cell.lines) < 2 else None
             if record is None and caches:
-                key = score_cache.cell_key(cell)
+                key = _cell_key(cell)
                 keys[subject][key] = index
-                record = caches[subject].get(key)
+                record = caches[subject].records.get(key)
             if record is None:
                 waiting.append(index)
                 yield cell
@@ -195,5 +199,41 @@ def cell_scores(
     for subject, subject_cache in caches.items():
         subject_cache.save({key: records[index] for key, index in keys[subject].items()})
     if caches:
-        score_cache.prune()
+        _prune_cache()
     return np.frombuffer(b"".join(records), dtype=RECORD)
+
+
+class _ScoreCache:
+    """One subject's records from earlier builds. They share a file, since opening one takes longer than scoring."""
+
+    def __init__(self, subject: str, rules: Rules) -> None:
+        code = (resources.code_digest(), rapidfuzz.__version__, sys.version_info[:2])
+        digest = hashlib.sha256(ascii((code, rules, subject)).encode()).hexdigest()
+        self._name = f"{_CACHE_FOLDER}/{digest[:32]}"
+        stored, step = cache.read(self._name) or b"", _KEY_BYTES + RECORD.itemsize
+        self.records = {
+            stored[at : at + _KEY_BYTES]: stored[at + _KEY_BYTES : at + step] for at in range(0, len(stored), step)
+        }
+
+    def save(self, in_use: dict[bytes, bytes]) -> None:
+        if in_use.keys() <= self.records.keys():
+            return
+        spare = islice((entry for entry in self.records.items() if entry[0] not in in_use), _SPARE_ENTRIES)
+        cache.write(self._name, b"".join(key + record for key, record in (*in_use.items(), *spare)))
+
+
+def _cell_key(cell: CellLines) -> bytes:
+    digest = hashlib.sha256(ascii((cell.language, cell.entry_point, len(cell.lines))).encode())
+    digest.update(b"\n".join(cell.lines + cell.digested))
+    return digest.digest()[:_KEY_BYTES]
+
+
+def _prune_cache() -> None:
+    """Delete the files written longest ago until the rest fit."""
+    with suppress(OSError, RuntimeError):
+        files = [(path.stat(), path) for path in (cache.folder() / _CACHE_FOLDER).iterdir() if path.is_file()]
+        size = 0
+        for status, path in sorted(files, key=lambda file: -file[0].st_mtime):
+            size += status.st_size
+            if size > MOST_CACHE_BYTES:
+                path.unlink()
