@@ -14,8 +14,7 @@ import numpy as np
 from scipy.special import expit
 
 from benchmarks.intervals.panel import SIX, World
-from jurybox.analyses.calls import calls_by_config
-from jurybox.analyses.judges.panel import gather
+from jurybox.analyses.calls import calls_by_config, panel_of
 from jurybox.ingest import load
 from jurybox.settings import Settings
 from jurybox.stats.assisted import assisted
@@ -75,7 +74,7 @@ def useless(shared: float, items: int = ITEMS) -> Source:
 
 def llmbar(folder: Path) -> dict[str, Source]:
     dataset = load([folder / "verdicts.jsonl", folder / "labels.jsonl"], Settings())
-    panels = (gather(dataset, calls) for calls in calls_by_config(dataset).values())
+    panels = (panel_of(dataset, calls) for calls in calls_by_config(dataset).values())
     return {panel.config: resampled(panel.votes, dataset.items.slice.codes[panel.items]) for panel in panels}
 
 

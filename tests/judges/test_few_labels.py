@@ -18,7 +18,7 @@ from jurybox.settings import Settings
 from jurybox.settings.site import SiteSettings
 from jurybox.site.rendering import version_files
 from jurybox.site.summary import headlines
-from jurybox.stats import unlabelled
+from jurybox.stats import agreement
 from jurybox.stats.assisted import assisted
 from jurybox.stats.votes import Votes
 from support import read_jsonl
@@ -71,12 +71,12 @@ class TestStatistics:
         votes = Votes(accepts, rejects, nulls, np.full(7, -1), np.arange(7))
         errors = (replace(votes, labels=np.array(each)).errors() for each in product((0, 1), repeat=7))
         best = max(1 - np.mean(one.values.sum(axis=1) / one.seen.sum(axis=1)) for one in errors)
-        assert unlabelled.accuracy_ceiling(votes).value == pytest.approx(best)
+        assert agreement.accuracy_ceiling(votes).value == pytest.approx(best)
 
     def test_the_curve_is_exact_for_equal_judges(self):
         world = study.World("", (-1.0,) * 5, 1.5)
-        differing = unlabelled.disagreement(world.votes(40_000, np.random.default_rng(0)))
-        found = unlabelled.votes_at(world.accuracies()[0], 5, differing)
+        differing = agreement.disagreement(world.votes(40_000, np.random.default_rng(0)))
+        found = agreement.votes_at(world.accuracies()[0], 5, differing)
         assert found == pytest.approx(world.truth()["panel.n_eff"], rel=0.02)
 
     @pytest.mark.parametrize(

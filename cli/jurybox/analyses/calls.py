@@ -1,6 +1,8 @@
-"""Each judge's verdicts, tallied by item: the view that panels, cascades, audits and plans share."""
+"""Verdicts tallied by item, for each judge and for a config's judges side by side. Several analyses share them."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 from typing import TypeVar
 
@@ -10,12 +12,16 @@ from numpy.typing import NDArray
 from jurybox.arrays import Bools, Floats, Ints
 from jurybox.records.dataset import ABSENT, FULL, Dataset
 from jurybox.records.kinds import GATE_CONFIG
+from jurybox.report.model import Scope
+from jurybox.stats.votes import Votes
 
 Entry = TypeVar("Entry", bound=np.generic)
 
 
 @dataclass(frozen=True)
 class JudgeCalls:
+    """One judge's verdicts under one config, counted for each item."""
+
     config: str
     judge: str
     family: str | None
@@ -41,11 +47,13 @@ class JudgeCalls:
 
     @property
     def repeats(self) -> bool:
+        """Whether the judge was called more than once on some item."""
         calls = self.all_rows.stop - self.all_rows.start if self.counted is None else int(self.counted.sum())
         return calls > len(self.items)
 
     @property
     def calls(self) -> Ints:
+        """The number of calls on each of `items`, null verdicts included."""
         return self.accepts + self.rejects + self.nulls
 
     def ruled(self, among: Bools, times: int = 1) -> bool:
@@ -71,7 +79,7 @@ class Peers:
 
 
 def calls_by_config(dataset: Dataset, *, of_gate: bool = False) -> dict[str, list[JudgeCalls]]:
-    """Configs and their judges, each in sorted order. The gate's log is left out, or with `of_gate` all else is."""
+    """Each config's judges, both in sorted order: without the gate's log, or with `of_gate` that log alone."""
     verdicts = dataset.verdicts
     if not len(verdicts):
         return {}
@@ -110,3 +118,61 @@ def _tally(dataset: Dataset, start: int, stop: int) -> JudgeCalls:
         rejects=rejects,
         nulls=nulls,
     )
+
+
+@dataclass(frozen=True)
+class Panel:
+    """One config's verdicts, side by side for all its judges: on all its items, or on those of one `slice`."""
+
+    calls: Sequence[JudgeCalls]
+    items: Ints
+    """The row in `Items` of each column of `votes`, ascending."""
+    votes: Votes
+    planted: Ints
+    """The judged items that were left out as planted defects."""
+    slice: str | None = None
+
+    @property
+    def config(self) -> str:
+        return self.calls[0].config
+
+    @cached_property
+    def judges(self) -> list[str]:
+        """The name of each row of `votes`."""
+        return [calls.judge for calls in self.calls]
+
+    @cached_property
+    def labelled(self) -> int:
+        """The number of its items that have a label."""
+        return int((self.votes.labels != ABSENT).sum())
+
+    def scope(self, **more: str | int) -> Scope:
+        """The scope of a row about this panel, narrowed by `more`."""
+        return {"config": self.config, **more} | ({} if self.slice is None else {"slice": self.slice})
+
+    def slices(self, dataset: Dataset) -> Iterator["Panel"]:
+        """A panel for each slice that its items fall in."""
+        codes = dataset.items.slice.codes[self.items]
+        for code in np.flatnonzero(np.bincount(codes[codes != ABSENT])).tolist():
+            columns = np.flatnonzero(codes == code)
+            name = dataset.items.slice.names[code]
+            yield replace(self, items=self.items[columns], votes=self.votes.take(columns), slice=name)
+
+
+def panel_of(dataset: Dataset, judges: Sequence[JudgeCalls]) -> Panel:
+    """The panel of one config's judges, on every item that any of them has, except planted defects."""
+    judged = np.zeros(len(dataset.items), dtype=bool)
+    for calls in judges:
+        judged[calls.items] = True
+    items, column = np.flatnonzero(judged), np.cumsum(judged) - 1
+    most_calls = max(int(calls.calls.max()) for calls in judges)
+    tallies = np.zeros((3, len(judges), len(items)), dtype=np.int8 if most_calls < 128 else np.int64)
+    for index, calls in enumerate(judges):
+        columns = slice(None) if len(calls.items) == len(items) else column[calls.items]
+        for tally, counts in zip(tallies, (calls.accepts, calls.rejects, calls.nulls), strict=True):
+            tally[index, columns] = counts
+    votes = Votes(tallies[0], tallies[1], tallies[2], dataset.items.label[items], dataset.items.cluster[items])
+    planted = dataset.items.planted[items]
+    if planted.any():
+        votes = votes.take(np.flatnonzero(~planted))
+    return Panel(judges, items[~planted], votes, items[planted])

@@ -26,13 +26,14 @@ _MOST_ITEMS_OF_A_PROBLEM = 200
 
 
 def shelves(dataset: Dataset) -> dict[str, Shelf]:
-    source = _Source(dataset)
-    judged = np.flatnonzero(source.judged).tolist()
+    """A shelf for each kind of entry, from which the store takes as many as it has room for."""
+    entries = _Entries(dataset)
+    judged = np.flatnonzero(entries.judged).tolist()
     return {
-        "problem": Shelf({name: row for row, name in enumerate(source.problem_ids)}, source.problem),
-        "item": Shelf({dataset.items.ids[row]: row for row in judged}, source.item),
-        "pair": Shelf({name: row for row, name in enumerate(dataset.pairs.ids)}, source.pair),
-        "rated": Shelf({name: row for row, name in enumerate(dataset.rated.ids)}, source.rated),
+        "problem": Shelf({name: row for row, name in enumerate(entries.problem_ids)}, entries.problem),
+        "item": Shelf({dataset.items.ids[row]: row for row in judged}, entries.item),
+        "pair": Shelf({name: row for row, name in enumerate(dataset.pairs.ids)}, entries.pair),
+        "rated": Shelf({name: row for row, name in enumerate(dataset.rated.ids)}, entries.rated),
     }
 
 
@@ -52,7 +53,9 @@ class _RowsBy:
         return order[ends[code] : ends[code + 1]] if 0 <= code < len(ends) - 1 else order[:0]
 
 
-class _Source:
+class _Entries:
+    """Makes the entry for one problem, item, pair or rated item, with as much of its text as fits in a `Room`."""
+
     def __init__(self, dataset: Dataset) -> None:
         self._dataset = dataset
         runs, items = dataset.runs, dataset.items
@@ -94,9 +97,9 @@ class _Source:
         for row, run in zip(rows, map(decode_run, lines_in_turn(runs.records, rows.start, rows.stop)), strict=True):
             score = None if math.isnan(score := float(runs.score[row])) else score
             grade, notes = (run.passed, score, bool(runs.failed[row])), _notes(run)
-            said = (run.raw_output or "", *notes.values(), "" if run.tool_calls is None else _written(run.tool_calls))
-            key: tuple[object, ...] = (*grade, *notes, *said)
-            fits = key in found or not any(said) or room.take("".join(said)) is not None
+            texts = (run.raw_output or "", *notes.values(), "" if run.tool_calls is None else _as_text(run.tool_calls))
+            key: tuple[object, ...] = (*grade, *notes, *texts)
+            fits = key in found or not any(texts) or room.take("".join(texts)) is not None
             answer = found.get(key := key if fits else grade)
             if answer is None:
                 answer = found[key] = Answer(runs=[], passed=run.passed, score=score, failed=grade[2])
@@ -114,7 +117,7 @@ class _Source:
         accepted = reference if isinstance(reference, tuple) else () if reference is None else (reference,)
         return {
             "Task": prompt or (problem.prompt if problem else None) or None,
-            "Reference": "\n".join(map(_written, accepted)) or None,
+            "Reference": "\n".join(map(_as_text, accepted)) or None,
         }
 
     def _texts(self, item_id: str, problem_id: str | None, row: int) -> dict[str, str | None]:
@@ -132,7 +135,7 @@ class _Source:
         items, verdicts = self._dataset.items, self._dataset.verdicts
         label, problem_id = int(items.label[row]), items.problem.name(row)
 
-        def ruled(call: int) -> tuple[str, str | None]:
+        def ruling_and_reasons(call: int) -> tuple[str, str | None]:
             informed = " (with full context)" if verdicts.context[call] == FULL else ""
             reasons = _reasons(verdicts.records.fields(call)) if verdicts.has_detail[call] else None
             return _RULINGS[int(verdicts.verdict[call])] + informed, reasons
@@ -147,7 +150,7 @@ class _Source:
         return Entry(
             facts=_facts(facts),
             texts=room.titled(self._texts(items.ids[row], problem_id, int(items.run[row]))),
-            rulings=_rulings(verdicts, self._verdicts[row], ruled, room),
+            rulings=_rulings(verdicts, self._verdicts[row], ruling_and_reasons, room),
             right=None if label == ABSENT else _RULINGS[label],
         )
 
@@ -156,7 +159,7 @@ class _Source:
         fields, problem_id = pairs.records.fields(row), pairs.problem.name(row)
         gold = None if pairs.preferred[row] == ABSENT else _SIDES[int(pairs.preferred[row])]
 
-        def ruled(call: int) -> tuple[str, str | None]:
+        def ruling_and_reasons(call: int) -> tuple[str, str | None]:
             first = int(preferences.first[call])
             order = "" if first == ABSENT else f" ({_SIDES[first]} shown first)"
             return _SIDES[int(preferences.prefers[call])] + order, _reasons(preferences.records.fields(call))
@@ -168,11 +171,11 @@ class _Source:
             "Model B": pairs.subject_b.name(row),
             "Slice": pairs.slice.name(row),
         }
-        prompt, first, second = (_written(fields.get(name) or "") or None for name in ("prompt", "text_a", "text_b"))
+        prompt, first, second = (_as_text(fields.get(name) or "") or None for name in ("prompt", "text_a", "text_b"))
         return Entry(
             facts=_facts(facts),
             texts=room.titled(self._task(problem_id, prompt) | {"Answer A": first, "Answer B": second}),
-            rulings=_rulings(preferences, self._preferences[row], ruled, room),
+            rulings=_rulings(preferences, self._preferences[row], ruling_and_reasons, room),
             right=gold,
         )
 
@@ -180,7 +183,7 @@ class _Source:
         rated, ratings = self._dataset.rated, self._dataset.ratings
         problem_id = rated.problem.name(row)
 
-        def ruled(call: int) -> tuple[str, str | None]:
+        def ruling_and_reasons(call: int) -> tuple[str, str | None]:
             rating = _NO_RULING if math.isnan(ratings.rating[call]) else f"{ratings.rating[call]:g}"
             criterion = f" ({ratings.criterion.name(call)})" if len(ratings.criterion.names) > 1 else ""
             return rating + criterion, _reasons(ratings.records.fields(call))
@@ -188,7 +191,7 @@ class _Source:
         return Entry(
             facts=_facts({"Problem": problem_id, "Model": rated.subject.name(row), "Slice": rated.slice.name(row)}),
             texts=room.titled(self._texts(rated.ids[row], problem_id, int(rated.run[row]))),
-            rulings=_rulings(ratings, self._ratings[row], ruled, room),
+            rulings=_rulings(ratings, self._ratings[row], ruling_and_reasons, room),
         )
 
 
@@ -196,7 +199,7 @@ def _facts(facts: Mapping[str, str | None]) -> dict[str, str]:
     return {title: value for title, value in facts.items() if value is not None}
 
 
-def _written(value: Any) -> str:
+def _as_text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
@@ -211,24 +214,25 @@ def _reasons(record: Mapping[str, Any]) -> str | None:
     def lines(title: str, value: Any) -> Iterable[str]:
         for one in value if isinstance(value, list) else [value] if value else []:
             parts = one.items() if isinstance(one, dict) else [("", one)]
-            said = (f"{name}: " * bool(name) + _written(part) for name, part in parts if part is not None)
-            yield f"{title} · {' · '.join(said)}"
+            texts = (f"{name}: " * bool(name) + _as_text(part) for name, part in parts if part is not None)
+            yield f"{title} · {' · '.join(texts)}"
 
     titles = {"issues": "Issue", "coverage": "Covered", "evidence": "Evidence"}
     details = (line for name, title in titles.items() for line in lines(title, record.get(name)))
-    return "\n".join(filter(None, [_written(record.get("rationale") or ""), *details])) or None
+    return "\n".join(filter(None, [_as_text(record.get("rationale") or ""), *details])) or None
 
 
 def _rulings(
-    calls: Verdicts | Opinions, rows: Ints, ruled: Callable[[int], tuple[str, str | None]], room: Room
+    calls: Verdicts | Opinions, rows: Ints, describe: Callable[[int], tuple[str, str | None]], room: Room
 ) -> list[Rulings]:
+    """These `rows` by config and judge, with equal calls counted. `describe` gives a ruling and its reasons."""
     by_judge: dict[tuple[int, int], Counter[tuple[str, str | None]]] = defaultdict(Counter)
     for row, config, judge in zip(
         rows.tolist(), calls.config.codes[rows].tolist(), calls.judge.codes[rows].tolist(), strict=True
     ):
-        ruling, reasons = said = ruled(row)
+        ruling, reasons = call = describe(row)
         counts = by_judge[config, judge]
-        counts[said if said in counts else (ruling, room.take(reasons))] += 1
+        counts[call if call in counts else (ruling, room.take(reasons))] += 1
     return [
         Rulings(
             None if config == ABSENT else calls.config.names[config],

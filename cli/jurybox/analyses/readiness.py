@@ -15,6 +15,7 @@ _NAMES_SHOWN = 8
 
 
 def summary(dataset: Dataset) -> list[str]:
+    """The lines in which `check` counts the runs, verdicts, preferences and ratings that were read."""
     runs, configs = dataset.runs, calls_by_config(dataset)
     lines = []
     if len(runs):
@@ -37,13 +38,13 @@ def summary(dataset: Dataset) -> list[str]:
     )
 
 
-def _of_opinions(opinions: Opinions, noun: str, thing: str) -> list[str]:
+def _of_opinions(opinions: Opinions, noun: str, item_noun: str) -> list[str]:
     if not len(opinions):
         return []
     judges, people = opinions.judge.among(~opinions.human), opinions.judge.among(opinions.human)
     by = [_named("judge", judges)] * bool(judges) + [counted(len(people), "person", "people")] * bool(people)
-    things = counted(int(np.count_nonzero(np.bincount(opinions.item))), thing)
-    return [f"{counted(len(opinions), noun)} on {things} by {' and '.join(by[::-1])}"]
+    items = counted(int(np.count_nonzero(np.bincount(opinions.item))), item_noun)
+    return [f"{counted(len(opinions), noun)} on {items} by {' and '.join(by[::-1])}"]
 
 
 def _named(noun: str, names: list[str]) -> str:
@@ -51,5 +52,6 @@ def _named(noun: str, names: list[str]) -> str:
 
 
 def readiness(dataset: Dataset, settings: Settings) -> list[Readiness]:
+    """For each figure that a report can give, whether these records suffice, and what is missing if not."""
     study = Study(dataset, settings, ANALYSES)
     return [line for analysis in ANALYSES for line in analysis.computing().readiness(study)]

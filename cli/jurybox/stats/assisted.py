@@ -37,6 +37,8 @@ _TOO_FEW = f"It takes {FEWEST_LABELS} labelled items, from {_FEWEST_UNITS} indep
 
 @dataclass(frozen=True)
 class Assisted:
+    """Each judge's accuracy, the majority's, and the effective votes, on labelled and unlabelled items together."""
+
     accuracies: list[Estimate]
     majority: Estimate
     n_eff: Estimate
@@ -45,7 +47,10 @@ class Assisted:
 def assisted(
     votes: Votes, rng: np.random.Generator, *, drop_nulls: bool = False, kinds: Ints | None = None
 ) -> Assisted:
-    """Labels are taken to be a random sample within each of `kinds`, a code for each item; else of all the items."""
+    """The panel's figures on all its items, or undefined ones where the labels are too few.
+
+    Labels are taken to be a random sample within each of `kinds`, a code for each item; else of all the items.
+    """
     judges, known = len(votes.accepts), votes.labels >= 0
     if not _enough(votes.units[known]):
         none = Estimate.undefined(_TOO_FEW, int(known.sum()))
@@ -66,7 +71,10 @@ def labels_worth(labels: int, alone: float, helped: float) -> float:
 
 
 def evenly_present(votes: Votes) -> Bools:
-    """The judges that are no mark of a label, as one called mainly on the labelled items would be."""
+    """For each judge, whether it was called on unlabelled items about as often as on labelled ones, or more.
+
+    The verdicts of any other would give away which items have a label.
+    """
     seen, known = votes.calls() > 0, votes.labels >= 0
     with_label, without = (seen.sum(axis=1, where=side) / max(side.sum(), 1) for side in (known, ~known))
     return np.asarray(without >= 0.75 * with_label)

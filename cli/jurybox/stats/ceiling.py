@@ -41,13 +41,13 @@ class Marks:
 
     @classmethod
     def of_ratings(cls, item: Ints, rater: Ints | None, ratings: Floats) -> "Marks":
-        """A row a call, with NaN for a null. `rater` is None for a single one."""
+        """Marks from a rating for each call, with NaN for a null. `rater` is None for a single one."""
         marks = cls._averaged(item, rater, np.column_stack([np.nan_to_num(ratings), ~np.isnan(ratings)]), True)
         return replace(marks, values=ratio(marks.values[:, :1], marks.values[:, 1:]))
 
     @classmethod
     def of_choices(cls, item: Ints, rater: Ints | None, choices: Ints, kinds: int) -> "Marks":
-        """A row a call, with codes under `kinds`, and a negative one for a null."""
+        """Marks from a code under `kinds` for each call, with a negative one for a null."""
         return cls._averaged(item, rater, 1.0 * (choices[:, None] == np.arange(kinds)), False)
 
     @classmethod
@@ -58,18 +58,21 @@ class Marks:
         return cls(keys % span, keys // span, _totals(row, values) / calls[:, None], numeric)
 
     def answered(self) -> "Marks":
-        """Without the nulls."""
+        """These marks without the nulls."""
         if self.numeric:
             return self.where(~np.isnan(self.values[:, 0]))
         marks = self.where(self.values.sum(axis=1) > 0)
         return replace(marks, values=marks.values / marks.values.sum(axis=1, keepdims=True))
 
     def where(self, chosen: Bools) -> "Marks":
+        """The chosen rows."""
         return Marks(self.item[chosen], self.rater[chosen], self.values[chosen], self.numeric)
 
 
 @dataclass(frozen=True)
 class StandIn:
+    """The result of testing one judge against the people, with the `reason` that decided it."""
+
     reason: Reason
     advantage: Estimate
     """The share of items on which the judge does at least as well as the person left out, among those it answered."""
@@ -97,7 +100,7 @@ class People:
 
     @cached_property
     def alpha(self) -> Estimate:
-        """Krippendorff's: at the interval level for ratings, and the nominal one for choices."""
+        """Krippendorff's alpha: at the interval level for ratings, and the nominal one for choices."""
         if not len(self._items):
             return Estimate.undefined("No item has answers from two people.")
         values, numeric = self.marks.values, self.marks.numeric
@@ -119,6 +122,7 @@ class People:
 
     @property
     def hardly_agree(self) -> bool:
+        """Whether their alpha is too low for them to be a standard."""
         return self.alpha.value is not None and self.alpha.value < WEAK_AGREEMENT
 
     @cached_property
@@ -157,6 +161,7 @@ class People:
         yield from ((rating, np.array([rating])) for rating in [*used.tolist(), float(values.mean())])
 
     def advantage(self, judge: Marks) -> Estimate:
+        """The share of items on which the judge does at least as well as a person. Each person weighs the same."""
         rows, holds, _ = self.contests(judge.answered())
         if not len(rows):
             return Estimate.undefined(f"No person shares {FEWEST_ITEMS} items with the judge and another person.")
@@ -165,7 +170,10 @@ class People:
         return replace(mean, n=len(np.unique(item)))
 
     def stand_in(self, judge: Marks, margin: float) -> StandIn:
-        """`margin` is the lead that a person may have, in shares of the items, for the judge's being cheaper."""
+        """Whether the judge can stand in for a person.
+
+        `margin` is the lead that a person may have, in shares of the items, for the judge's being cheaper.
+        """
         advantage = self.advantage(judge)
         if advantage.value is None:
             return StandIn("few people", advantage)

@@ -16,6 +16,8 @@ FEWEST_UNITS = 5
 
 @dataclass(frozen=True)
 class Contrast:
+    """A difference between two conditions, and its p-value where it is defined."""
+
     estimate: Estimate
     p: float | None = None
 
@@ -29,17 +31,17 @@ def contrast(values: Floats, treated: Bools, units: Ints, strata: Ints | None = 
         return np.asarray(column - (np.bincount(strata, column) / sizes)[strata], np.float64)
 
     condition = centred(treated)
-    telling = np.abs(condition) > 1e-12
-    n = int(telling.sum())
-    if min(np.count_nonzero(np.bincount(units[telling & side])) for side in (treated, ~treated)) < FEWEST_UNITS:
+    informative = np.abs(condition) > 1e-12
+    n = int(informative.sum())
+    if min(np.count_nonzero(np.bincount(units[informative & side])) for side in (treated, ~treated)) < FEWEST_UNITS:
         return Contrast(Estimate.undefined(too_few, n))
     weight = condition / (condition @ condition)
     slope = float(weight @ values)
-    residual = (centred(values) - slope * condition) * telling
+    residual = (centred(values) - slope * condition) * informative
     leverage, reach = np.bincount(units, weight * condition), np.abs(weight)
     sandwich = float(np.sum(np.bincount(units, weight * residual) ** 2 / (1 - leverage)))
     # A small condition in which all happen to be alike shows no spread, so it is lent that of the rest.
-    freedom = max(n - int(np.count_nonzero(np.bincount(strata[telling]))) - 1, 1)
+    freedom = max(n - int(np.count_nonzero(np.bincount(strata[informative]))) - 1, 1)
     pooled = float(residual @ residual) / freedom * float(weight @ weight)
     # And a few more values could have gone the other way.
     error = math.sqrt(max(sandwich, pooled) + EXTRA_ITEMS * float(np.sum(reach**3) / reach.sum()))

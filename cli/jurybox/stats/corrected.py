@@ -22,6 +22,8 @@ _IMPLAUSIBLE = 0.001
 
 @dataclass(frozen=True)
 class Corrected:
+    """One subject's corrected pass `rate`, beside the rates by the judge alone and by the labels alone."""
+
     rate: Estimate
     judged: Estimate
     labelled: Estimate
@@ -38,7 +40,10 @@ class Corrected:
 
 
 def corrected_rate(accepted: Floats, labels: Ints, units: Ints) -> Corrected:
-    """`accepted` is each item's share of accepting calls; `labels` is 1, 0, or negative where unknown."""
+    """One subject's pass rate, corrected by its labels.
+
+    `accepted` is each item's share of accepting calls; `labels` is 1, 0, or negative where unknown.
+    """
     known = labels >= 0
     n, rest = int(known.sum()), int((~known).sum())
     distinct, unit = np.unique(units, return_inverse=True)
@@ -118,8 +123,10 @@ def _unrepresentative(accepted: Floats, known: Bools, unit: Ints) -> bool:
 
 
 def rank_corrected(subjects: Sequence[Corrected], seed: int = 0) -> Ranking:
-    """The one ranking, of subjects that have a rate. A rate cannot be cut down to the problems that two subjects
-    share, so two are compared only if they share nearly all."""
+    """The ranking of these subjects, each of which has a rate.
+
+    A rate cannot be cut down to the problems that two share, so they are compared only if they share nearly all.
+    """
     units = np.unique(np.concatenate([each.units for each in subjects]))
     influence, exposure = np.zeros((2, len(subjects), len(units)))
     for index, each in enumerate(subjects):

@@ -25,13 +25,13 @@ _SPARSE = f"Most judges have under {FEW_ERRORS} errors, or under {FEW_ERRORS} ri
 
 
 def effective_votes(judges: int, rho: float) -> float | None:
-    """None where the errors cancel so fully that the formula has no finite value."""
+    """The independent votes that these judges are worth; None where their errors cancel out fully."""
     design_effect = 1 + (judges - 1) * rho
     return judges / design_effect if design_effect > 1e-9 else None
 
 
 def most_eigenvalue_by_noise(judges: int, rho: float, items: int) -> float:
-    """What `rho` implies, plus the rise that sampling alone gives independent judges (the Marchenko-Pastur edge)."""
+    """The largest eigenvalue that `rho` and sampling noise alone would give, by the Marchenko-Pastur edge."""
     return (judges - 1) * max(rho, 0.0) + (1 + math.sqrt(judges / items)) ** 2
 
 
@@ -72,14 +72,17 @@ class Correlations:
         return pairs
 
     def judges_in(self, pairs: Bools) -> Ints:
+        """The judges that take part in any of these pairs, ascending."""
         return np.flatnonzero(np.bincount(np.concatenate([self.first[pairs], self.second[pairs]])))
 
     def matrix(self, fill: float) -> Floats:
+        """The judges-by-judges matrix of phi, with `fill` for a pair that has none."""
         matrix = np.eye(self.judges)
         matrix[self.first, self.second] = matrix[self.second, self.first] = np.where(self.defined, self.phi, fill)
         return matrix
 
     def pair_estimates(self) -> list[Estimate]:
+        """Each pair's phi with its interval, in the order of `pair_indices`."""
         lows, highs = pair_limits(self._series, self._stressed_phi(2), self._groups)
         unshared = Estimate.undefined("They share no labelled item.")
         return [
@@ -99,7 +102,7 @@ class Correlations:
         return pairs[self._series.kept] / np.count_nonzero(pairs)
 
     def mean_phi(self, pairs: Bools) -> Estimate:
-        """Over any set of pairs, such as those between families."""
+        """The mean phi over any set of pairs, such as those between families."""
         pairs = pairs & self.defined
         if not pairs.any():
             return Estimate.undefined(_NO_PAIR, self.n)
@@ -113,13 +116,15 @@ class Correlations:
         return replace(result, value=min(float(series[0]), 1.0))
 
     def rho_of(self, pairs: Bools) -> Estimate:
-        """Over pairs that have a phi and make up a panel."""
+        """The mean phi over pairs that all have one and make up a panel."""
         return self._weighted(self._equally(pairs), len(self.judges_in(pairs)))
 
     def n_eff_of(self, pairs: Bools) -> Estimate:
+        """The effective votes of the panel that these pairs make up."""
         return as_votes(self.rho_of(pairs), len(self.judges_in(pairs)), self.judges)
 
     def rho(self, members: Sequence[int] | None = None) -> Estimate:
+        """The mean error correlation among `members`, or among all the judges."""
         pairs = self.among(members)
         if not pairs.any():
             return Estimate.undefined(_ONE_JUDGE if self._size(members) < 2 else _NO_PAIR, self.n)
@@ -134,14 +139,19 @@ class Correlations:
         return self.judges if members is None else len(members)
 
     def n_eff(self, members: Sequence[int] | None = None) -> Estimate:
-        """A judge with no phi is not counted as a vote, though the interval allows that it may be one."""
+        """The effective votes of `members`, or of all the judges.
+
+        A judge with no phi is not counted as a vote, though the interval allows that it may be one.
+        """
         return as_votes(self.rho(members), len(self.judges_in(self.among(members))), self._size(members))
 
     def n_eff_series(self, pairs: Bools) -> Floats:
+        """The jackknife series of the effective votes over `pairs`."""
         judges = len(self.judges_in(pairs))
         return ratio(np.array(float(judges)), 1 + (judges - 1) * self.series(pairs))
 
     def n_eff_by_eigenvalue(self) -> Estimate:
+        """The number of judges divided by the largest eigenvalue of their correlation matrix."""
         rho = self.rho()
         if rho.value is None or rho.low is None:
             return rho
@@ -160,6 +170,7 @@ class Correlations:
 
 
 def as_votes(rho: Estimate, counted: int, judges: int) -> Estimate:
+    """A mean correlation among `counted` judges as effective votes. The upper limit allows for all the `judges`."""
     if rho.value is None or rho.low is None or rho.high is None:
         return rho
     value = effective_votes(counted, rho.value)

@@ -39,6 +39,8 @@ def majority_credit(errors: Floats | Bools) -> Floats:
 
 @dataclass(frozen=True)
 class Vote:
+    """The accuracy of the majority, of a majority of independent judges, and of the best judge."""
+
     majority: Estimate
     independent: Estimate
     best: Estimate
@@ -50,6 +52,7 @@ class Vote:
 
 
 def majority_accuracy(errors: Shares) -> Estimate:
+    """The share of items that the vote gets right, among those that every judge has. A tie earns half."""
     errors = errors.complete()
     if errors.judges < 2:
         return Estimate.undefined("It takes two judges.", errors.items)
@@ -59,7 +62,7 @@ def majority_accuracy(errors: Shares) -> Estimate:
 
 
 def vote(errors: Shares) -> Vote:
-    """On the items that every judge has, so that all the figures describe the same items."""
+    """The vote's figures, all on the items that every judge has."""
     errors = errors.complete()
     majority = majority_accuracy(errors)
     if majority.value is None:

@@ -22,7 +22,7 @@ _MOSTLY_FILLED = 0.4
 
 
 def pair_indices(judges: int) -> tuple[Ints, Ints]:
-    """The order of pairs everywhere: (0, 1), (0, 2), ... (1, 2), ..."""
+    """The first and the second judge of each pair, in the order used everywhere: (0, 1), (0, 2), ... (1, 2), ..."""
     first, second = np.triu_indices(judges, 1)
     return first, second
 
@@ -51,7 +51,7 @@ class PairTables:
         return self.shared * self.both - self.first * self.second
 
     def phi(self) -> Floats:
-        """NaN where either judge does not vary."""
+        """The phi coefficient of each table; NaN where either judge does not vary."""
         # Sums of fractions carry rounding errors, which must not pass for variation.
         spreads = [np.minimum(count, self.shared - count) > 1e-7 for count in (self.first, self.second)]
         product = self.first * (self.shared - self.first) * self.second * (self.shared - self.second)
@@ -85,6 +85,7 @@ class WholeSeries:
         self._series = np.nan_to_num(series, copy=False, nan=if_undefined)
 
     def standard_errors(self) -> Floats:
+        """The jackknife's standard error for each kept pair."""
         return standard_error(self._series)
 
     def weighted(self, weights: Floats) -> Floats:
@@ -135,7 +136,10 @@ class SparseSeries:
 
 
 def pair_series(shares: Shares, statistic: Statistic, if_undefined: float = np.nan) -> WholeSeries | SparseSeries:
-    """`if_undefined` stands for a pair's statistic where deleting a group leaves none. NaN counts as no change."""
+    """The jackknife series of `statistic` for every pair, held in the form that suits its size.
+
+    `if_undefined` stands for a pair's statistic where deleting a group leaves none. NaN counts as no change.
+    """
     held_as = WholeSeries if shares.groups.count * shares.judges**2 <= _MOST_HELD_WHOLE else SparseSeries
     return held_as(shares, statistic, if_undefined)
 

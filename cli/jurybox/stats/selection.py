@@ -30,11 +30,14 @@ class Trait:
     """Each ends the phrase 'items where'."""
 
     def take(self, items: Ints) -> "Trait":
+        """The trait of these items alone."""
         return replace(self, codes=self.codes[items])
 
 
 @dataclass(frozen=True)
 class Selection:
+    """How the labelled items were picked."""
+
     fields: frozenset[str]
     """Those of the traits by which the labelled items differ."""
     kinds: Ints
@@ -45,7 +48,7 @@ class Selection:
 
 
 def vote_traits(votes: Votes, judges: Sequence[str]) -> list[Trait]:
-    """The plainest first, since the first wins a tie."""
+    """The patterns of verdicts by which items could be picked. The plainest come first, as the first wins a tie."""
     present = np.flatnonzero(evenly_present(votes)).tolist()
     votes = votes.of_judges(present)
     accepts, rejects, calls = votes.accepts.sum(axis=0), votes.rejects.sum(axis=0), votes.calls()
@@ -71,7 +74,10 @@ def vote_traits(votes: Votes, judges: Sequence[str]) -> list[Trait]:
 
 
 def find_selection(labelled: Bools, units: Ints, traits: Sequence[Trait], sampled: Bools) -> Selection | None:
-    """None if the labels look like a random sample. `sampled` marks those known to have been drawn at random."""
+    """The traits by which the labels were picked, or None if they look like a random sample.
+
+    `sampled` marks the items known to have been drawn at random.
+    """
     traits = [trait for trait in traits if _can_tell(trait, labelled)]
     found = _explaining(labelled, units, traits, [])
     if not found:

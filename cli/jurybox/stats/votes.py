@@ -26,6 +26,7 @@ class Shares:
 
     @classmethod
     def of(cls, events: Ints, calls: Ints, units: Ints) -> "Shares":
+        """The shares from counts of events and of calls."""
         seen = calls > 0
         if calls.max(initial=0) <= 1:
             return cls((events > 0) & seen, seen, units)
@@ -33,6 +34,7 @@ class Shares:
 
     @cached_property
     def values(self) -> Floats:
+        """`held`, as floats."""
         return self.held.astype(np.float64, copy=False)
 
     @property
@@ -45,6 +47,7 @@ class Shares:
 
     @cached_property
     def groups(self) -> Groups:
+        """The groups of units that the jackknife deletes in turn."""
         return Groups.of(self.units)
 
     @cached_property
@@ -52,6 +55,7 @@ class Shares:
         return not all_ascending(self.units) and bool((np.bincount(self.units) > 1).any())
 
     def where(self, chosen: Bools) -> "Shares":
+        """The shares on the chosen items."""
         if chosen.all():
             return self
         return Shares(
@@ -59,15 +63,16 @@ class Shares:
         )
 
     def complete(self) -> "Shares":
-        """The items that every judge has."""
+        """The shares on the items that every judge has."""
         return self.where(np.asarray(self.seen.all(axis=0)))
 
     def complement(self) -> "Shares":
+        """The chances that the event does not happen."""
         rest = self.seen > self.held if self.held.dtype == bool else self.seen - self.values
         return Shares(rest, self.seen, self.units)
 
     def mean(self, values: Floats | Bools, chosen: Bools | None = None, *, tail: float = TAIL) -> Estimate:
-        """Of one value for each item, clustered by unit."""
+        """The mean of one value for each item, with an interval clustered by unit."""
         columns = slice(None) if chosen is None or chosen.all() else np.flatnonzero(chosen)
         return bounded_mean(values[columns], self.units[columns] if self._clustered else None, tail=tail)
 
@@ -91,23 +96,26 @@ class Votes:
     units: Ints
 
     def take(self, columns: Ints) -> "Votes":
+        """The votes on these items."""
         tallies = [tally.take(columns, axis=1) for tally in (self.accepts, self.rejects, self.nulls)]
         return Votes(tallies[0], tallies[1], tallies[2], self.labels[columns], self.units[columns])
 
     def of_judges(self, rows: list[int] | slice) -> "Votes":
+        """The votes of these judges."""
         return Votes(self.accepts[rows], self.rejects[rows], self.nulls[rows], self.labels, self.units)
 
     def by_parts(self) -> Iterator["Votes"]:
-        """A few judges at a time, since shares take many times the room of tallies."""
+        """The votes of a few judges at a time, since shares take many times the room of tallies."""
         step = max(_TALLIES_AT_ONCE // max(len(self.labels), 1), 1)
         return (self.of_judges(slice(start, start + step)) for start in range(0, len(self.accepts), step))
 
     def calls(self, drop_nulls: bool = False) -> Ints:
+        """The number of each judge's calls on each item."""
         rulings = self.accepts + self.rejects
         return rulings if drop_nulls else rulings + self.nulls
 
     def errors(self, drop_nulls: bool = False) -> Shares:
-        """Unlabelled items count as not seen."""
+        """Each judge's chance of an error on each item. Unlabelled items count as not seen."""
         wrong = self.accepts * (self.labels == 0) + self.rejects * (self.labels == 1)
         known = self.labels >= 0
         if not drop_nulls:
@@ -115,5 +123,5 @@ class Votes:
         return Shares.of(wrong, self.calls(drop_nulls) * known, self.units)
 
     def acceptances(self) -> Shares:
-        """Among the calls that gave a ruling."""
+        """Each judge's chance of accepting each item, among the calls that gave a ruling."""
         return Shares.of(self.accepts, self.calls(drop_nulls=True), self.units)

@@ -6,10 +6,9 @@ from itertools import combinations
 
 import numpy as np
 
-from jurybox.analyses.calls import JudgeCalls
+from jurybox.analyses.calls import JudgeCalls, Panel
 from jurybox.analyses.judges.declaration import PanelSettings
 from jurybox.analyses.judges.listings import COMPARISONS, DRIFT, ComparisonLine, DriftLine
-from jurybox.analyses.judges.panel import Panel
 from jurybox.analyses.study import Study
 from jurybox.arrays import Floats, Ints
 from jurybox.formatting import counted

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from jurybox.analyses.calls import Panel
 from jurybox.analyses.judges.declaration import PanelSettings
-from jurybox.analyses.judges.panel import Panel
 from jurybox.arrays import Ints
 from jurybox.formatting import counted, joined
 from jurybox.report.model import Row

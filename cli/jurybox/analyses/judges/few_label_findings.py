@@ -6,8 +6,8 @@ from jurybox.formatting import counted, interval, joined, percent
 from jurybox.metrics import declaration
 from jurybox.report.model import Finding, Row
 from jurybox.report.rows import quoted, shown
+from jurybox.stats.agreement import SETTLED
 from jurybox.stats.assisted import BOUNDS
-from jurybox.stats.unlabelled import SETTLED
 
 _TO_BEGIN_WITH = 100
 _NOTICEABLE_GAIN = 1.1

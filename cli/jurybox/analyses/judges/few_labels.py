@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from jurybox.analyses.chosen_labels import comparable_votes
 from jurybox.analyses.judges.estimates import Estimates
-from jurybox.analyses.label_selection import comparable_votes
 from jurybox.analyses.study import Study
 from jurybox.report.model import Listing, Row, Section
 from jurybox.report.rows import published, row
-from jurybox.stats import unlabelled
+from jurybox.stats import agreement
 from jurybox.stats.assisted import assisted, labels_worth
 from jurybox.stats.estimate import Estimate
 
@@ -80,7 +80,7 @@ class FewLabels:
 
     @property
     def labels_to_settle(self) -> int:
-        return unlabelled.labels_to_settle(self.panel.votes, self.estimates.drop_nulls)
+        return agreement.labels_to_settle(self.panel.votes, self.estimates.drop_nulls)
 
     def alone(self, helped: Row) -> Row:
         metric = LABELS_ALONE[helped.metric]
@@ -97,13 +97,13 @@ class FewLabels:
 
     def _measure_votes_alone(self) -> None:
         panel = self.panel
-        self.ceiling = row(CEILING, panel.scope(), unlabelled.accuracy_ceiling(panel.votes, self.estimates.drop_nulls))
+        self.ceiling = row(CEILING, panel.scope(), agreement.accuracy_ceiling(panel.votes, self.estimates.drop_nulls))
         most = self.ceiling.value or 0
-        differing = None if panel.labelled or most <= 0.5 else unlabelled.disagreement(panel.votes)
+        differing = None if panel.labelled or most <= 0.5 else agreement.disagreement(panel.votes)
         if differing is not None:
             judges = int((panel.votes.calls(drop_nulls=True) > 0).any(axis=1).sum())
             self.curve = [
-                CurveLine(panel.config, published(share), published(unlabelled.votes_at(share, judges, differing)))
+                CurveLine(panel.config, published(share), published(agreement.votes_at(share, judges, differing)))
                 for share in np.linspace(0.5, min(most, 1 - 1e-6), _CURVE_POINTS).tolist()
             ]
 

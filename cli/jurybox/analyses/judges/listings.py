@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from jurybox.analyses.calls import Panel
 from jurybox.analyses.judges.declaration import PanelSettings
 from jurybox.analyses.judges.estimates import Estimates
-from jurybox.analyses.judges.panel import Panel
 from jurybox.analyses.study import Study
 from jurybox.arrays import Ints
 from jurybox.records.dataset import ABSENT, FULL, Dataset

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from jurybox.analyses.calls import panel_of
 from jurybox.analyses.contract import Readiness
 from jurybox.analyses.judges import comparisons, few_label_findings, findings, listings
 from jurybox.analyses.judges.declaration import PanelSettings
 from jurybox.analyses.judges.estimates import Estimates
 from jurybox.analyses.judges.few_labels import FewLabels
 from jurybox.analyses.judges.outcomes import stored_outcomes
-from jurybox.analyses.judges.panel import gather
 from jurybox.analyses.judges.people import add_people
 from jurybox.analyses.study import Study
 from jurybox.formatting import counted
@@ -37,7 +37,7 @@ def readiness(study: Study) -> Iterator[Readiness]:
 
 def measure(study: Study) -> Section:
     section = Section(left_out=listings.set_aside(study), outcomes=stored_outcomes(study))
-    panels = [gather(study.dataset, calls) for calls in study.calls.values()]
+    panels = [panel_of(study.dataset, calls) for calls in study.calls.values()]
     section.left_out += listings.left_out(study.dataset, panels, study.settings.of(PanelSettings))
     section.start(*listings.LISTINGS)
     # The first config leads the page and the overview. Its numbers play no part in the choice.
