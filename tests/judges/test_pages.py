@@ -42,7 +42,7 @@ def elements(report):
     return [
         element
         for module in (judges, corrected)
-        for page in module.ANALYSIS.pages(report)
+        for page in module.ANALYSIS.drawing()(report)
         for element in page.elements()
     ]
 

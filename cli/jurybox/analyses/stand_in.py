@@ -23,7 +23,7 @@ _ADVICE = {
 
 
 def worded(judge: str, result: StandIn, margin: float, constant: str) -> tuple[str, str, str]:
-    """A finding's headline, detail and advice. `constant` names the best constant answer."""
+    """The headline, detail and advice of a finding on this judge. `constant` names the best constant answer."""
     advantage = result.advantage
     detail = advantage.note or ""
     if advantage.value is not None:

@@ -1,7 +1,6 @@
 """Each subject's true pass rate, from a judge's verdicts on all its runs and labels on some."""
 
 from jurybox.analyses.contract import Analysis, Computing, Drawing, has_verdicts
-from jurybox.analyses.contract import has_runs as has_runs
 from jurybox.analyses.corrected.declaration import METRICS
 
 _METHODS = r"""
@@ -18,7 +17,7 @@ def _computing() -> Computing:
 
 
 def _drawing() -> Drawing:
-    from jurybox.analyses.corrected.pages import pages
+    from jurybox.analyses.corrected.page import pages
 
     return pages
 

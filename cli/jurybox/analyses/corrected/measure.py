@@ -12,7 +12,7 @@ from jurybox.analyses.study import Study
 from jurybox.arrays import Ints
 from jurybox.formatting import counted
 from jurybox.records.dataset import ABSENT, Dataset
-from jurybox.report.model import Finding, Listing, Report, Row, Scope, Section
+from jurybox.report.model import Finding, Level, Listing, Report, Row, Scope, Section
 from jurybox.report.rows import in_points, published, quoted, row, shown
 from jurybox.report.summary import Headline, first_scope
 from jurybox.stats.corrected import SAME_PROBLEMS, Corrected, corrected_rate, rank_corrected
@@ -20,7 +20,6 @@ from jurybox.stats.differences import holm
 from jurybox.stats.estimate import LEVEL
 from jurybox.stats.ranking import Ranking
 
-_RANDOM_SAMPLE = "This holds only if the labelled runs were picked at random."
 _NOT_RANDOM = "The judge accepts labelled and unlabelled runs at different rates, so the labels may not be random."
 
 
@@ -53,6 +52,7 @@ class _Subject:
 
 
 def readiness(study: Study) -> Iterator[Readiness]:
+    """Whether some judge has unlabelled items, and labelled ones of both kinds."""
     kinds = [study.dataset.items.label == code for code in (0, 1, ABSENT)]
     found = len({calls.judge for calls in study.judges if all(map(calls.ruled, kinds))})
     having = f"{counted(found, 'judge')} on labelled and unlabelled items"
@@ -61,37 +61,35 @@ def readiness(study: Study) -> Iterator[Readiness]:
 
 
 def measure(study: Study) -> Section:
+    """For each judge of each config, every subject's corrected and raw rates, and their ranking."""
     items = study.dataset.items
     usable = (items.subject.codes != ABSENT) & ~items.planted
     if not usable.any():
         return Section()
     totals = np.bincount(items.subject.codes[usable])
-    views = [subjects for calls in study.judges if (subjects := list(_subjects(study.dataset, calls, totals)))]
+    by_judge = [subjects for calls in study.judges if (subjects := list(_subjects(study.dataset, calls, totals)))]
     # The first leads the page and the overview. Its rates play no part in the choice.
-    views.sort(key=lambda subjects: -sum(each.judged.n for each in subjects if each.partly_labelled))
+    by_judge.sort(key=lambda subjects: -sum(each.judged.n for each in subjects if each.partly_labelled))
     section = Section()
     section.start(RANKING)
-    for subjects in views:
+    for subjects in by_judge:
         subjects.sort(key=lambda each: 1 if each.rate.value is None else -each.rate.value)
         rated = [each.result for each in subjects if each.rate.value is not None]
         ranking = rank_corrected(rated, study.settings.seed) if rated else None
-        for index, each in enumerate(subjects):
+        ranks = zip(ranking.best.tolist(), ranking.worst.tolist(), strict=True) if ranking else iter(())
+        for each in subjects:
             section.metrics += [each.rate, each.judged, each.labelled, each.bias]
-            ranks = (
-                (int(ranking.best[index]), int(ranking.worst[index]))
-                if ranking and index < len(rated)
-                else (None, None)
-            )
             config, judge = str(each.rate.scope["config"]), str(each.rate.scope["judge"])
             sizes = each.judged.n, each.labelled.n, published(each.result.weight)
-            section.add(RANKING, [RankLine(config, judge, each.name, *sizes, *ranks)])
-        leads = subjects is views[0] and any(each.partly_labelled for each in subjects)
+            best, worst = next(ranks, (None, None))
+            section.add(RANKING, [RankLine(config, judge, each.name, *sizes, best, worst)])
+        leads = subjects is by_judge[0] and any(each.partly_labelled for each in subjects)
         section.findings += _findings(subjects, ranking, leads) if ranking else [_no_labels(subjects[0])]
     return section
 
 
 def corrected_ranking(study: Study, calls: JudgeCalls, names: Sequence[str]) -> Ranking:
-    """Of these subjects, each of which has labels."""
+    """The ranking of these subjects, each of which has labels, by the rates corrected from this judge's verdicts."""
     totals = np.zeros(len(study.dataset.items.subject.names), dtype=np.int64)
     results = {each.name: each.result for each in _subjects(study.dataset, calls, totals)}
     return rank_corrected([results[name] for name in names], study.settings.seed)
@@ -131,16 +129,10 @@ def _answered_runs(dataset: Dataset, subject: str) -> int:
 
 
 def _no_labels(subject: _Subject) -> Finding:
-    return Finding(
-        section="corrected",
-        level="caution",
-        headline=f"Without labels, the pass rates that {subject.judged.scope['judge']} gives cannot be corrected.",
-        detail=f"It accepts {quoted(subject.judged)} of the runs of {subject.name}, its own mistakes included.",
-        advice="Label a random sample of each model's runs, a hundred to begin with.",
-        metric=subject.judged.metric,
-        scope=subject.judged.scope,
-        overview=False,
-    )
+    headline = f"Without labels, the pass rates that {subject.judged.scope['judge']} gives cannot be corrected."
+    detail = f"It accepts {quoted(subject.judged)} of the runs of {subject.name}, its own mistakes included."
+    advice = "Label a random sample of each model's runs, a hundred to begin with."
+    return Finding.about(subject.judged, "caution", headline, detail, advice, overview=False)
 
 
 def _caveats(subjects: list[_Subject], unranked: int) -> Iterator[str]:
@@ -155,7 +147,7 @@ def _caveats(subjects: list[_Subject], unranked: int) -> Iterator[str]:
 
 
 def _findings(everyone: list[_Subject], ranking: Ranking, leads: bool) -> Iterator[Finding]:
-    """The highest rate comes first, and subjects with none last."""
+    """Who has the highest rate, and the judge's worst bias. `everyone` is by falling rate, with the unrated last."""
     subjects = [each for each in everyone if each.rate.value is not None]
     top, judge = subjects[0], subjects[0].rate.scope["judge"]
     tied = [each for each, beaten in zip(subjects[1:], ranking.beats[0, 1:], strict=True) if not beaten]
@@ -167,20 +159,14 @@ def _findings(everyone: list[_Subject], ranking: Ranking, leads: bool) -> Iterat
         others = tied[0].name if len(tied) == 1 else f"{len(tied)} other models"
         headline = f"The data do not separate {top.name} from {others} for the highest pass rate."
     caveats = list(_caveats(subjects, len(everyone) - len(subjects)))
-    yield Finding(
-        section="corrected",
-        level="caution" if caveats else "info",
-        headline=headline,
-        detail=(
-            f"{top.name} passes {quoted(top.rate)}, from {judge}'s verdicts on {counted(top.judged.n, 'run')} "
-            f"and labels on {top.labelled.n:,}. Those labels alone give {quoted(top.labelled)}."
-            + "".join(f" {caveat}" for caveat in caveats)
-        ),
-        advice=f"Quote the corrected rate, not the judge's. {_RANDOM_SAMPLE}",
-        metric=top.rate.metric,
-        scope=top.rate.scope,
-        overview=leads,
+    detail = (
+        f"{top.name} passes {quoted(top.rate)}, from {judge}'s verdicts on {counted(top.judged.n, 'run')} "
+        f"and labels on {top.labelled.n:,}. Those labels alone give {quoted(top.labelled)}."
     )
+    advice = "Quote the corrected rate, not the judge's. This holds only if the labelled runs were picked at random."
+    level: Level = "caution" if caveats else "info"
+    yield Finding.about(top.rate, level, headline, " ".join([detail, *caveats]), advice, overview=leads)
+
     adjusted = holm([each.result.bias_p for each in subjects])
     # Labels that were not picked at random look just like a biased judge.
     biased = [
@@ -189,22 +175,17 @@ def _findings(everyone: list[_Subject], ranking: Ranking, leads: bool) -> Iterat
     if biased:
         worst = max(biased, key=lambda each: abs(each.bias.value or 0))
         verb = "overstates" if (worst.bias.value or 0) > 0 else "understates"
-        yield Finding(
-            section="corrected",
-            level="caution",
-            headline=f"{judge} {verb} the pass rate of {worst.name}.",
-            detail=(
-                f"It accepts {shown(worst.judged)} of the runs, against a corrected {shown(worst.rate)}: "
-                f"a difference of {in_points(worst.bias)}."
-            ),
-            advice="Do not report or rank by the judge's raw rate. Its bias can differ from one model to the next.",
-            metric=worst.bias.metric,
-            scope=worst.bias.scope,
-            overview=leads,
+        headline = f"{judge} {verb} the pass rate of {worst.name}."
+        detail = (
+            f"It accepts {shown(worst.judged)} of the runs, against a corrected {shown(worst.rate)}: "
+            f"a difference of {in_points(worst.bias)}."
         )
+        advice = "Do not report or rank by the judge's raw rate. Its bias can differ from one model to the next."
+        yield Finding.about(worst.bias, "caution", headline, detail, advice, overview=leads)
 
 
 def headline(report: Report) -> Headline | None:
+    """The front page's number: the highest corrected pass rate under the leading judge."""
     scope = first_scope(report, "corrected")
     rate = report.row("corrected.pass_rate", **scope)
     return Headline(rate, "corrected pass rate", str(scope["subject"])) if rate else None

@@ -1,7 +1,6 @@
 """Judges and their panels: how accurate each is, how their errors correlate, and what their vote is worth."""
 
 from jurybox.analyses.contract import Analysis, Computing, Drawing, has_verdicts
-from jurybox.analyses.contract import has_runs as has_runs
 from jurybox.analyses.judges.declaration import METRICS, PanelSettings
 
 _METHODS = r"""
@@ -35,7 +34,7 @@ def _computing() -> Computing:
 
 
 def _drawing() -> Drawing:
-    from jurybox.analyses.judges.pages import pages
+    from jurybox.analyses.judges.page import pages
 
     return pages
 

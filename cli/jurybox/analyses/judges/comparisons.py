@@ -7,9 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from jurybox.analyses.calls import JudgeCalls, Panel
-from jurybox.analyses.judges.declaration import PanelSettings
-from jurybox.analyses.judges.listings import COMPARISONS, DRIFT, ComparisonLine, DriftLine
-from jurybox.analyses.study import Study
+from jurybox.analyses.judges.declaration import COMPARISONS, DRIFT, ComparisonLine, DriftLine
 from jurybox.arrays import Floats, Ints
 from jurybox.formatting import counted
 from jurybox.metrics import declaration
@@ -28,7 +26,7 @@ _NOT_REPEATED = (
 
 
 @dataclass(frozen=True)
-class Tested:
+class _Test:
     row: Row
     p: float
     p_adjusted: float
@@ -38,11 +36,12 @@ class Tested:
         return self.p_adjusted < 1 - LEVEL
 
     def cells(self) -> tuple[int, float | None, float | None, float | None, float, float]:
+        """The last columns of a line, in both the table of comparisons and that of drift."""
         p, p_adjusted = (published(value) or 0.0 for value in (self.p, self.p_adjusted))
         return self.row.n, self.row.value, self.row.low, self.row.high, p, p_adjusted
 
 
-def quoted_change(row: Row) -> str:
+def _quoted_change(row: Row) -> str:
     return in_points(row) if declaration(row.metric).unit == "share" else quoted(row)
 
 
@@ -51,16 +50,17 @@ def _row_and_p(metric: str, scope: Scope, change: Difference | None, note: str =
     return row(metric, scope, estimate.noting(note) if note else estimate), change.p if change else None
 
 
-def adjusted(tests: Sequence[tuple[Row, float | None]]) -> list[Tested]:
-    """Those that could be tested, by Holm's method."""
+def _add_tests(section: Section, tests: Sequence[tuple[Row, float | None]]) -> list[_Test]:
+    """Add every row, and return those that have a p-value, with Holm's adjustment."""
+    section.metrics += [row for row, _ in tests]
     done = [(row, p) for row, p in tests if p is not None]
-    return [Tested(row, p, after) for (row, p), after in zip(done, holm([p for _, p in done]), strict=True)]
+    return [_Test(row, p, after) for (row, p), after in zip(done, holm([p for _, p in done]), strict=True)]
 
 
-def add_comparisons(section: Section, panels: Sequence[Panel], settings: PanelSettings) -> None:
-    tests = _paired_tests(sorted(panels, key=lambda panel: panel.config), settings.nulls == "drop")
-    section.metrics += [difference for difference, _ in tests]
-    tested = adjusted(tests)
+def add_comparisons(section: Section, panels: Sequence[Panel], drop_nulls: bool) -> None:
+    """Compare each two configs on the labelled items that they share: two panels, or the same single judge."""
+    tests = _paired_tests(sorted(panels, key=lambda panel: panel.config), drop_nulls)
+    tested = _add_tests(section, tests)
     for test in tested:
         config, other = str(test.row.scope["config"]), str(test.row.scope["other"])
         section.add(COMPARISONS, [ComparisonLine(config, other, test.row.metric, *test.cells())])
@@ -101,12 +101,12 @@ def _paired_tests(panels: Sequence[Panel], drop_nulls: bool) -> list[tuple[Row, 
     return tests
 
 
-def _comparison_finding(tested: list[Tested]) -> Finding:
+def _comparison_finding(tested: list[_Test]) -> Finding:
     significant = [test for test in tested if test.significant]
     # Configs with the same judges make the better example, since only the prompt differs.
     clearest = min(significant or tested, key=lambda test: (test.row.note is not None, published(test.p))).row
     title = declaration(clearest.metric).title.lower()
-    example = f"{title} of {clearest.scope['config']} minus {clearest.scope['other']}: {quoted_change(clearest)}."
+    example = f"{title} of {clearest.scope['config']} minus {clearest.scope['other']}: {_quoted_change(clearest)}."
     example += f" {clearest.note}" if clearest.note else ""
     count = counted(len(tested), "paired comparison")
     if significant:
@@ -117,25 +117,16 @@ def _comparison_finding(tested: list[Tested]) -> Finding:
         headline = "These data do not tell the prompts apart."
         detail = f"Of {count}, none is significant after Holm's adjustment. One is the {example}"
         advice = "That is no proof that they are equal: read the widths of the intervals."
-    return Finding(
-        section="judges",
-        level="info",
-        headline=headline,
-        detail=detail,
-        advice=advice,
-        metric=clearest.metric,
-        scope=clearest.scope,
-        overview=False,
-    )
+    return Finding.about(clearest, "info", headline, detail, advice, overview=False)
 
 
-def add_drift(section: Section, panel: Panel, study: Study) -> None:
-    """Each item's first date against its last, where a judge ruled on it on several dates."""
-    timestamps = study.dataset.verdicts.timestamp[panel.calls[0].all_rows.start : panel.calls[-1].all_rows.stop]
+def add_drift(section: Section, panel: Panel, dataset: Dataset, drop_nulls: bool) -> None:
+    """Compare each item's last date with its first, where a judge ruled on it on several dates."""
+    timestamps = dataset.verdicts.timestamp[panel.calls[0].all_rows.start : panel.calls[-1].all_rows.stop]
     if not panel.labelled or not np.fmax.reduce(timestamps) // _DAY > np.fmin.reduce(timestamps) // _DAY:
         return
     tallies = np.zeros((2, 3, *panel.votes.accepts.shape), dtype=np.int32)
-    spans = [_tally_ends(study.dataset, panel, calls, tallies[:, :, index]) for index, calls in enumerate(panel.calls)]
+    spans = [_tally_ends(dataset, panel, calls, tallies[:, :, index]) for index, calls in enumerate(panel.calls)]
     repeated = [index for index, days in enumerate(spans) if len(days)]
     if not repeated:
         section.metrics.append(row("panel.n_eff_drift", panel.scope(), Estimate.undefined(_NOT_REPEATED)))
@@ -146,7 +137,7 @@ def add_drift(section: Section, panel: Panel, study: Study) -> None:
             Votes(end[0], end[1], end[2], panel.votes.labels, panel.votes.units)
             .of_judges(repeated)
             .take(columns)
-            .errors(study.settings.of(PanelSettings).nulls == "drop")
+            .errors(drop_nulls)
         )
         for end in tallies
     )
@@ -156,11 +147,10 @@ def add_drift(section: Section, panel: Panel, study: Study) -> None:
     ]
     if len(repeated) > 1:
         tests.append(_row_and_p("panel.n_eff_drift", panel.scope(), last.n_eff_minus(first)))
-    section.metrics += [difference for difference, _ in tests]
 
     dates: dict[str | None, tuple[str, str]] = {panel.judges[judge]: _dates(spans[judge]) for judge in repeated}
     dates[None] = _dates(np.concatenate(spans))
-    tested = adjusted(tests)
+    tested = _add_tests(section, tests)
     for test in tested:
         name = str(test.row.scope["judge"]) if "judge" in test.row.scope else None
         first_date, last_date = dates[name]
@@ -187,19 +177,13 @@ def _dates(days: Floats) -> tuple[str, str]:
     return str(np.datetime64(int(days.min()), "D")), str(np.datetime64(int(days.max()), "D"))
 
 
-def _drift_finding(tested: list[Tested], dates: tuple[str, str]) -> Finding:
+def _drift_finding(tested: list[_Test], dates: tuple[str, str]) -> Finding:
     clearest = min(tested, key=lambda test: round(test.p, 12)).row
     who = clearest.scope.get("judge", "The panel")
-    return Finding(
-        section="judges",
-        level="caution",
-        headline=f"{who} changed between {dates[0]} and {dates[1]}.",
-        detail=(
-            f"{declaration(clearest.metric).title} on the same {counted(clearest.n, 'item')}: "
-            f"{quoted_change(clearest)}, significant after Holm's adjustment over {counted(len(tested), 'test')}."
-        ),
-        advice="The other figures pool the dates. Pin the judges' versions, and report each period as its own config.",
-        metric=clearest.metric,
-        scope=clearest.scope,
-        overview=False,
+    headline = f"{who} changed between {dates[0]} and {dates[1]}."
+    detail = (
+        f"{declaration(clearest.metric).title} on the same {counted(clearest.n, 'item')}: "
+        f"{_quoted_change(clearest)}, significant after Holm's adjustment over {counted(len(tested), 'test')}."
     )
+    advice = "The other figures pool the dates. Pin the judges' versions, and report each period as its own config."
+    return Finding.about(clearest, "caution", headline, detail, advice, overview=False)

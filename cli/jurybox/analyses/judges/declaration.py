@@ -1,9 +1,10 @@
-"""The metrics and settings of this analysis."""
+"""The settings, metrics and tables of this analysis."""
 
 from functools import partial
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from jurybox.metrics import Gate, Metric
+from jurybox.report.model import Listing
 from jurybox.settings.section import AnalysisSettings, Share
 
 
@@ -78,3 +79,112 @@ METRICS: tuple[Metric, ...] = (
     Metric("panel.human_alpha", "Agreement between people who rule", "score", "neither", "panels"),
     Metric("judge.advantage", "Rules as well as a person", "share", "higher", "panels", headline=True),
 )
+LABELS_ALONE = {
+    "assisted.n_eff": "panel.n_eff",
+    "assisted.majority_accuracy": "panel.majority_accuracy",
+    "assisted.accuracy": "judge.accuracy",
+}
+"""For each assisted metric, the same figure from the labelled items alone."""
+
+
+class PanelLine(NamedTuple):
+    config: str
+    judges: int
+    items: int
+    labelled: int
+    best_judge: str | None
+    missed_by_all: int
+
+
+class JudgeLine(NamedTuple):
+    config: str
+    judge: str
+    family: str | None
+    block: int
+
+
+class PairLine(NamedTuple):
+    config: str
+    judge: str
+    other: str
+    n: int
+    phi: float | None
+    ceiling: float | None
+
+
+class MissedLine(NamedTuple):
+    config: str
+    item_id: str
+    label: bool
+    problem_id: str | None
+    slice: str | None
+
+
+class ComparisonLine(NamedTuple):
+    config: str
+    other: str
+    metric: str
+    n: int
+    difference: float | None
+    low: float | None
+    high: float | None
+    p: float
+    p_adjusted: float
+
+
+class DriftLine(NamedTuple):
+    config: str
+    judge: str | None
+    metric: str
+    first_date: str
+    last_date: str
+    n: int
+    difference: float | None
+    low: float | None
+    high: float | None
+    p: float
+    p_adjusted: float
+
+
+class CurveLine(NamedTuple):
+    config: str
+    accuracy: float | None
+    n_eff: float | None
+
+
+class WorthLine(NamedTuple):
+    config: str
+    metric: str
+    judge: str | None
+    labels: int
+    worth: int
+
+
+class KindLine(NamedTuple):
+    config: str
+    kind: str
+    items: int
+    labelled: int
+
+
+class StandInLine(NamedTuple):
+    config: str
+    judge: str
+    stands_in: str
+    """'yes', 'no' or 'cannot tell'."""
+    people: int
+    matched: int
+    """The people whose lead over the judge is shown to be under the margin."""
+    constant_advantage: float | None
+
+
+PANELS = Listing("panels", "Judge panels", PanelLine)
+JUDGES = Listing("panel_judges", "Judges, in clustered order", JudgeLine)
+PAIRS = Listing("panel_pairs", "Pairs of judges", PairLine)
+MISSED = Listing("panel_missed", "Items that every judge got wrong", MissedLine)
+COMPARISONS = Listing("panel_comparisons", "Configs compared on shared items", ComparisonLine)
+DRIFT = Listing("panel_drift", "Change between dates", DriftLine)
+CURVE = Listing("panel_curve", "Effective votes at each supposed accuracy", CurveLine)
+WORTH = Listing("assisted_worth", "Labels that would alone give the assisted interval", WorthLine)
+KINDS = Listing("chosen_labels", "Chosen labels, by kind of item", KindLine)
+STAND_INS = Listing("judge_stand_ins", "Whether each judge can stand in for a person", StandInLine)

@@ -1,6 +1,7 @@
 """The metric rows of one config, or of one slice of it."""
 
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from jurybox.analyses.calls import Panel
 from jurybox.analyses.judges.declaration import PanelSettings
 from jurybox.arrays import Ints
 from jurybox.formatting import counted, joined
-from jurybox.report.model import Row
+from jurybox.report.model import Row, Section, View
 from jurybox.report.rows import row
 from jurybox.stats import agreement, majority
 from jurybox.stats.correlation import Correlations, blocks
@@ -21,28 +22,33 @@ _NO_LABELS = Estimate.undefined("No judged item has a label, so errors cannot be
 _NEEDING_LABELS = ("panel.rho", "panel.n_eff", "panel.majority_accuracy", "panel.independent_accuracy")
 
 
-def _rulings_on(votes: Votes, rulings: Ints, label: int, drop_nulls: bool) -> Shares:
+def _share_on_label(votes: Votes, rulings: Ints, label: int, drop_nulls: bool) -> Shares:
     return Shares.of(rulings, votes.calls(drop_nulls), votes.units).where(votes.labels == label)
 
 
 JUDGE_SHARES: dict[str, Callable[[Votes, bool], Shares]] = {
     "judge.accuracy": lambda votes, drop_nulls: votes.errors(drop_nulls).complement(),
-    "judge.false_accept": lambda votes, drop_nulls: _rulings_on(votes, votes.accepts, 0, drop_nulls),
-    "judge.false_reject": lambda votes, drop_nulls: _rulings_on(votes, votes.rejects, 1, drop_nulls),
+    "judge.false_accept": lambda votes, drop_nulls: _share_on_label(votes, votes.accepts, 0, drop_nulls),
+    "judge.false_reject": lambda votes, drop_nulls: _share_on_label(votes, votes.rejects, 1, drop_nulls),
     "judge.null_share": lambda votes, drop_nulls: Shares.of(votes.nulls, votes.calls(), votes.units),
 }
 """Each item's part in a judge's figure. A report takes the mean, and a diff the mean difference."""
 
 
 class Estimates:
+    """Measures a panel into `rows`, and keeps what its findings and tables need besides."""
+
     def __init__(self, panel: Panel, settings: PanelSettings) -> None:
         self.panel = panel
         self.drop_nulls = settings.nulls == "drop"
         self.other_rule = "nulls_as_errors" if self.drop_nulls else "nulls_dropped"
         self.rows: list[Row] = []
         self.best_judges: list[str] = []
+        """More than one when they tie."""
         self.without_phi: list[str] = []
+        """The judges whose errors have no correlation with any other's."""
         self.constant_answer = True
+        """The commoner label."""
         self.below_constant: list[str] = []
         self.blocks = [[judge] for judge in range(len(panel.judges))]
         self.ceilings: list[float] = []
@@ -61,11 +67,15 @@ class Estimates:
         if self._whole or not panel.labelled:
             self._measure_agreement()
 
-    def find(self, metric: str) -> Row | None:
-        return next((each for each in self.rows if each.metric == metric), None)
-
     def __getitem__(self, metric: str) -> Row:
-        return next(each for each in self.rows if each.metric == metric)
+        """The row of a metric that this panel has exactly one of."""
+        (only,) = self.view.rows(metric)
+        return only
+
+    @cached_property
+    def view(self) -> View:
+        """Its rows, for looking up by scope."""
+        return Section(metrics=self.rows).within(**self.panel.scope())
 
     def _add(self, metric: str, estimate: Estimate, **scope: str | int) -> None:
         self.rows.append(row(metric, self.panel.scope(**scope), estimate))

@@ -1,32 +1,51 @@
-"""Put the analysis of judges together, and say what it needs."""
+"""Measure each config's judges, list what stands behind the figures, and count what was left out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from jurybox.analyses.calls import panel_of
+from jurybox.analyses.calls import Panel, panel_of
 from jurybox.analyses.contract import Readiness
-from jurybox.analyses.judges import comparisons, few_label_findings, findings, listings
-from jurybox.analyses.judges.declaration import PanelSettings
+from jurybox.analyses.judges.comparisons import add_comparisons, add_drift
+from jurybox.analyses.judges.declaration import (
+    COMPARISONS,
+    DRIFT,
+    JUDGES,
+    MISSED,
+    PAIRS,
+    PANELS,
+    JudgeLine,
+    MissedLine,
+    PairLine,
+    PanelLine,
+    PanelSettings,
+)
 from jurybox.analyses.judges.estimates import Estimates
-from jurybox.analyses.judges.few_labels import FewLabels
+from jurybox.analyses.judges.few_labels import add_few_labels
+from jurybox.analyses.judges.findings import panel_findings
 from jurybox.analyses.judges.outcomes import stored_outcomes
 from jurybox.analyses.judges.people import add_people
 from jurybox.analyses.study import Study
+from jurybox.arrays import Ints
 from jurybox.formatting import counted
-from jurybox.records.dataset import ABSENT
+from jurybox.records.dataset import ABSENT, FULL, Dataset
+from jurybox.records.provenance import LeftOut
 from jurybox.report.model import Section
+from jurybox.report.rows import published
+
+_MOST_MISSED = 500
 
 
 def readiness(study: Study) -> Iterator[Readiness]:
+    """Whether the verdicts suffice for accuracy, for agreement and for effective votes."""
     labelled = study.dataset.items.label != ABSENT
     accurate = len({calls.judge for calls in study.judges if calls.ruled(labelled)})
     having = f"{counted(accurate, 'judge')} on labelled items"
     yield Readiness.of("judge accuracy", accurate, having, "verdicts on labelled items")
     agreeing = panels = 0
     for judges in study.calls.values():
-        ruled = np.concatenate([calls.items[calls.accepts + calls.rejects > 0] for calls in judges])
-        shared = np.bincount(ruled, minlength=len(labelled)) > 1
+        judged = np.concatenate([calls.items[calls.accepts + calls.rejects > 0] for calls in judges])
+        shared = np.bincount(judged, minlength=len(labelled)) > 1
         agreeing += bool(shared.any())
         panels += bool((shared & labelled).any())
     having = f"{counted(agreeing, 'config')} with a panel"
@@ -36,28 +55,96 @@ def readiness(study: Study) -> Iterator[Readiness]:
 
 
 def measure(study: Study) -> Section:
-    section = Section(left_out=listings.set_aside(study), outcomes=stored_outcomes(study))
-    panels = [panel_of(study.dataset, calls) for calls in study.calls.values()]
-    section.left_out += listings.left_out(study.dataset, panels, study.settings.of(PanelSettings))
-    section.start(*listings.LISTINGS)
+    """The figures of each config and of its slices, then those that compare configs, then those on people."""
+    section = Section(left_out=_set_aside(study), outcomes=stored_outcomes(study))
+    section.start(PANELS, JUDGES, PAIRS, MISSED, COMPARISONS, DRIFT)
+    dataset, settings = study.dataset, study.settings.of(PanelSettings)
+    drop_nulls = settings.nulls == "drop"
+    panels = [panel_of(dataset, calls) for calls in study.calls.values()]
+    section.left_out += _left_out(dataset, panels, drop_nulls)
     # The first config leads the page and the overview. Its numbers play no part in the choice.
     panels = sorted(
         (panel for panel in panels if len(panel.items)),
         key=lambda panel: (not panel.labelled, -len(panel.judges), panel.config != "default", -panel.labelled),
     )
-    measured = [Estimates(panel, study.settings.of(PanelSettings)) for panel in panels]
+    measured = [Estimates(panel, settings) for panel in panels]
     for estimates in measured:
         section.metrics += estimates.rows
-        for part in estimates.panel.slices(study.dataset):
-            section.metrics += Estimates(part, study.settings.of(PanelSettings)).rows
-        listings.add(section, estimates, study)
-        lead = []
-        if estimates.panel.labelled < len(estimates.panel.items):
-            few = FewLabels(estimates, study)
-            few.add_to(section)
-            lead = few_label_findings.leading(few)
-        section.findings += findings.of_panel(estimates, measured, lead)
-        comparisons.add_drift(section, estimates.panel, study)
-    comparisons.add_comparisons(section, panels, study.settings.of(PanelSettings))
+        for part in estimates.panel.slices(dataset):
+            section.metrics += Estimates(part, settings).rows
+        _add_listings(section, estimates, dataset)
+        lead = add_few_labels(section, estimates, study)
+        section.findings += panel_findings(estimates, measured, lead)
+        add_drift(section, estimates.panel, dataset, drop_nulls)
+    add_comparisons(section, panels, drop_nulls)
     add_people(section, study)
     return section
+
+
+def _add_listings(section: Section, estimates: Estimates, dataset: Dataset) -> None:
+    panel, config, items = estimates.panel, estimates.panel.config, dataset.items
+    missed = _missed_by_all(panel, estimates.drop_nulls).tolist()
+    best = ", ".join(estimates.best_judges) or None
+    section.add(PANELS, [PanelLine(config, len(panel.judges), len(panel.items), panel.labelled, best, len(missed))])
+    for number, block in enumerate(estimates.blocks, 1):
+        section.add(JUDGES, [JudgeLine(config, panel.judges[each], panel.calls[each].family, number) for each in block])
+    pairs = [
+        PairLine(config, str(phi.scope["judge"]), str(phi.scope["other"]), phi.n, phi.value, published(ceiling))
+        for phi, ceiling in zip(estimates.view.rows("panel.phi"), estimates.ceilings, strict=True)
+    ]
+    section.add(PAIRS, pairs)
+    lines = (
+        MissedLine(config, items.ids[item], bool(items.label[item]), items.problem.name(item), items.slice.name(item))
+        for item in missed
+    )
+    section.add_cut(MISSED, lines, _MOST_MISSED)
+
+
+def _missed_by_all(panel: Panel, drop_nulls: bool) -> Ints:
+    votes = panel.votes
+    if len(panel.judges) < 2:
+        return panel.items[:0]
+    right_calls = votes.accepts * (votes.labels == 1) + votes.rejects * (votes.labels == 0)
+    missed = (right_calls == 0) & (votes.calls(drop_nulls) > 0) & (votes.labels != ABSENT)
+    return panel.items.compress(missed.all(axis=0))
+
+
+def _left_out(dataset: Dataset, panels: Sequence[Panel], drop_nulls: bool) -> list[LeftOut]:
+    kinds: list[tuple[str, str, list[Ints]]] = [
+        (
+            "planted defects",
+            "They were put in on purpose, so they say little about the errors that judges meet. The audit uses them.",
+            [panel.planted for panel in panels],
+        ),
+        (
+            "items without a label",
+            "An error needs a label. They count towards agreement, the share of nulls and the assisted figures.",
+            [panel.items[panel.votes.labels == ABSENT] for panel in panels],
+        ),
+        (
+            "labelled items that some judge of a config lacks",
+            "The majority vote uses the items that every judge ruled on. Each pair uses the items that it shares.",
+            [
+                panel.items[(panel.votes.labels != ABSENT) & (panel.votes.calls(drop_nulls) == 0).any(axis=0)]
+                for panel in panels
+                if len(panel.judges) > 1
+            ],
+        ),
+    ]
+    entries = []
+    for what, reason, parts in kinds:
+        rows = np.flatnonzero(np.bincount(np.concatenate(parts))).tolist() if parts else []
+        examples = tuple(dataset.items.ids[row] for row in rows[:3])
+        entries.append(LeftOut(section="judges", what=what, count=len(rows), reason=reason, examples=examples))
+    if drop_nulls:
+        count = sum(int(panel.votes.nulls.sum()) for panel in panels)
+        entries.append(LeftOut(section="judges", what="null verdicts", count=count, reason='`panel.nulls` is "drop".'))
+    return [entry for entry in entries if entry.count]
+
+
+def _set_aside(study: Study) -> list[LeftOut]:
+    context = study.dataset.verdicts.context
+    used = sum(int((calls.of(context) == FULL).sum()) for calls in study.judges)
+    count = int((context == FULL).sum()) - used
+    reason = "The same judge also ruled blind. These serve only the audit's comparison of the two."
+    return [LeftOut(section="judges", what="verdicts with full context", count=count, reason=reason)] if count else []
