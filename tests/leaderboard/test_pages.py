@@ -1,16 +1,17 @@
 """The Leaderboard page and the models' pages, as a visitor uses them."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from jurybox.analyses.leaderboard import excerpts
-from jurybox.analyses.leaderboard.pages import pages
+from jurybox.analyses.leaderboard.page import pages
 from jurybox.naming import short_names
 from jurybox.render.elements import Whisker
-from jurybox.render.rankings import Ranked, RankingView, ranking_table, whiskers
-from jurybox.report.model import Row
+from jurybox.render.rankings import Ranking, whisker_scale
+from jurybox.report.model import Row, Section
 from jurybox.site.rendering import exhibits, version_files
 from support import jurybox, settings_of, write_jsonl
 from support.browsing import visiting
@@ -113,16 +114,45 @@ def test_a_paper_gets_the_ranking_and_the_frontier_from_a_stored_report():
     assert [row[1].text for row in ranking.rows] == NAMES[::-1]
 
 
+def ranking_of(**orders):
+    """Rows for each slice's order of models, or with `whole` for all the data. The best comes last."""
+    rows = [
+        Row(metric=metric, scope={"subject": name} | part, value=value, low=value, high=value, n=9)
+        for key, order in orders.items()
+        for part in [{} if key == "whole" else {"slice": key}]
+        for place, name in reversed(list(enumerate(order, 1)))
+        for metric, value in (("ratings.rank", place), ("ratings.mean", 10 - place))
+    ]
+    return Ranking(Section(rows).within(), "ratings.rank", "ratings.mean")
+
+
+def plain_table(ranking):
+    return ranking.table("strength", "By strength", "", "")
+
+
+def models_in(tables):
+    return {name: "".join(row[1].text for row in table.rows) for name, table in tables.items()}
+
+
+def test_a_ranking_offers_each_slice_that_has_its_models():
+    ranking = ranking_of(whole="abc", odd="ba", even="c")
+    tables = ranking.by_slice(plain_table, "All")
+    assert models_in(tables) == {"All": "abc", "odd": "ba", "even": "c"}
+    assert [row[2].sort for row in tables["odd"].rows] == [9, 8]
+    assert [table.for_paper for table in tables.values()] == [True, False, False]
+    assert len({table.id for table in tables.values()}) == 3
+    assert models_in(replace(ranking, among=["a", "b"]).by_slice(plain_table, "All")) == {"All": "ab", "odd": "ba"}
+
+
+def test_a_slice_with_the_name_of_the_whole_does_not_hide_it():
+    assert [*models_in(ranking_of(whole="ab", All="ba").by_slice(plain_table, "All")).values()] == ["ab", "ba"]
+
+
 def test_another_analysis_shows_its_ranking_on_the_page(monkeypatch):
-    rank, figure = (
-        Row(metric=f"leaderboard.{name}", scope={}, value=1, low=1, high=2, n=9) for name in ("rank", "score")
-    )
-    view = RankingView(
-        "Strength", [], ranking_table("strength", "By strength", [Ranked("ash", rank, figure)]), "plan.html"
-    )
+    view = ranking_of(whole="ab").offered("Strength", [], plain_table, "All", "plan.html")
     report = report_of(runs_with("m", passed=[True]))
     assert not list(pages(report))
-    monkeypatch.setattr("jurybox.analyses.leaderboard.pages.rankings_by_rating", lambda report: [view])
+    monkeypatch.setattr("jurybox.analyses.leaderboard.page.rankings_by_rating", lambda report: [view])
     assert b'id="strength"' in dict(version_files(report, settings_of().site))["leaderboard.html"]
 
 
@@ -135,5 +165,6 @@ def test_short_names_keep_the_part_that_differs():
 
 
 def test_whiskers_share_a_scale_and_an_open_end_runs_to_its_edge():
-    drawn = whiskers([(2, 3, 4), (None, 1, 2), (None, 2, None), (None, None, None)], reference=0)
+    spans = [(2, 3, 4), (None, 1, 2), (None, 2, None), (None, None, None)]
+    drawn = list(map(whisker_scale(spans, reference=0), spans))
     assert drawn == [Whisker(0.5, 0.75, 1, 0), Whisker(0, 0.25, 0.5, 0), Whisker(0.5, 0.5, 0.5, 0), None]

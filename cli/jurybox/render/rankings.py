@@ -1,18 +1,28 @@
-"""A ranking as a table: places with their ranges, and estimates with their intervals drawn."""
+"""One way to show a ranking: given the metrics of its ranks and figures, a table for the whole and for each slice."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
+from jurybox.naming import slug
 from jurybox.render.elements import Cell, Column, TableView, Whisker, metric_cell, metric_column
-from jurybox.report.model import Finding, Row
+from jurybox.render.tables import Field, table
+from jurybox.report.model import Finding, Row, Scope, View
+
+_MANY_SLICES = "The ranges do not allow for looking through many slices."
+
+Span = tuple[float | None, float | None, float | None]
+"""An estimate between the ends of its interval."""
 
 
 @dataclass(frozen=True)
-class Ranked:
+class Ranked(View):
+    """A model in a ranking. As a view, it finds that model's other figures in the same slice."""
+
     name: str
     rank: Row
     figure: Row
-    href: str | None = None
+    href: str | None
 
 
 @dataclass(frozen=True)
@@ -22,57 +32,127 @@ class RankingView:
     name: str
     """In the page's list of rankings, such as 'Strength, judged by gpt-4'."""
     findings: Sequence[Finding]
-    table: TableView
+    rankings: Mapping[str, TableView]
+    """That of all the data, then each slice's."""
     href: str
     """Where its own page shows more."""
 
+    @property
+    def table(self) -> TableView:
+        """The ranking on all the data."""
+        return next(iter(self.rankings.values()))
 
-def whiskers(
-    estimates: Sequence[tuple[float | None, float | None, float | None]], reference: float | None = None
-) -> list[Whisker | None]:
-    """For each (low, value, high), on one scale that holds them all. An open end runs to the edge."""
-    seen = [number for estimate in (*estimates, (reference,)) for number in estimate if number is not None]
+
+@dataclass(frozen=True)
+class Ranking:
+    """The models that have a row of the metrics `rank` and `figure` under the scope of `view`."""
+
+    view: View
+    rank: str
+    figure: str
+    rank_scope: Scope = field(default_factory=dict)
+    figure_scope: Scope = field(default_factory=dict)
+    """What the rows of either metric have in their scope, and the models' other rows do not."""
+    among: Sequence[str] = ()
+    """Keeps just these models, if it names any."""
+    href: Callable[[str], str | None] = lambda subject: None
+    """Where a model's name leads."""
+
+    @property
+    def slice(self) -> str | None:
+        """The name of its slice; None for all the data."""
+        return self.view["slice"] if "slice" in self.view.scope else None
+
+    @cached_property
+    def ranked(self) -> list[Ranked]:
+        """The models, best first."""
+        found = []
+        for rank in self.view.within(**self.rank_scope).rows(self.rank):
+            own = self.view.within(subject=(name := str(rank.scope["subject"])))
+            if (figure := own.row(self.figure, **self.figure_scope)) and (not self.among or name in self.among):
+                found.append(Ranked(own.results, own.scope, name, rank, figure, self.href(name)))
+        return sorted(found, key=lambda each: each.rank.value or 0)
+
+    @cached_property
+    def slices(self) -> dict[str, "Ranking"]:
+        """The same ranking within each slice that has one, by the slice's name."""
+        ranks = self.view.results.rows(self.rank, sliced=True, **self.view.scope | self.rank_scope)
+        names = dict.fromkeys(str(rank.scope["slice"]) for rank in ranks)
+        parts = {name: replace(self, view=self.view.within(slice=name)) for name in names}
+        return {name: part for name, part in parts.items() if part.ranked}
+
+    def table(
+        self, id: str, title: str, ending: str, caption: str, more: Iterable[Field[Ranked] | None] = ()
+    ) -> TableView:
+        """Ranks, names and figures, and then the columns of `more`. Models that have no ranks are only listed.
+
+        A slice's table gets an id of its own, names the slice between `title` and `ending`, and goes to no paper.
+        """
+        if self.slice is not None:
+            id = f"ranking-{slug(*map(str, (self.rank_scope | self.view.scope).values()), *self.among)}"
+            title, caption = f"{title} in {self.slice}", f"{caption} {_MANY_SLICES}"
+        has_ranks = any(each.rank.value is not None for each in self.ranked)
+        fields: list[Field[Ranked] | None] = [
+            rank_field(self.rank, "Rank", **self.rank_scope) if has_ranks else None,
+            Field(Column("Model"), lambda each: Cell(each.name, href=each.href)),
+            drawn_field(self.figure, self.ranked) if has_ranks else Field(metric_column(self.figure), _figure_cell),
+            *more,
+        ]
+        return table(id, title + ending, self.ranked, fields, caption * has_ranks, for_paper=self.slice is None)
+
+    def by_slice(self, draw: Callable[["Ranking"], TableView], whole: str) -> dict[str, TableView]:
+        """The options of a page's choice of slice: `draw`'s table of all the data, named `whole`, then each slice's."""
+        whole = "All slices together" if whole in self.slices else whole
+        return {name: draw(part) for name, part in ({whole: self} | self.slices).items()}
+
+    def offered(
+        self, name: str, findings: Sequence[Finding], draw: Callable[["Ranking"], TableView], whole: str, href: str
+    ) -> RankingView:
+        """Its tables `by_slice` for the Leaderboard page. A paper gets the ranking from its own page, at `href`."""
+        tables = {part: replace(each, for_paper=False) for part, each in self.by_slice(draw, whole).items()}
+        return RankingView(name, findings, tables, href)
+
+
+def whisker_scale(spans: Iterable[Span], reference: float | None = None) -> Callable[[Span], Whisker | None]:
+    """A function that draws any of these on one scale that holds them all. An open end runs to the edge."""
+    seen = [number for span in (*spans, (reference,)) for number in span if number is not None]
     least, most = min(seen, default=0.0), max(seen, default=0.0)
 
     def at(number: float) -> float:
         return (number - least) / (most - least) if most > least else 0.5
 
-    drawn: list[Whisker | None] = []
-    for low, value, high in estimates:
+    def draw(span: Span) -> Whisker | None:
+        low, value, high = span
         if value is None:
-            drawn.append(None)
-            continue
-        ends = (
-            (value, value) if low is high is None else (least if low is None else low, most if high is None else high)
-        )
-        drawn.append(Whisker(at(ends[0]), at(value), at(ends[1]), None if reference is None else at(reference)))
-    return drawn
+            return None
+        if low is None and high is None:
+            low = high = value
+        start, stop = at(least if low is None else low), at(most if high is None else high)
+        return Whisker(start, at(value), stop, None if reference is None else at(reference))
+
+    return draw
 
 
-def drawn_cells(rows: Sequence[Row]) -> list[Cell]:
-    drawn = whiskers([(row.low, row.value, row.high) for row in rows])
-    return [replace(metric_cell(row), whisker=whisker) for row, whisker in zip(rows, drawn, strict=True)]
+def _figure_cell(each: Ranked) -> Cell:
+    return metric_cell(each.figure)
 
 
-def rank_cell(rank: Row) -> Cell:
-    span = "" if rank.low == rank.high else f"({rank.low:.0f}–{rank.high:.0f})"
+def drawn_field(metric: str, ranked: Sequence[Ranked]) -> Field[Ranked]:
+    """The column of these models' figures, each with its interval drawn."""
+
+    def span(each: Ranked) -> Span:
+        return each.figure.low, each.figure.value, each.figure.high
+
+    draw = whisker_scale(map(span, ranked))
+    return Field(metric_column(metric), lambda each: replace(_figure_cell(each), whisker=draw(span(each))))
+
+
+def rank_cell(rank: Row | None) -> Cell:
+    """A rank and its range, such as '2 (1–4)', or a dash."""
+    span = "" if rank is None or rank.low == rank.high else f"({rank.low:.0f}–{rank.high:.0f})"
     return replace(metric_cell(rank), interval=span)
 
 
-def ranking_table(
-    id: str,
-    title: str,
-    ranked: Sequence[Ranked],
-    more: Mapping[Column, Sequence[Cell]] | None = None,
-    caption: str = "",
-) -> TableView:
-    """`ranked` is in order and not empty. `more` holds further columns, with a cell for each of them."""
-    more = more or {}
-    columns = [metric_column(ranked[0].rank.metric, "Rank"), Column("Model"), metric_column(ranked[0].figure.metric)]
-    cells = [
-        [rank_cell(each.rank) for each in ranked],
-        [Cell(each.name, href=each.href) for each in ranked],
-        drawn_cells([each.figure for each in ranked]),
-        *more.values(),
-    ]
-    return TableView(id, title, [*columns, *more], list(zip(*cells, strict=True)), caption)
+def rank_field(metric: str, title: str | None = None, **more: str | int) -> Field[View]:
+    """A column of ranks and their ranges, under each line's scope and any `more`."""
+    return Field(metric_column(metric, title), lambda view: rank_cell(view.row(metric, **more)))

@@ -10,14 +10,17 @@ from jurybox.render.elements import Cell, Column, TableView, metric_cell, metric
 from jurybox.report.model import Row, View
 
 Entry = TypeVar("Entry")
+FilledFrom = TypeVar("FilledFrom", contravariant=True)
+
+_TONES = {"yes": "good", "no": "bad", "cannot tell": "muted"}
 
 
 @dataclass(frozen=True)
-class Field(Generic[Entry]):
+class Field(Generic[FilledFrom]):
     """A column, and the cell that it holds for an entry."""
 
     column: Column
-    cell: Callable[[Entry], Cell]
+    cell: Callable[[FilledFrom], Cell]
 
 
 def table(
@@ -58,6 +61,20 @@ def text(title: str, of: Callable[[Entry], str | None]) -> Field[Entry]:
 def number(title: str, of: Callable[[Entry], float | None], unit: formatting.Unit = "count") -> Field[Entry]:
     """A number that has no interval."""
     return Field(Column(title, numeric=True), lambda entry: number_cell(of(entry), unit))
+
+
+def link(title: str, of: Callable[[Entry], str], href: Callable[[Entry], str]) -> Field[Entry]:
+    """Text that leads to an address, which counts from the version's folder."""
+    return Field(Column(title), lambda entry: Cell(of(entry), href=href(entry)))
+
+
+def answer(title: str, of: Callable[[Entry], str | None], metric: str | None = None) -> Field[Entry]:
+    """'yes', 'no' or 'cannot tell' as a badge, or a dash for None. The heading links to any `metric`."""
+
+    def cell(entry: Entry) -> Cell:
+        return Cell(found, tone=_TONES[found]) if (found := of(entry)) else Cell(formatting.MISSING)
+
+    return Field(Column(title, metric=metric), cell)
 
 
 def definition_cell(metric: str) -> Cell:

@@ -22,9 +22,9 @@ def _computing() -> Computing:
 
 
 def _drawing() -> Drawing:
-    from jurybox.analyses.leaderboard.pages import pages
+    from jurybox.analyses.leaderboard import model_pages, page
 
-    return pages
+    return lambda report: [*page.pages(report), *model_pages.pages(report)]
 
 
 ANALYSIS = Analysis(

@@ -1,47 +1,57 @@
 """The leaderboard's charts: the ranking, cost against score, and which pairs are told apart."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import altair as alt
 import numpy as np
 
-from jurybox.analyses.leaderboard import wording
-from jurybox.analyses.leaderboard.views import StoredBoard
+from jurybox.analyses.leaderboard.findings import gap, gap_unit, measure_name
+from jurybox.analyses.leaderboard.listings import BoardLine, PairLine, StandingLine
 from jurybox.naming import short_names
 from jurybox.render.charts.dots import Dot, dot_plot
 from jurybox.render.charts.style import BLUE, GREY, ORANGE, base
 from jurybox.render.elements import Figure
+from jurybox.render.rankings import Ranked, rank_cell
 from jurybox.report.rows import quoted
 
-MOST_CHARTED = 30
+_MOST_CHARTED = 30
 _LABEL = 24
 _ALL_NAMED = 8
 _HEIGHT, _LINE = 380, 14
 _VERDICTS = ("Row wins", "Too close", "Column wins")
 
 
-def _id(board: StoredBoard, name: str) -> str:
-    return f"{name}-{board.line.by.replace('_', '-')}"
+def element_id(board: BoardLine, name: str) -> str:
+    """The id of one of a board's figures or tables: 'frontier-pass-rate'."""
+    return f"{name}-{board.by}".replace("_", "-")
 
 
-def _first(board: StoredBoard) -> str:
-    return f" These are the first {MOST_CHARTED} models." if board.line.subjects > MOST_CHARTED else ""
+def _cut_note(board: BoardLine) -> str:
+    return f" These are the first {_MOST_CHARTED} models." if board.subjects > _MOST_CHARTED else ""
 
 
-def ranking(board: StoredBoard) -> Figure:
-    ranked = board.overall[:MOST_CHARTED]
+def ranking(board: BoardLine, ranked: Sequence[Ranked]) -> Figure:
+    """The first models' figures with their intervals, each labelled with its range of ranks."""
+    ranked = ranked[:_MOST_CHARTED]
     labels = short_names([each.name for each in ranked], _LABEL)
-    dots = [Dot(f"{labels[each.name]} ({wording.span(each.rank.low, each.rank.high)})", each.figure) for each in ranked]
-    chart = dot_plot(dots, board.name, percent=board.line.by != "score").configure_axisY(labelLimit=260)
-    caption = (
-        f"Lines are 95% intervals. In brackets are the ranks that the data allow, for all together.{_first(board)}"
+    dots = [
+        Dot(f"{labels[each.name]} {rank_cell(each.rank).interval or f'({each.rank.low:.0f})'}", each.figure)
+        for each in ranked
+    ]
+    chart = dot_plot(dots, measure_name(board).capitalize(), percent=board.by != "score").configure_axisY(
+        labelLimit=260
     )
-    return Figure(_id(board, "ranking-chart"), f"Models by {wording.measure(board.line)}", caption, chart)
+    caption = (
+        f"Lines are 95% intervals. In brackets are the ranks that the data allow, for all together.{_cut_note(board)}"
+    )
+    return Figure(element_id(board, "ranking-chart"), f"Models by {measure_name(board)}", caption, chart)
 
 
-def frontier(board: StoredBoard) -> Figure | None:
-    on_frontier = {line.subject: line.on_frontier for line in board.standings if line.on_frontier is not None}
-    labels = short_names(board.subjects, _LABEL)
+def frontier(board: BoardLine, ranked: Sequence[Ranked], standings: Sequence[StandingLine]) -> Figure | None:
+    """Each model's cost against its figure; None unless the standings place models on or off the frontier."""
+    on_frontier = {line.subject: line.on_frontier for line in standings if line.on_frontier is not None}
+    labels = short_names([each.name for each in ranked], _LABEL)
     points: list[dict[str, Any]] = [
         {
             "model": each.name,
@@ -53,8 +63,8 @@ def frontier(board: StoredBoard) -> Figure | None:
             "result": quoted(each.figure),
             "cost": quoted(cost),
         }
-        for each in board.overall
-        if each.name in on_frontier and (cost := board.beside(each.rank, "leaderboard.cost"))
+        for each in ranked
+        if each.name in on_frontier and (cost := each.row("leaderboard.cost"))
     ]
     if not points:
         return None
@@ -68,7 +78,7 @@ def frontier(board: StoredBoard) -> Figure | None:
     bottom, top = min(ys) - margin / 2, max(ys) + margin
     best = sorted((point for point in points if on_frontier[point["model"]]), key=lambda point: point["xvalue"])
     labelled = points if len(points) <= _ALL_NAMED else best
-    _place_labels(labelled, (top - bottom) * _LINE / _HEIGHT, 1 if board.line.better == "higher" else -1)
+    _place_labels(labelled, (top - bottom) * _LINE / _HEIGHT, 1 if board.better == "higher" else -1)
     middle = float(np.sqrt(min(xs) * max(xs))) if logarithmic else (min(xs) + max(xs)) / 2
 
     across = alt.Scale(type="log", nice=False, padding=14) if logarithmic else alt.Scale(zero=False, padding=14)
@@ -81,9 +91,9 @@ def frontier(board: StoredBoard) -> Figure | None:
     x = alt.X("xvalue:Q", title="Cost per problem" + " (log scale)" * logarithmic, scale=across, axis=axis)
     y = alt.Y(
         "yvalue:Q",
-        title=board.name,
+        title=measure_name(board).capitalize(),
         scale=alt.Scale(zero=False, nice=False, padding=_LINE),
-        axis=alt.Axis(tickCount=6) if board.line.by == "score" else alt.Axis(format=".0%", tickCount=6),
+        axis=alt.Axis(tickCount=6) if board.by == "score" else alt.Axis(format=".0%", tickCount=6),
     )
     kinds = alt.Scale(domain=["On the frontier", "Outdone for less"], range=[BLUE, GREY])
     marks = base(points).encode(color=alt.Color("kind:N", scale=kinds, legend=alt.Legend(title=None, symbolOpacity=1)))
@@ -105,10 +115,10 @@ def frontier(board: StoredBoard) -> Figure | None:
         "Each point is a model, with 95% intervals both ways."
         + " The dashed line is the best that each cost buys." * (len(best) > 1)
     )
-    if absent := board.line.subjects - len(points):
+    if absent := board.subjects - len(points):
         caption += f" It leaves out {absent:,} of the models, which lack a cost or a result on some problems."
-    title = f"Cost against {wording.measure(board.line)}"
-    return Figure(_id(board, "frontier"), title, caption, alt.LayerChart(layer=layers, height=_HEIGHT))
+    title = f"Cost against {measure_name(board)}"
+    return Figure(element_id(board, "frontier"), title, caption, alt.LayerChart(layer=layers, height=_HEIGHT))
 
 
 def _place_labels(points: list[dict[str, Any]], line: float, sign: int) -> None:
@@ -119,8 +129,9 @@ def _place_labels(points: list[dict[str, Any]], line: float, sign: int) -> None:
         point["label_at"] = float(f"{sign * reached:.9g}")
 
 
-def pairs(board: StoredBoard) -> Figure | None:
-    names = board.subjects[:MOST_CHARTED]
+def pairs(board: BoardLine, ranked: Sequence[Ranked], pairs_of: Mapping[str, Sequence[PairLine]]) -> Figure | None:
+    """A grid of which model beats which; None for fewer than three."""
+    names = [each.name for each in ranked[:_MOST_CHARTED]]
     if len(names) < 3:
         return None
     short = short_names(names, _LABEL)
@@ -131,10 +142,10 @@ def pairs(board: StoredBoard) -> Figure | None:
             "column": numbers[pair.other],
             "against": short[pair.other],
             "verdict": _VERDICTS[0 if pair.winner == name else 2 if pair.winner else 1],
-            "difference": wording.gap(board.line, pair.difference, signed=True) + wording.points(board.line),
+            "difference": gap(board, pair.difference, signed=True) + gap_unit(board),
         }
         for name in names
-        for pair in board.pairs_of[name]
+        for pair in pairs_of[name]
         if pair.other in numbers
     ]
     bare: dict[str, Any] = {"ticks": False, "domain": False, "labelFontSize": 11}
@@ -166,6 +177,6 @@ def pairs(board: StoredBoard) -> Figure | None:
     )
     caption = (
         "Columns are the same models, by number. A coloured square is a difference that stands after allowing for "
-        f"all {board.line.pairs:,} pairs.{_first(board)}"
+        f"all {board.pairs:,} pairs.{_cut_note(board)}"
     )
-    return Figure(_id(board, "pairs"), "Which differences are real", caption, chart)
+    return Figure(element_id(board, "pairs"), "Which differences are real", caption, chart)

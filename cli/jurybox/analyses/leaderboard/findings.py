@@ -1,16 +1,14 @@
-"""A board as plain sentences."""
+"""A board as plain sentences, and the words for its figures that the pages share."""
 
 from collections.abc import Iterator, Mapping
-from typing import Literal
 
 from msgspec.structs import replace
 
-from jurybox.analyses.leaderboard import wording
-from jurybox.analyses.leaderboard.listings import BOARDS
+from jurybox.analyses.leaderboard.listings import BOARDS, BoardLine
 from jurybox.analyses.leaderboard.standings import NEARLY_ALL, Standings
-from jurybox.formatting import counted, joined, percent
+from jurybox.formatting import MISSING, counted, joined, number, percent
 from jurybox.metrics import declaration
-from jurybox.report.model import Finding, Report, Row
+from jurybox.report.model import Finding, Report, Row, Scope
 from jurybox.report.rows import quoted, shown
 from jurybox.report.summary import Headline, first_scope
 from jurybox.stats.ranking import FEWEST_UNITS
@@ -18,37 +16,41 @@ from jurybox.stats.ranking import FEWEST_UNITS
 _FAILED_CALLS_WORTH_SAYING = 0.05
 
 
+def measure_name(board: BoardLine) -> str:
+    """What the board ranks by, as it reads inside a sentence: 'pass rate'."""
+    return "judged pass rate" if board.metric == "corrected.judged_rate" else declaration(board.metric).title.lower()
+
+
+def gap(board: BoardLine, size: float | None, *, signed: bool = False) -> str:
+    """A difference between two figures, without its unit. That of two shares is in points."""
+    if size is None:
+        return MISSING
+    text = number(abs(size)) if board.by == "score" else f"{100 * abs(size):.1f}"
+    return f"{'+' if size > 0 else '-'}{text}" if signed and text.strip("0.") else text
+
+
+def gap_unit(board: BoardLine) -> str:
+    """What follows a `gap`: ' points', or nothing for scores."""
+    return "" if board.by == "score" else " points"
+
+
 def findings(own: Standings, failures: Mapping[str, Row], gaps: Mapping[str, Row], *, leads: bool) -> list[Finding]:
-    """`failures` and `gaps` hold each subject's share of failed calls, and its gap between repeated scores."""
-    first = [_leader(own), *_cautions(own, failures)]
-    return [*(replace(finding, overview=leads) for finding in first), *_frontier(own), *_benchmark(own, gaps)]
+    """A board's findings, the answer first. Only the answer and cautions of the board that `leads` reach the overview.
+
+    `failures` and `gaps` hold each subject's share of failed calls, and its gap between repeated scores.
+    """
+    first = [replace(finding, overview=leads) for finding in (_leader(own), *_cautions(own, failures))]
+    return first + [replace(finding, overview=False) for finding in (*_frontier(own), *_benchmark(own, gaps))]
 
 
-def _finding(
-    own: Standings,
-    headline: str,
-    detail: str,
-    advice: str = "",
-    *,
-    level: Literal["caution", "info"] = "info",
-    metric: str = "leaderboard.rank",
-    subject: str | None = None,
-) -> Finding:
-    return Finding(
-        section="leaderboard",
-        level=level,
-        headline=headline,
-        detail=detail,
-        advice=advice,
-        metric=metric,
-        scope={**({} if subject is None else {"subject": subject}), "by": own.board.by},
-        overview=False,
-    )
+def _rank_of(board: BoardLine, **subject: str | int) -> tuple[str, Scope]:
+    """What a finding is about: one subject's rank, or the ranking as a whole."""
+    return "leaderboard.rank", {**subject, "by": board.by}
 
 
 def _leader(own: Standings) -> Finding:
     board, top = own.board, own.lines[0].subject
-    figure, measure = own.figures[top], wording.measure(board)
+    figure, measure = own.figures[top], measure_name(board)
     rivals = [pair.other for pair in own.pairs if pair.subject == top and pair.winner != top]
     tied = [line.subject for line in own.lines if line.rank == 1]
     if board.subjects == 1:
@@ -76,7 +78,7 @@ def _leader(own: Standings) -> Finding:
         parts.append(f"The data do not show it to be better than {joined([*map(described, rivals)], 3, 'or')}.")
     elif own.pairs:
         nearest = own.pairs[0]
-        lead = f"{wording.gap(board, nearest.difference)}{wording.points(board)}"
+        lead = f"{gap(board, nearest.difference)}{gap_unit(board)}"
         parts.append(f"It is {lead} clear of {nearest.other}, which is more than chance explains.")
     priced = [line.subject for line in own.lines if line.on_frontier is not None and line.subject in (top, *rivals)]
     cheapest = min(priced, key=lambda name: own.costs[name].value or 0, default=top)
@@ -86,42 +88,40 @@ def _leader(own: Standings) -> Finding:
         parts.append(f"The rates are {board.judge}'s, corrected with labels that must be a random sample.")
     if figure.note:
         parts.append(figure.note)
-    return _finding(own, headline, " ".join(parts), subject=top)
+    return Finding.about(_rank_of(board, subject=top), "info", headline, " ".join(parts))
 
 
 def _cautions(own: Standings, failures: Mapping[str, Row]) -> Iterator[Finding]:
     board = own.board
     if board.metric == "corrected.judged_rate":
-        yield _finding(
-            own,
+        yield Finding.about(
+            _rank_of(board),
+            "caution",
             f"This ranking is {board.judge}'s opinion, and nothing corrects its mistakes.",
             "The intervals allow for the choice of problems, not for a judge that favours one model's answers.",
             "Label a random sample of every model's runs. The ranking then uses the corrected rate.",
-            level="caution",
         )
     partial = [line for line in own.lines if line.problems < NEARLY_ALL * board.problems]
     if partial:
         least = min(partial, key=lambda line: line.problems)
         who = least.subject if len(partial) == 1 else f"{len(partial):,} models"
-        yield _finding(
-            own,
+        yield Finding.about(
+            _rank_of(board, subject=least.subject),
+            "caution",
             f"Some problems have no result from {who}.",
             f"{least.subject} has {least.problems:,} of {board.problems:,}. A model's own figure describes only its "
             "problems, so the figures may be out of order. Ranks compare two models on the problems that they share.",
             "Run the missing problems before quoting the figures side by side.",
-            level="caution",
-            subject=least.subject,
         )
     failing = [row for line in own.lines if (row := failures.get(line.subject))]
     worst = max(failing, key=lambda row: row.value or 0, default=None)
     if worst and (worst.value or 0) >= _FAILED_CALLS_WORTH_SAYING:
-        yield _finding(
-            own,
+        yield Finding.about(
+            _rank_of(board, subject=worst.scope["subject"]),
+            "caution",
             f"The figure for {worst.scope['subject']} leaves out the {shown(worst)} of its calls that failed.",
             "If the hard problems fail more often, the figure flatters the model.",
             "Retry the failed calls, or record them as runs that did not pass.",
-            level="caution",
-            subject=str(worst.scope["subject"]),
         )
 
 
@@ -136,19 +136,18 @@ def _frontier(own: Standings) -> Iterator[Finding]:
     headline = (
         f"No model is cheaper or better than {names[0]}."
         if len(names) == 1
-        else f"{len(names):,} of {priced:,} models give the best {wording.measure(own.board)} at their cost."
+        else f"{len(names):,} of {priced:,} models give the best {measure_name(own.board)} at their cost."
     )
     start = "From the cheapest" if len(names) > 1 else "The whole frontier"
     detail = f"{start}: {joined(steps, 8)}. This goes by the estimates, so close models could swap."
-    yield _finding(own, headline, detail, metric="leaderboard.cost")
+    yield Finding.about(("leaderboard.cost", {"by": own.board.by}), "info", headline, detail)
 
 
 def _benchmark(own: Standings, gaps: Mapping[str, Row]) -> Iterator[Finding]:
     board = own.board
     if board.smallest_difference is not None:
         alone, together = (
-            wording.gap(board, size) + wording.points(board)
-            for size in (board.smallest_difference, board.smallest_on_board)
+            gap(board, size) + gap_unit(board) for size in (board.smallest_difference, board.smallest_on_board)
         )
         detail = "A true gap of that size between two models chosen beforehand shows four times in five."
         if board.pairs > 1:
@@ -168,14 +167,14 @@ def _benchmark(own: Standings, gaps: Mapping[str, Row]) -> Iterator[Finding]:
                 " More runs of the same problems would help too." if share > 0.3 else " More runs would add little."
             )
         headline = f"This benchmark can tell differences of about {alone}."
-        yield _finding(own, headline, detail, advice)
+        yield Finding.about(_rank_of(board), "info", headline, detail, advice)
     if board.by == "score" and gaps:
         steady, loose = (pick(gaps.values(), key=lambda row: row.value or 0) for pick in (min, max))
         detail = f"That is {quoted(loose)}."
         if steady is not loose:
             detail += f" The steadiest model is {steady.scope['subject']}, at {quoted(steady)}."
         headline = f"Two runs of {loose.scope['subject']} on one problem score {shown(loose)} apart, on average."
-        yield _finding(own, headline, detail, metric=loose.metric, subject=str(loose.scope["subject"]))
+        yield Finding.about((loose.metric, loose.scope | {"by": board.by}), "info", headline, detail)
 
 
 def headline(report: Report) -> Headline | None:

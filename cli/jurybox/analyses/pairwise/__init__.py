@@ -35,7 +35,7 @@ def _computing() -> Computing:
 
 
 def _drawing() -> Drawing:
-    from jurybox.analyses.pairwise.pages import pages
+    from jurybox.analyses.pairwise.page import pages
 
     return pages
 

@@ -31,11 +31,11 @@ A model's rating is a mean over prompts, and the intervals of the models' ranks 
 def _computing() -> Computing:
     from jurybox.analyses.ratings import findings, measure, pairing
 
-    return Computing(measure.measure, pairing.PairedRatings, measure.readiness, findings.front_page_number)
+    return Computing(measure.measure, pairing.PairedRatings, measure.readiness, findings.headline)
 
 
 def _drawing() -> Drawing:
-    from jurybox.analyses.ratings.pages import pages
+    from jurybox.analyses.ratings.page import pages
 
     return pages
 

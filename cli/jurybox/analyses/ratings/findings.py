@@ -3,22 +3,19 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from statistics import fmean
-from typing import Literal
 
 import numpy as np
 from msgspec.structs import replace
 
 from jurybox.analyses.ratings.declaration import RatingsSettings
-from jurybox.analyses.ratings.estimates import SHARED_NOISE, Estimates, Rater
+from jurybox.analyses.ratings.estimates import SHARED_NOISE, Estimates
 from jurybox.analyses.ratings.flags import Flag
 from jurybox.analyses.stand_in import worded
 from jurybox.formatting import counted, joined, number, percent
-from jurybox.report.model import Finding, Report, Row
+from jurybox.report.model import Finding, Level, Report, Row
 from jurybox.report.rows import quoted, shown
 from jurybox.report.summary import Headline
 from jurybox.stats.ceiling import WEAK_AGREEMENT, StandIn
-
-Level = Literal["serious", "caution", "info"]
 
 _FEW_ITEMS = 10
 _MANY_NULLS = 0.05
@@ -40,20 +37,19 @@ def of_config(
     leads: bool,
     named: str | None,
 ) -> list[Finding]:
-    """The answer comes first. Only the config that `leads` reaches the overview, where it is `named` if need be."""
-    judges = [judge for estimates in measured for judge in estimates.judges]
-    said = _Sayer(len(measured))
+    """A config's findings, the answer first. Only the config that `leads` reaches the overview, `named` if need be."""
+    config = _ConfigFindings(measured, settings)
     found = [
-        *said.agreement(judges, measured),
-        *(said.people(alphas) if leads else ()),
-        *said.stand_in(judges, settings),
-        *said.flags(flags),
-        *said.reversals(judges),
-        *said.one_rating(judges),
-        *said.off_scale(measured, settings),
-        *said.nulls(judges),
-        *said.votes(measured),
-        *said.best_model(measured),
+        *config.agreement(),
+        *(config.people(alphas) if leads else ()),
+        *config.stand_in(),
+        *config.flags(flags),
+        *config.reversals(),
+        *config.one_rating(),
+        *config.off_scale(),
+        *config.nulls(),
+        *config.votes(),
+        *config.best_model(),
     ]
     suffix = f" This is for config {named}." if named else ""
     return [
@@ -62,7 +58,8 @@ def of_config(
     ]
 
 
-def front_page_number(report: Report) -> Headline | None:
+def headline(report: Report) -> Headline | None:
+    """How well the best judge agrees with people, if that is known."""
     for finding in report.findings_of("ratings"):
         row = report.row(finding.metric, **finding.scope)
         if finding.overview and finding.metric == "ratings.kendall" and row and row.value is not None:
@@ -76,34 +73,34 @@ def front_page_number(report: Report) -> Headline | None:
 
 
 def stand_in_words(judge: str, result: StandIn, settings: RatingsSettings) -> tuple[str, str, str]:
+    """The headline, detail and advice on whether this judge can stand in for a person."""
     return worded(judge, result, settings.stand_in_margin, number(result.constant))
 
 
-def _finding(row: Row, level: Level, headline: str, detail: str, advice: str = "", overview: bool = True) -> Finding:
-    words = {"headline": headline, "detail": detail, "advice": advice}
-    return Finding(section="ratings", level=level, metric=row.metric, scope=row.scope, overview=overview, **words)
-
-
 def _who(rows: Iterable[Row], singular: str, plural: str) -> str:
+    """The judges of these rows, with the verb that agrees with them."""
     names = list(dict.fromkeys(row.scope["judge"] for row in rows))
     return f"{joined(names)} {singular if len(names) == 1 else plural}"
 
 
-def _defined(rows: Iterable[Row | None]) -> list[Row]:
-    """Lowest first."""
+def _lowest_first(rows: Iterable[Row | None]) -> list[Row]:
     return sorted((row for row in rows if row and row.value is not None), key=lambda row: row.value or 0)
 
 
-def _overlap(rows: Sequence[Row], leader: Sequence[Row]) -> bool:
+def _reach_leader(rows: Sequence[Row], leader: Sequence[Row]) -> bool:
     """Whether their intervals reach the leader's on every criterion that both have."""
     lows = {row.scope["criterion"]: row.low or 0 for row in leader}
     reaches = [(row.high or 0) >= lows[row.scope["criterion"]] for row in rows if row.scope["criterion"] in lows]
     return bool(reaches) and all(reaches)
 
 
-class _Sayer:
-    def __init__(self, criteria: int) -> None:
-        self._criteria = criteria
+class _ConfigFindings:
+    """Each public method answers one question over all of a config's criteria, where there is something to say."""
+
+    def __init__(self, measured: Sequence[Estimates], settings: RatingsSettings) -> None:
+        self._measured, self._settings, self._criteria = measured, settings, len(measured)
+        self._judges = [judge for estimates in measured for judge in estimates.judges]
+        self._names = list(dict.fromkeys(judge.name for judge in self._judges))
 
     def _on(self, row: Row) -> str:
         return f" on {row.scope['criterion']}" if self._criteria > 1 else ""
@@ -113,14 +110,14 @@ class _Sayer:
         ends = [quoted(row) + self._on(row) for row in (rows[0], rows[-1])]
         return ends[0] if len(rows) == 1 else f"from {ends[0]} to {ends[1]}"
 
-    def agreement(self, judges: Sequence[Rater], measured: Sequence[Estimates]) -> Iterator[Finding]:
+    def agreement(self) -> Iterator[Finding]:
         taus = {
             name: rows
-            for name in dict.fromkeys(judge.name for judge in judges)
-            if (rows := _defined(judge.rows.get("kendall") for judge in judges if judge.name == name))
+            for name in self._names
+            if (rows := _lowest_first(judge.rows.get("kendall") for judge in self._judges if judge.name == name))
         }
         if not taus:
-            yield from self._unchecked(judges, measured)
+            yield from self._unchecked()
             return
         means = {name: fmean(row.value or 0 for row in rows) for name, rows in taus.items()}
         # A judge is not best for having skipped the hard criteria.
@@ -128,7 +125,7 @@ class _Sayer:
         best, least = order[0], min(order, key=means.__getitem__)
         average = ", averaged over the criteria" if len(taus[best]) > 1 else ""
         detail = f"Agreement is Kendall's tau{average}. For {best} it is {self._range(taus[best])}."
-        if close := [name for name in order[1:] if _overlap(taus[name], taus[best])]:
+        if close := [name for name in order[1:] if _reach_leader(taus[name], taus[best])]:
             detail += f" {joined(close)} {'is' if len(close) == 1 else 'are'} close, with intervals that overlap."
         if least not in (best, *close):
             detail += f" {least} agrees least."
@@ -137,26 +134,26 @@ class _Sayer:
         if all((each.low or 0) <= 0 for rows in taus.values() for each in rows):
             who = "No judge is" if len(taus) > 1 else f"{best} is not"
             advice = "Have people rate more items, or try another judge or prompt."
-            yield _finding(row, "caution", f"{who} shown to agree with people beyond chance.", detail, advice)
+            yield Finding.about(row, "caution", f"{who} shown to agree with people beyond chance.", detail, advice)
             return
-        everyone = len({judge.name for judge in judges})
+        everyone = len(self._names)
         who = f"The {everyone} judges agree" if everyone == len(taus) else f"{len(taus)} of {everyone} judges agree"
         who = who if len(taus) > 1 else f"{best} agrees"
         worst, top = (f"{tau:.2f}" for tau in (means[least], max(means.values())))
         span = top if worst == top else f"{worst} to {top}"
-        yield _finding(row, "info", f"{who} with people at {span}, where 0 is chance and 1 is perfect.", detail)
+        yield Finding.about(row, "info", f"{who} with people at {span}, where 0 is chance and 1 is perfect.", detail)
 
-    def _unchecked(self, judges: Sequence[Rater], measured: Sequence[Estimates]) -> Iterator[Finding]:
-        if tried := [judge.rows["kendall"] for judge in judges if "kendall" in judge.rows]:
+    def _unchecked(self) -> Iterator[Finding]:
+        if tried := [judge.rows["kendall"] for judge in self._judges if "kendall" in judge.rows]:
             headline = "The judges' agreement with people cannot be measured."
-            yield _finding(tried[0], "caution", headline, f"{tried[0].scope['judge']}: {tried[0].note}")
-        elif judges:
+            yield Finding.about(tried[0], "caution", headline, f"{tried[0].scope['judge']}: {tried[0].note}")
+        elif self._judges:
             detail = "Harshness, a lean to length and the panel's independent votes cannot be measured either."
-            if alphas := _defined(estimates.panel.get("alpha") for estimates in measured):
+            if alphas := _lowest_first(estimates.panel.get("alpha") for estimates in self._measured):
                 detail += f" The judges' own agreement is Krippendorff's alpha {self._range(alphas)}."
                 detail += " Judges that agree can be wrong together."
-            yield _finding(
-                alphas[0] if alphas else judges[0].rows["average"],
+            yield Finding.about(
+                alphas[0] if alphas else self._judges[0].rows["average"],
                 "caution",
                 "Without people's ratings, nothing shows that the judges rate well.",
                 detail,
@@ -164,29 +161,30 @@ class _Sayer:
             )
 
     def people(self, alphas: Sequence[Row]) -> Iterator[Finding]:
-        if not (rows := _defined(alphas)):
+        if not (rows := _lowest_first(alphas)):
             return
         detail = f"Krippendorff's alpha among them is {self._range(rows)}; 0 is chance and 1 is full agreement."
         if weak := [row for row in rows if (row.value or 0) < WEAK_AGREEMENT]:
             where = "" if len(weak) == len(rows) else f" on {joined(row.scope['criterion'] for row in weak)}"
             detail += " Their mean is weak gold: even a good judge would agree little with it."
             advice = "Sharpen the instructions until the people agree, or have more of them rate each item."
-            yield _finding(rows[0], "caution", f"The people hardly agree with each other{where}.", detail, advice)
+            yield Finding.about(rows[0], "caution", f"The people hardly agree with each other{where}.", detail, advice)
         else:
             alpha = shown(rows[0]) + (" or more" if len(rows) > 1 else "")
-            yield _finding(
-                rows[0], "info", f"The people agree with each other at an alpha of {alpha}.", detail, "", False
+            yield Finding.about(
+                rows[0], "info", f"The people agree with each other at an alpha of {alpha}.", detail, overview=False
             )
 
-    def stand_in(self, judges: Sequence[Rater], settings: RatingsSettings) -> Iterator[Finding]:
-        tried = [(judge, judge.stand_in) for judge in judges if judge.stand_in]
+    def stand_in(self) -> Iterator[Finding]:
+        tried = [(judge, judge.stand_in) for judge in self._judges if judge.stand_in]
         if not tried:
             return
         passes = Counter(judge.name for judge, result in tried if result.answer == "yes")
         judge, result = max(
-            tried, key=lambda each: (passes[each[0].name], *_promise(each[1]), each[0].value("advantage") or 0)
+            tried,
+            key=lambda each: (passes[each[0].name], *_nearness_to_passing(each[1]), each[0].value("advantage") or 0),
         )
-        headline, detail, advice = stand_in_words(judge.name, result, settings)
+        headline, detail, advice = stand_in_words(judge.name, result, self._settings)
         row = judge.rows["advantage"]
         if len(tried) > 1:
             if row.value is not None and (self._criteria > 1 or not passes):
@@ -197,10 +195,11 @@ class _Sayer:
                 if others := [name for name in passes if name != judge.name]:
                     detail += f" {joined(others)} can too{', on some criteria' if self._criteria > 1 else ''}."
             elif len({each.name for each, _ in tried}) > 1:
-                unsure = stand_in_words("any judge", result, settings)
+                unsure = stand_in_words("any judge", result, self._settings)
                 headline = "No judge can stand in for a person." if result.answer == "no" else unsure[0]
         level: Level = "caution" if result.answer == "no" else "info"
-        yield _finding(row, level, headline, detail, advice, result.reason not in ("few people", "people disagree"))
+        is_tested = result.reason not in ("few people", "people disagree")
+        yield Finding.about(row, level, headline, detail, advice, overview=is_tested)
 
     def flags(self, flags: Sequence[Flag]) -> Iterator[Finding]:
         for word, verbs in _FLAG_WORDS.items():
@@ -218,12 +217,14 @@ class _Sayer:
                 detail = f"The lean to length of {judge}{on} is {quoted(worst)}, where 0 is the people's."
                 advice = "Check that the leading models do not just differ in length."
             overview = worst.metric != "ratings.offset" or word == max(flags, key=_offset_size).line.flag
-            yield _finding(worst, "caution", f"{_who(rows, *verbs)}{where}.", detail, advice, overview)
+            yield Finding.about(worst, "caution", f"{_who(rows, *verbs)}{where}.", detail, advice, overview=overview)
 
-    def reversals(self, judges: Sequence[Rater]) -> Iterator[Finding]:
-        if reversing := sorted((judge for judge in judges if judge.reversals), key=lambda judge: -len(judge.reversals)):
+    def reversals(self) -> Iterator[Finding]:
+        if reversing := sorted(
+            (judge for judge in self._judges if judge.reversals), key=lambda judge: -len(judge.reversals)
+        ):
             rows, (above, below) = [judge.rows["rank_agreement"] for judge in reversing], reversing[0].reversals[0]
-            yield _finding(
+            yield Finding.about(
                 rows[0],
                 "caution",
                 f"{_who(rows, 'ranks', 'rank')} some models the other way round from people.",
@@ -232,18 +233,18 @@ class _Sayer:
                 "Do not choose between these models by this judge.",
             )
 
-    def one_rating(self, judges: Sequence[Rater]) -> Iterator[Finding]:
+    def one_rating(self) -> Iterator[Finding]:
         bunched = []
-        for judge in judges:
+        for judge in self._judges:
             if len(given := judge.rated.answered.ratings) >= _FEW_ITEMS:
                 values, counts = np.unique(given, return_counts=True)
                 if counts.max() >= _BUNCHED * len(given):
                     bunched.append((counts.max() / len(given), float(values[counts.argmax()]), judge.rows["spread"]))
         if bunched:
             share, rating, row = max(bunched, key=lambda each: each[0])
-            rows = [each[2] for each in bunched if (each[0] == 1) == (share == 1)]
+            rows = [spread for own, _, spread in bunched if (own == 1) == (share == 1)]
             how = "always" if share == 1 else "nearly always"
-            yield _finding(
+            yield Finding.about(
                 row,
                 "serious" if share == 1 else "caution",
                 f"{_who(rows, f'{how} gives', f'{how} give')} one rating{self._on(row) if len(rows) == 1 else ''}.",
@@ -252,30 +253,32 @@ class _Sayer:
                 "Check that its replies are read rightly, and describe each step of the scale in its prompt.",
             )
 
-    def off_scale(self, measured: Sequence[Estimates], settings: RatingsSettings) -> Iterator[Finding]:
-        off = [(each, rater) for each in measured for rater in each.raters if rater.value("off_scale_share")]
+    def off_scale(self) -> Iterator[Finding]:
+        off = [(each, rater) for each in self._measured for rater in each.raters if rater.value("off_scale_share")]
         if not off:
             return
         estimates, worst = max(off, key=lambda each: each[1].value("off_scale_share") or 0)
         row, scale = worst.rows["off_scale_share"], estimates.scale
         count = sum(int(each.scale.off(rater.calls.given).sum()) for each, rater in off)
-        fate = {"keep": "kept as they are", "clip": "moved to the nearer end", "drop": "dropped"}[settings.off_scale]
+        fate = {"keep": "kept as they are", "clip": "moved to the nearer end", "drop": "dropped"}[
+            self._settings.off_scale
+        ]
         whose = "the range of the people's ratings" if scale.source == "people" else "the scale that was set"
-        yield _finding(
+        yield Finding.about(
             row,
             "caution",
             f"{counted(count, 'rating lies', 'ratings lie')} off the scale.",
             f"{quoted(row)} of those by {worst.name}{self._on(row)} are outside {scale.low:g} to {scale.high:g}, "
             f"{whose}. They are {fate}.",
             "If the scale is wider, set `ratings.scale`. If they are failed calls, set `ratings.off_scale` to `drop`."
-            * (settings.off_scale == "keep"),
-            (row.value or 0) >= _MANY_OFF,
+            * (self._settings.off_scale == "keep"),
+            overview=(row.value or 0) >= _MANY_OFF,
         )
 
-    def nulls(self, judges: Sequence[Rater]) -> Iterator[Finding]:
-        rows = [row for row in _defined(j.rows["null_share"] for j in judges)[::-1] if (row.value or 0) >= _MANY_NULLS]
-        if rows:
-            yield _finding(
+    def nulls(self) -> Iterator[Finding]:
+        shares = _lowest_first(judge.rows["null_share"] for judge in self._judges)
+        if rows := [row for row in reversed(shares) if (row.value or 0) >= _MANY_NULLS]:
+            yield Finding.about(
                 rows[0],
                 "caution",
                 f"{_who(rows, 'often gives', 'often give')} no rating.",
@@ -284,29 +287,30 @@ class _Sayer:
                 "Read some of those replies, and collect them again.",
             )
 
-    def votes(self, measured: Sequence[Estimates]) -> Iterator[Finding]:
-        if rows := _defined(estimates.panel.get("n_eff") for estimates in measured):
-            judges = len({judge.name for estimates in measured for judge in estimates.judges})
+    def votes(self) -> Iterator[Finding]:
+        if rows := _lowest_first(estimates.panel.get("n_eff") for estimates in self._measured):
             worth = " to ".join(dict.fromkeys(f"{row.value:.1f}" for row in (rows[0], rows[-1])))
-            headline = f"The {judges} judges' ratings are worth {worth} independent votes."
-            yield _finding(rows[0], "info", headline, f"Effective votes: {self._range(rows)}. {SHARED_NOISE}")
+            headline = f"The {len(self._names)} judges' ratings are worth {worth} independent votes."
+            yield Finding.about(rows[0], "info", headline, f"Effective votes: {self._range(rows)}. {SHARED_NOISE}")
 
-    def best_model(self, measured: Sequence[Estimates]) -> Iterator[Finding]:
-        for estimates in measured:
-            if (rater := estimates.ranker) is None or rater.standings.ranking is None:
+    def best_model(self) -> Iterator[Finding]:
+        for estimates in self._measured:
+            if (rater := estimates.ranker) is None:
                 continue
             order = sorted(rater.of_subjects, key=lambda name: rater.of_subjects[name][1].value or 0)
             (top, rank), last = rater.of_subjects[order[0]], rater.of_subjects[order[-1]][0]
+            if rank.value is None:
+                continue
             rivals = [name for name in order[1:] if rater.of_subjects[name][1].low == 1]
             headline = f"Rated by {rater.name}, {order[0]} is the best of {len(order)} models{self._on(top)}."
             if rank.high != 1:
                 others = joined(rivals or order[1:2])
                 headline = f"Rated by {rater.name}, {order[0]} is not clearly ahead of {others}{self._on(top)}."
             detail = f"Its mean rating is {quoted(top)}. {order[-1]} comes last, with {quoted(last)}. {rank.note or ''}"
-            yield _finding(top, "info", headline, detail.strip(), "", len(measured) == 1)
+            yield Finding.about(top, "info", headline, detail.strip(), overview=self._criteria == 1)
 
 
-def _promise(result: StandIn) -> tuple[bool, ...]:
+def _nearness_to_passing(result: StandIn) -> tuple[bool, ...]:
     return result.answer == "yes", result.answer != "no", result.reason != "few people"
 
 

@@ -78,6 +78,7 @@ def dot_figure(
     series: Mapping[str, Iterable[Row]],
     *,
     by: str,
+    lines: Sequence[str] | None = None,
     axis: str | None = None,
     domain: tuple[float, float] | None = None,
     reference: float | None = None,
@@ -85,10 +86,13 @@ def dot_figure(
     """A dot plot with a line for each value of the scope's key `by`; None if no row has a value.
 
     `series` holds up to three sets of rows by their names in the legend. The first row's metric gives the unit.
+    `lines` picks the values of `by` to show, and their order.
     """
     dots = [
         Dot(str(row.scope[by]), row, name) for name, rows in series.items() for row in rows if row.value is not None
     ]
+    if lines is not None:
+        dots = [dot for line in lines for dot in dots if dot.name == line]
     if not dots:
         return None
     metric = declaration(dots[0].row.metric)

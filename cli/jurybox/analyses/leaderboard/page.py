@@ -1,0 +1,284 @@
+"""The Leaderboard page: each board with its costs, pairs and problems, and the rankings of other analyses."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from jurybox.analyses.consistency.findings import quotable_ks
+from jurybox.analyses.consistency.listings import problem_href, problem_paths
+from jurybox.analyses.leaderboard import charts
+from jurybox.analyses.leaderboard.charts import element_id
+from jurybox.analyses.leaderboard.declaration import PATH
+from jurybox.analyses.leaderboard.excerpts import MOST_LISTED, Doubt
+from jurybox.analyses.leaderboard.findings import gap, gap_unit, measure_name
+from jurybox.analyses.leaderboard.listings import BOARDS, PAIRS, PROBLEMS, STANDINGS, BoardLine, PairLine, ProblemLine
+from jurybox.analyses.pairwise.page import rankings as rankings_by_preference
+from jurybox.analyses.ratings.page import rankings as rankings_by_rating
+from jurybox.formatting import MISSING, counted
+from jurybox.metrics import declaration
+from jurybox.naming import slug
+from jurybox.render.elements import Cell, Column, Figure, Page, TableView, metric_cell, metric_column
+from jurybox.render.rankings import Ranked, Ranking
+from jurybox.render.tables import Field, link, number, table, text
+from jurybox.report.model import Finding, Report, View
+
+_ON_THE_OVERVIEW = 10
+_RANGES = (
+    "Brackets show where a rank may truly lie. With 95% confidence, all of them are right at once. "
+    "Each bar is the 95% interval of one figure alone, so two models whose bars overlap may still differ."
+)
+_OF_A_SLICE = ("leaderboard.cost", "consistency.error_rate")
+_OF_THE_LEADERS = ("consistency.output_pairwise", *_OF_A_SLICE)
+_FAULTS = ("consistency.error_rate", "consistency.cut_off")
+"""These get a column only when some model has any."""
+
+
+def model_path(subject: str) -> str:
+    """The address of a model's page."""
+    return f"models/{slug(subject)}.html"
+
+
+def p_value(p: float | None) -> str:
+    """'0.032', '<0.001' or a dash."""
+    return MISSING if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def gap_interval(board: BoardLine, pair: PairLine) -> str:
+    """The interval of a pair's difference, such as '-1.2 to +4.0'; empty where it has none."""
+    if pair.low is None or pair.high is None:
+        return ""
+    return f"{gap(board, pair.low, signed=True)} to {gap(board, pair.high, signed=True)}"
+
+
+@dataclass(frozen=True)
+class StoredBoard:
+    """One board of a report, as this page and the models' pages show it."""
+
+    report: Report
+    line: BoardLine
+
+    @property
+    def name(self) -> str:
+        """Its name in the page's list of rankings, and so in the page's address."""
+        return measure_name(self.line).capitalize()
+
+    @cached_property
+    def ranking(self) -> Ranking:
+        """Its ranking on all problems."""
+        line = self.line
+        return Ranking(
+            self.report.within(), "leaderboard.rank", line.metric, {"by": line.by}, line.scope, (), model_path
+        )
+
+    @cached_property
+    def pairs_of(self) -> dict[str, list[PairLine]]:
+        """Each model's pairs, turned so that it is the `subject`, with the others in order."""
+        found = defaultdict(list)
+        for pair in PAIRS.read(self.report, by=self.line.by):
+            found[pair.subject].append(pair)
+            found[pair.other].append(_turned(pair))
+        return found
+
+    def further_figures(self, ranked: Sequence[Ranked], only: Sequence[str] = ()) -> list[Field[View]]:
+        """Columns for the figures besides the one ranked by. With `only`, just those, and without their intervals."""
+
+        def figure(metric: str, title: str | None = None, **more: int) -> Field[View] | None:
+            def cell(view: View) -> Cell:
+                row = view.row(metric, **more)
+                if row is None or row.value is None:
+                    return Cell(MISSING)
+                return replace(metric_cell(row), interval="") if only else metric_cell(row)
+
+            is_faultless = metric in _FAULTS and not any(each.value(metric) for each in ranked)
+            return None if is_faultless or (only and metric not in only) else Field(metric_column(metric, title), cell)
+
+        # Beside a judge's rate, the runs' own grades are only its labelled sample.
+        graded, k = not self.line.scope, self._repeats
+        fields = [
+            figure("consistency.pass_rate" if self.line.by == "score" else "leaderboard.score") if graded else None,
+            figure("consistency.output_pairwise", "Two runs agree"),
+            figure("consistency.pass_all_k", f"pass^{k}", k=k) if graded and k > 1 else None,
+            figure("consistency.majority_pass") if graded else None,
+            figure("leaderboard.score_gap"),
+            figure("leaderboard.cost", "Cost per problem"),
+            *map(figure, ("leaderboard.elapsed_ms", "leaderboard.output_length", *_FAULTS)),
+        ]
+        return [field for field in fields if field]
+
+    @cached_property
+    def _repeats(self) -> int:
+        """The k of the pass^k that is shown: the largest that every subject with repeats has."""
+        every = defaultdict(list)
+        for row in self.report.rows("consistency.pass_all_k"):
+            every[row.scope["subject"]].append(row)
+        reached = (max(quotable_ks(rows, rows[0].n), default=1) for rows in every.values() if rows[0].n)
+        return min((k for k in reached if k > 1), default=1)
+
+
+def _turned(pair: PairLine) -> PairLine:
+    difference, low, high = (None if end is None else -end + 0.0 for end in (pair.difference, pair.high, pair.low))
+    return pair._replace(
+        subject=pair.other,
+        other=pair.subject,
+        difference=difference,
+        low=low,
+        high=high,
+        subject_ahead=pair.other_ahead,
+        other_ahead=pair.subject_ahead,
+    )
+
+
+@dataclass(frozen=True)
+class BoardView:
+    """What the template gets for one board."""
+
+    line: BoardLine
+    answer: Finding
+    cautions: list[Finding]
+    rankings: dict[str, TableView]
+    """That of all problems, then each slice's."""
+    ranking_chart: Figure
+    on_cost: list[Finding]
+    frontier: Figure | None
+    pairs: Figure | None
+    on_benchmark: list[Finding]
+    backwards: TableView
+    unsolved: TableView
+    has_gaps: bool
+    explorer: dict[str, Any]
+    """What leaderboard.js needs to set two models side by side, and to draw the grid."""
+
+
+def pages(report: Report) -> Iterator[Page]:
+    """The page, if any analysis ranks the models or they were too many to rank."""
+    boards = [StoredBoard(report, line) for line in BOARDS.read(report)]
+    others = [*rankings_by_preference(report), *rankings_by_rating(report)]
+    left_out = report.left_out_of("leaderboard")
+    if not (boards or others or any("not ranked" in entry.what for entry in left_out)):
+        return
+    views = {board.name: _view(board) for board in boards}
+    context: dict[str, Any] = {
+        "views": views | {view.name: view for view in others},
+        "left_out": left_out,
+        "lead_table": _leaders(boards[0]) if boards else None,
+    }
+    if first := next(iter(views.values()), None):
+        context["for_print"] = [first.ranking_chart, first.frontier, next(iter(first.rankings.values()))]
+    yield Page(PATH, "Leaderboard", "leaderboard.html", context)
+
+
+def _view(board: StoredBoard) -> BoardView:
+    report, line, ranked = board.report, board.line, board.ranking.ranked
+    answer, *findings = (each for each in report.findings_of("leaderboard") if each.scope["by"] == line.by)
+    cautions = [each for each in findings if each.level != "info"]
+    on_cost = [each for each in findings if each.metric == "leaderboard.cost"]
+    standings = STANDINGS.read(report, by=line.by)
+    return BoardView(
+        line=line,
+        answer=answer,
+        cautions=cautions,
+        rankings=board.ranking.by_slice(lambda part: _full_table(board, part), "All problems"),
+        ranking_chart=charts.ranking(line, ranked),
+        on_cost=on_cost,
+        frontier=charts.frontier(line, ranked, standings),
+        pairs=charts.pairs(line, ranked, board.pairs_of),
+        on_benchmark=[each for each in findings if each not in (*cautions, *on_cost)],
+        backwards=_odd_problems(
+            board,
+            "backwards",
+            "Problems where weaker models do better",
+            "A wrong reference or test rewards the models that make the same mistake. These are leads to check: "
+            "each problem is tested alone, so some are here by chance.",
+            number(f"Mean {measure_name(line)}", lambda problem: problem.mean, declaration(line.metric).unit),
+            number("Correlation with strength", lambda problem: problem.correlation, "score"),
+        ),
+        unsolved=_odd_problems(
+            board, "solved_by_none", "Problems that no model solves", "They are either the hardest or broken."
+        ),
+        has_gaps=any(each.problems < line.problems for each in standings),
+        explorer=_explorer(board),
+    )
+
+
+def _ranking_table(board: StoredBoard, ranking: Ranking, id: str, ending: str, only: Sequence[str]) -> TableView:
+    fields: list[Field[Ranked]] = [*board.further_figures(ranking.ranked, only)]
+    if len({each.rank.n for each in ranking.ranked}) > 1:
+        fields.append(number("Problems", lambda each: each.rank.n))
+    caption = _RANGES + " Lower scores are better." * (board.line.better == "lower")
+    return ranking.table(id, f"Ranking by {measure_name(board.line)}", ending, caption, fields).defined()
+
+
+def _full_table(board: StoredBoard, ranking: Ranking) -> TableView:
+    is_whole = ranking.slice is None
+    problems = board.line.problems if is_whole else max(each.rank.n for each in ranking.ranked)
+    id, ending = element_id(board.line, "ranking"), f", on {counted(problems, 'problem')}"
+    return _ranking_table(board, ranking, id, ending, () if is_whole else _OF_A_SLICE)
+
+
+def _leaders(board: StoredBoard) -> TableView:
+    """The top of the ranking, which the overview shows."""
+    names = [each.name for each in board.ranking.ranked[:_ON_THE_OVERVIEW]]
+    top = _ranking_table(board, replace(board.ranking, among=names), "leaders", "", _OF_THE_LEADERS)
+    cut = f"The first {len(names)} of {board.line.subjects:,}. " if len(names) < board.line.subjects else ""
+    return replace(top, caption=cut + top.caption, for_paper=False)
+
+
+def _odd_problems(board: StoredBoard, kind: str, title: str, caption: str, *figures: Field[ProblemLine]) -> TableView:
+    lines, paths = PROBLEMS.read(board.report, by=board.line.by, kind=kind), problem_paths(board.report)
+    if len(lines) > MOST_LISTED:
+        caption += f" These are the first {MOST_LISTED} of {len(lines):,}; leaderboard_problems.csv has them all."
+    lines = lines[:MOST_LISTED]
+    doubts: dict[str, Doubt] = defaultdict(lambda: Doubt("", "", "", 0), board.report.excerpts.get("doubts", {}))
+
+    def commonest(line: ProblemLine) -> Cell:
+        doubt = doubts[line.problem_id]
+        return Cell(doubt.answer, interval=f"from {doubt.answered_so} models" if doubt.answer else "")
+
+    texts: list[Field[ProblemLine]] = [
+        text("Prompt", lambda line: doubts[line.problem_id].prompt),
+        text("Reference", lambda line: doubts[line.problem_id].reference),
+        Field(Column("Commonest answer"), commonest),
+    ]
+    fields: list[Field[ProblemLine]] = [
+        link("Problem", lambda line: line.problem_id, lambda line: problem_href(paths, line.problem_id)),
+        *figures,
+        *(field for field in texts if any(field.cell(line).text for line in lines)),
+    ]
+    return table(element_id(board.line, kind), title, lines, fields, caption, for_paper=False)
+
+
+def _explorer(board: StoredBoard) -> dict[str, Any]:
+    line, paths = board.line, problem_paths(board.report)
+    grid = board.report.excerpts.get("grids", {}).get(line.by, {"problems": [], "values": []})
+    return {
+        "models": [[each.name, each.href] for each in board.ranking.ranked],
+        "share": line.by != "score",
+        "sign": 1 if line.better == "higher" else -1,
+        "points": gap_unit(line),
+        "sampled": len(grid["problems"]) < line.problems,
+        "pairs": [_duel(line, pair) for pair in PAIRS.read(board.report, by=line.by)],
+        "pages": [[column, paths[name]] for column, name in enumerate(grid["problems"]) if name in paths],
+        **grid,
+    }
+
+
+def _duel(board: BoardLine, pair: PairLine) -> list[str | int]:
+    """A list, since there are thousands. They follow the order of every model with each one below it."""
+    if pair.difference is None:
+        verdict = "none"
+    elif pair.winner:
+        verdict = "first" if pair.winner == pair.subject else "second"
+    else:
+        by_itself = pair.low is not None and pair.high is not None and not pair.low <= 0 <= pair.high
+        verdict = "alone" if by_itself else "close"
+    return [
+        verdict,
+        gap(board, pair.difference, signed=True),
+        gap_interval(board, pair),
+        p_value(pair.p_adjusted),
+        counted(pair.shared, "problem"),
+        pair.subject_ahead,
+        pair.other_ahead,
+    ]
