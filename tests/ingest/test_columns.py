@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from jurybox.ingest.containers import streams
-from jurybox.ingest.joining.columns import Names
-from jurybox.records.dataset import ABSENT
-from support.reading import as_lines, faults, read, save, verdict
+from jurybox.ingest.joining.columns import Names, is_uniform
+from jurybox.records.columns import ABSENT, Coded
+from support.reading import as_lines, faults, read, run, save, verdict
 
 
 @pytest.mark.parametrize(
@@ -69,3 +69,22 @@ def test_a_loaded_verdict_takes_under_sixty_bytes():
     finally:
         tracemalloc.stop()
     assert held / len(dataset.verdicts) < 60
+
+
+@pytest.mark.parametrize("name", ["runs", "items", "verdicts", "pairs", "preferences", "rated", "ratings"])
+def test_each_table_has_every_column_that_its_class_declares(name):
+    calls = [{"item_id": "a", "judge": judge} for judge in "jkl"]
+    records = [call | ruling for call in calls for ruling in ({"verdict": True}, {"prefers": "a"}, {"rating": 2})]
+    table = getattr(read(save("all.jsonl", [*records, run(), run()])), name)
+    assert len(table) == {"runs": 2, "items": 1, "pairs": 1, "rated": 1}.get(name, 3)
+    for column in type(table).__annotations__.keys() - {"records"}:
+        values = getattr(table, column)
+        assert len(values.codes if isinstance(values, Coded) else values) == len(table), column
+
+
+def test_the_columns_of_other_kinds_take_no_memory():
+    dataset = read(save("v.jsonl", [verdict(item_id="a"), verdict(item_id="b")]))
+    calls, items = dataset.verdicts, dataset.items
+    unused = [calls.prefers, calls.first, calls.rating, calls.criterion.codes, items.preferred, items.length_a]
+    assert all(map(is_uniform, unused))
+    assert (calls.verdict.itemsize, calls.judge.codes.itemsize) == (1, 4)

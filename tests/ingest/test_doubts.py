@@ -25,7 +25,7 @@ def test_a_table_of_runs_is_no_panel(table):
 
 def test_outcomes_beside_labels_are_no_judges():
     dataset = read(save("t.csv", "id,label,prediction,exact_match\n1,1,0,0\n2,0,0,1\n"))
-    assert len(dataset.verdicts) == 0 and [one.release for one in dataset.misreadings] == ["0.1.0"]
+    assert (len(dataset.verdicts), dataset.items.label.tolist()) == (0, [1, 0])
 
 
 @pytest.mark.parametrize(

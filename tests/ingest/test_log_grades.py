@@ -6,7 +6,7 @@ import math
 import numpy as np
 import pytest
 
-from support.logs import assertion, document, evaluation, inspect_logs, mistakes, result, sample
+from support.logs import assertion, document, evaluation, inspect_logs, result, sample
 from support.reading import faults, read, runs_of, save, verdicts_of
 
 
@@ -30,7 +30,6 @@ def test_an_invalidated_sample_is_neither_a_pass_nor_a_ruling():
     scores = {"match": "C", "model_graded_qa": "C"}
     dataset = read(inspect(sample(1, scores, invalidation={"reason": "leaked"}), sample(2, scores)))
     assert (passed(dataset), dataset.runs.failed.tolist(), len(dataset.verdicts)) == ([None, True], [True, False], 1)
-    assert mistakes(dataset)
 
 
 @pytest.mark.parametrize(
@@ -75,7 +74,7 @@ def test_a_model_that_the_solver_called_makes_no_scorer_a_judge():
     span = {"event": "span_begin", "type": "scorer", "name": "own", "id": "1"}
     events = [CALL | {"model": "user"}, span, {"event": "span_end", "id": "1"}, CALL]
     dataset = read(inspect(sample(scores={"own": "C"}, events=events, model_usage={"m": {}, "user": {}})))
-    assert (len(dataset.verdicts), mistakes(dataset)) == (0, set())
+    assert len(dataset.verdicts) == 0
 
 
 def test_one_of_a_graders_several_values_is_no_gold():
@@ -185,7 +184,6 @@ def promptfoo(*rows):
 def test_a_promptfoo_graders_error_rules_on_nothing(kind, reason, verdict):
     dataset = promptfoo(result(False, assertion("contains", True), assertion(kind, False, reason)))
     assert (rulings(dataset), passed(dataset), labels(dataset)) == ([(kind, verdict)], [verdict], [True])
-    assert bool(mistakes(dataset)) == (verdict is None)
     assert passed(promptfoo(result(False, assertion("contains", False), assertion(kind, False, reason)))) == [False]
 
 

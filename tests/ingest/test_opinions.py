@@ -6,8 +6,8 @@ import pytest
 from jurybox.errors import InputError
 from jurybox.ingest import limits
 from jurybox.ingest.loading import load, load_records, survey
-from jurybox.records.dataset import ABSENT
-from jurybox.records.opinions import TIE, A, B
+from jurybox.records.columns import ABSENT
+from jurybox.records.judgements import TIE, A, B
 from support import jurybox, read_jsonl, settings_of, write_jsonl
 
 BATTLE = {"item_id": "x", "judge": "j", "prefers": "a", "subject_a": "m", "subject_b": "n"}
@@ -107,7 +107,7 @@ def test_rated_items_learn_from_runs_texts_and_items(read):
         (RUN | {"raw_output": "hello"}, "run"),
     ],
 )
-def test_a_record_of_the_first_kinds_stays_and_also_rates(tmp_path, record, kind):
+def test_a_record_of_another_kind_stays_and_also_rates(tmp_path, record, kind):
     def counts(*records):
         found = survey([write_jsonl(tmp_path / "in.jsonl", records)], settings_of())
         return {kind: len(table.kept) for kind, table in found.sink.tables.items() if table.size}, found.dataset()
@@ -133,12 +133,12 @@ def test_a_search_takes_items_only_beside_ratings(tmp_path):
     assert dataset.rated.subject.names == ["m"] and dataset.items.subject.names == []
 
 
-def test_judge_columns_may_have_the_new_names(tmp_path):
+def test_judge_columns_may_have_the_names_of_fields(tmp_path):
     (tmp_path / "in.csv").write_text("item_id,human,judge_a,judge_b\n1,yes,no,yes\n")
     assert load([tmp_path / "in.csv"], settings_of()).verdicts.judge.names == ["human", "judge_a", "judge_b"]
 
 
-def test_new_fields_of_verdicts_and_labels(read):
+def test_people_and_samples_among_verdicts_and_labels(read):
     dataset = read(
         {"item_id": "x", "judge": "ann", "verdict": True, "human": True},
         {"item_id": "y", "judge": "j", "verdict": True, "human": {"says": "no"}},

@@ -6,7 +6,7 @@ import random
 import pytest
 
 from support import jurybox
-from support.logs import assertion, document, evaluation, inspect_logs, mistakes, result, sample
+from support.logs import assertion, document, evaluation, inspect_logs, result, sample
 from support.reading import as_csv, contents, read, run, runs_of, save, verdict
 
 
@@ -29,7 +29,6 @@ def cells(dataset):
 def test_inspect_logs_with_another_setup_are_another_subject(spec):
     dataset = read(inspect_logs(([sample()], {}), ([sample()], spec), ([sample()], spec)))
     assert cells(dataset) == [("m", "t/1", 0), ("m (setup 2)", "t/1", 0), ("m (setup 2)", "t/1", 1)]
-    assert bool(mistakes(dataset)) == ("model_generate_config" not in spec)
 
 
 def test_inspect_logs_with_another_scorer_are_another_subject():
@@ -117,7 +116,6 @@ def test_lm_eval_checkpoints_and_shot_counts_are_subjects(change, name):
     evaluation(1, [document()])
     dataset = read(evaluation(2, [document(examples="Q9 A9\n\n")], **change))
     assert cells(dataset) == [("m", "t/0", 0), (name, "t/0", 0)]
-    assert mistakes(dataset)
 
 
 def test_lm_eval_runs_that_differ_in_seed_and_hardware_are_repeats():
@@ -126,7 +124,7 @@ def test_lm_eval_runs_that_differ_in_seed_and_hardware_are_repeats():
     rows = [document(examples="other examples", resps=[["2"]])]
     dataset = read(evaluation(2, rows, arguments=arguments, of_task={"doc_to_text": "<function f at 0x7f02>"}))
     assert cells(dataset) == [("m", "t/0", 0), ("m", "t/0", 1)]
-    assert not dataset.warnings and not mistakes(dataset)
+    assert not dataset.warnings
 
 
 def test_a_task_brings_its_own_settings_but_a_checkpoint_is_one_subject_on_all():
@@ -199,7 +197,6 @@ def test_two_benchmarks_that_share_ids_are_kept_apart(as_table, index):
     dataset = read(save("r.csv", as_csv(rows)) if as_table else save("r.jsonl", rows))
     found = {one.problem_id: (one.run_index, one.passed) for one in runs_of(dataset)}
     assert found == {"easy/0": (0, 1), "easy/1": (0, 1), "hard/0": (0, 0), "hard/1": (0, 0), "2": (0, 0)}
-    assert mistakes(dataset)
 
 
 def test_runs_under_other_settings_are_other_subjects_in_any_order_and_after_conversion():
@@ -227,7 +224,7 @@ def test_where_names_cannot_change_the_cause_is_named(rows):
     dataset = read(save("r.jsonl", rows))
     (warning,) = (warning for warning in dataset.warnings if "differ in" in warning)
     assert f"differ in {list(rows[0])[-1]}." in warning
-    assert (dataset.runs.subject.names, dataset.runs.problem.names, mistakes(dataset)) == (["m"], ["p"], set())
+    assert (dataset.runs.subject.names, dataset.runs.problem.names) == (["m"], ["p"])
 
 
 @pytest.mark.parametrize("numbered", [False, True])
@@ -267,7 +264,7 @@ def test_true_repeats_merge_in_silence(numbered):
         for repeat in range(3)
     ]
     dataset = read(save("r.jsonl", rows))
-    assert (dataset.runs.run_index.tolist(), dataset.warnings, mistakes(dataset)) == ([0, 1, 2] * 12, (), set())
+    assert (dataset.runs.run_index.tolist(), dataset.warnings) == ([0, 1, 2] * 12, ())
 
 
 def test_verdicts_on_runs_that_were_kept_apart_find_them():

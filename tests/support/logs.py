@@ -5,10 +5,6 @@ import json
 from support.reading import save
 
 
-def mistakes(dataset):
-    return {found.mistake for found in dataset.misreadings}
-
-
 def sample(number=1, scores=None, asks=None, **fields):
     """An Inspect AI sample. A score may be given by its value alone."""
     scores = {"match": "C"} if scores is None else scores

@@ -43,9 +43,7 @@ def _lines(dataset: Dataset, sink: RecordSink, kind: Kind) -> Iterator[bytes]:
         "preference": dataset.preferences.records,
         "rating": dataset.ratings.records,
     }
-    lines: Iterator[bytes] = map(
-        sink.spool.read, table["offset"][table.kept].tolist(), table["length"][table.kept].tolist()
-    )
+    lines = (sink.line(kind, row) for row in table.kept.tolist())
     if kind in stores:
         lines = (msgspec.json.encode(stores[kind].fields(row)) for row in range(len(table.kept)))
     moved = {RULINGS[other] for other in ("preference", "rating") if sink.tables[other]["carried"].any()}

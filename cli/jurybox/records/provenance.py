@@ -4,6 +4,8 @@ from msgspec import Struct
 
 
 class InputFile(Struct, frozen=True, kw_only=True):
+    """A file that was read, and what it held."""
+
     name: str
     """Unique in a data set, relative, with forward slashes, and the same wherever the files lie."""
     sha256: str
@@ -15,17 +17,9 @@ class InputFile(Struct, frozen=True, kw_only=True):
     """How the file was understood."""
 
 
-class Misreading(Struct, frozen=True, order=True):
-    """Something in the input that an earlier release read wrongly, so that its bundles of this input differ."""
-
-    release: str
-    """The last release that did."""
-    mistake: str
-    """Goes on from the release's name, as in 'took two checkpoints for repeats of one model'."""
-    file: str = ""
-
-
 class LeftOut(Struct, frozen=True, kw_only=True):
+    """Some data that no figure counts, with the reason."""
+
     section: str
     """'input', or the analysis that left them out."""
     what: str

@@ -1,48 +1,65 @@
-"""The small columns of the records read so far, in the order of reading."""
+"""The columns of the records read so far, in the order of reading. They follow from the definitions of the fields."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import count, islice
 from operator import attrgetter, itemgetter
 from typing import Any
 
+import msgspec
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from jurybox.arrays import Bools, Floats, Ints
+from jurybox.arrays import Bools, Ints
 from jurybox.ingest.fields import timestamps
-from jurybox.ingest.fields.schema import FIELDS, RULINGS
 from jurybox.ingest.fields.shapes import PAIR_MARKS, Shape
-from jurybox.records.dataset import ABSENT, BLIND, FULL, UNSTATED
-from jurybox.records.opinions import SIDES
+from jurybox.records import fields
+from jurybox.records.columns import ABSENT, Coded
+from jurybox.records.fields import FIELDS, RULINGS, Field, Kind, Unfit
+from jurybox.records.judgements import BLIND, FULL, SIDES, UNSTATED
 from jurybox.replies.bodies import is_cut_off
 
 Column = NDArray[Any]
 
-_LENIENT_NAMES = ("labeller", "grouped_by")
-NAME_FIELDS = ("item_id", "problem_id", "subject", "slice", "judge", "config", "family", "criterion", *_LENIENT_NAMES)
-SUBJECT_FIELDS = ("subject_a", "subject_b")
-"""These share the codes of `subject`."""
-_TRUTH = {None: ABSENT, False: 0, True: 1}
-_CHOICES: dict[str, dict[Any, int]] = {
-    **dict.fromkeys(("verdict", "label", "passed", "planted"), _TRUTH),
-    **dict.fromkeys(
-        ("prefers", "preferred", "first"), {None: ABSENT} | {side: code for code, side in enumerate(SIDES)}
-    ),
-    "context": {None: UNSTATED, "blind": BLIND, "full": FULL},
-}
-_NUMBERS = ("cost", "elapsed_ms", "probability", "rating", "length_a", "length_b")
-_MARKS = ("no_answer", "human", "sampled")
-_CHARACTERS = {"text": "characters", "text_a": "characters_a", "text_b": "characters_b"}
-_DETAILS = ("rationale", "issues", "coverage", "evidence")
-_WHEN_ABSENT: dict[str, Any] = {
-    "context": np.int8(UNSTATED),
-    **dict.fromkeys(
-        (*_NUMBERS, "timestamp", "score", "output_length", "given_length", *_CHARACTERS.values()), np.float64("nan")
-    ),
-    **dict.fromkeys(("failed", "cut_off", "has_detail", "carried", *_MARKS), np.False_),
-}
+
+def is_uniform(column: Column) -> bool:
+    """Whether one value stands for every row. Such a column takes no memory, and cannot be written to."""
+    return column.strides == (0,)
+
+
+def rows_of(column: Column, rows: Ints, dtype: DTypeLike | None = None) -> Column:
+    """Some rows of a column. They are uniform if it is, or if `rows` is one row throughout."""
+    dtype = dtype or column.dtype
+    if is_uniform(column):
+        return np.broadcast_to(column[:1].astype(dtype), len(rows))
+    if is_uniform(rows):
+        return np.broadcast_to(column[rows[:1]].astype(dtype), len(rows))
+    return column[rows].astype(dtype, copy=False)
+
+
+def taken(column: Coded, rows: Ints) -> Coded:
+    """Some rows of a column of names."""
+    return Coded(rows_of(column.codes, rows), column.names)
+
+
+def is_stated(values: Column) -> Bools:
+    """Which rows have a value. A flag has one where it is set."""
+    if values.dtype == bool:
+        return values
+    stated: Bools = ~np.isnan(values) if values.dtype.kind == "f" else values != ABSENT
+    return stated
+
+
+def either(first: Column, *others: Column) -> Column:
+    """For each row, the first value that is stated. It may be one of the columns itself."""
+    for other in others:
+        if (stated := is_stated(first)).any():
+            first = np.where(stated, first, other)
+        else:
+            first = other.astype(np.result_type(first, other), copy=False)
+    return first
 
 
 class Names:
@@ -53,6 +70,7 @@ class Names:
         self._seen: list[str] = []
 
     def codes(self, names: Sequence[str | None]) -> Ints:
+        """The code of each name, and ABSENT for None."""
         if not names:
             return np.empty(0, np.int32)
         size, first = len(names), self._codes[names[0]]
@@ -70,22 +88,159 @@ class Names:
         return len(self._seen)
 
     def in_order_seen(self) -> Sequence[str]:
+        """The names by their codes."""
         return self._seen
 
+    def ranks(self, *columns: Ints, dtype: DTypeLike = np.int64) -> Coded:
+        """The names that these columns use, sorted. Its row for each code holds that name's place, or ABSENT."""
+        used = np.zeros(len(self) + 1, bool)
+        for codes in columns:
+            used[codes[:1] if is_uniform(codes) else codes] = True
+        order = sorted(np.flatnonzero(used[:-1]).tolist(), key=self._seen.__getitem__)
+        ranks = np.full(len(self) + 1, ABSENT, dtype)
+        ranks[np.fromiter(order, np.int64, len(order))] = np.arange(len(order))
+        return Coded(ranks, list(map(self._seen.__getitem__, order)))
 
-def is_uniform(column: Column) -> bool:
-    """Whether one value stands for every row. Such a column takes no memory, and cannot be written to."""
-    return column.strides == (0,)
+    def recoded(self, codes: Ints, dtype: DTypeLike = np.int64) -> Coded:
+        """The same column, coded in the sorted order of the names that it uses."""
+        return taken(self.ranks(codes, dtype=dtype), codes)
 
 
-def rows_of(column: Column, rows: Ints | Bools, dtype: DTypeLike | None = None) -> Column:
-    """Some rows of a column. They are uniform if it is, or if `rows` is one row throughout."""
-    dtype = dtype or column.dtype
-    if is_uniform(column):
-        return np.broadcast_to(column[:1].astype(dtype), int(rows.sum()) if rows.dtype == bool else len(rows))
-    if is_uniform(rows) and rows.dtype != bool:
-        return np.broadcast_to(column[rows[:1]].astype(dtype), len(rows))
-    return column[rows].astype(dtype, copy=False)
+@dataclass(frozen=True)
+class _Encoding:
+    """How the values of a field become a column."""
+
+    absent: np.generic
+    encode: Callable[[list[Any]], Column] | None
+    """None for names, whose codes depend on those seen before."""
+
+
+def _choices(codes: dict[Any, int]) -> _Encoding:
+    return _Encoding(
+        np.int8(codes[None]), lambda values: np.fromiter(map(codes.__getitem__, values), np.int8, len(values))
+    )
+
+
+def _marks(is_marked: Callable[[Any], bool]) -> _Encoding:
+    return _Encoding(np.False_, lambda values: np.fromiter(map(is_marked, values), bool, len(values)))
+
+
+def _characters(texts: list[Any]) -> Column:
+    try:
+        return np.fromiter(map(len, texts), np.float32, len(texts))
+    except TypeError:
+        return np.array([None if text is None else len(text) for text in texts], np.float32)
+
+
+def _cut_off(reasons: list[Any]) -> Column:
+    cut_off = set(filter(is_cut_off, set(reasons)))
+    return np.fromiter(map(cut_off.__contains__, reasons), bool, len(reasons))
+
+
+def _seconds(stamps: list[str | float | None]) -> Column:
+    seconds: dict[str | float | None, float] = {
+        stamp: timestamps.from_iso(stamp) if isinstance(stamp, str) else timestamps.from_number(float(stamp))
+        for stamp in set(stamps)
+        if stamp is not None
+    }
+    return np.array(list(map(seconds.get, stamps)), np.float64)
+
+
+_NAN = np.float64("nan")
+_NAMES = _Encoding(np.int32(ABSENT), None)
+_FLAGS = _marks(bool)
+_LENGTHS = _Encoding(_NAN, _characters)
+_BY_TYPE = {
+    **dict.fromkeys((fields.NAME, fields.CONFIG, fields.LANGUAGE, fields.ANSWER_KIND), _NAMES),
+    **dict.fromkeys(
+        (fields.NUMBER, fields.LENGTH, fields.PROBABILITY), _Encoding(_NAN, partial(np.array, dtype=np.float64))
+    ),
+    **dict.fromkeys((fields.PASSED, fields.VERDICT, fields.LABEL), _choices({None: ABSENT, False: 0, True: 1})),
+    **dict.fromkeys(
+        (fields.SIDE, fields.FIRST), _choices({None: ABSENT} | {side: SIDES.index(side) for side in SIDES})
+    ),
+    fields.CONTEXT: _choices({None: UNSTATED, "blind": BLIND, "full": FULL}),
+    fields.FLAG: _FLAGS,
+    fields.INDEX: _Encoding(np.int64(ABSENT), partial(np.array, dtype=np.int64)),
+    fields.TIMESTAMP: _Encoding(_NAN, _seconds),
+}
+_SUMMARIES = {
+    "error": ("failed", _FLAGS),
+    "raw_output": ("output_length", _LENGTHS),
+    **{name: (name, _LENGTHS) for name in ("text", "text_a", "text_b")},
+    "truncated": ("cut_off", _FLAGS),
+    "stop_reason": ("cut_off", _Encoding(np.False_, _cut_off)),
+    **dict.fromkeys(
+        ("rationale", "issues", "coverage", "evidence"), ("has_detail", _marks(lambda value: value not in (None, "")))
+    ),
+}
+"""The columns that sum up fields which have none of their own. A flag from several fields is set by any of them."""
+_COLUMN_OF = {
+    kind: {
+        name: (name, _BY_TYPE[field.type]) if field.column else _SUMMARIES[name]
+        for name, field in defined.items()
+        if field.column or name in _SUMMARIES
+    }
+    for kind, defined in FIELDS.items()
+}
+_ENCODINGS = dict(column for columns in _COLUMN_OF.values() for column in columns.values())
+NAME_COLUMNS = tuple(name for name, encoding in _ENCODINGS.items() if encoding is _NAMES)
+_WHEN_ABSENT = {name: encoding.absent for name, encoding in _ENCODINGS.items()}
+_WHEN_ABSENT |= {"line_start": np.int64(0), "line_length": np.int32(0), "carried": np.False_}
+
+
+def columns_of(*kinds: Kind) -> list[str]:
+    """The columns that records of any of these kinds may have."""
+    return list(dict.fromkeys(name for kind in kinds for name, _ in _COLUMN_OF[kind].values()))
+
+
+def absent(name: str, size: int) -> Column:
+    """A uniform column with no value, in the widest type of its sort."""
+    return np.broadcast_to(_WHEN_ABSENT[name].item(), size)
+
+
+def fits(field: Field, value: Any) -> bool:
+    """False of a value that reading has ignored. Such a value stays in its record."""
+    try:
+        msgspec.convert(value, field.type.plain)
+    except msgspec.ValidationError:
+        return False
+    return True
+
+
+def extract(shape: Shape, rows: list[Any], names: dict[str, Names]) -> dict[str, Column]:
+    """The columns of decoded rows. Raises ValueError if they turn out not to be plain."""
+    columns: dict[str, Column] = {}
+    for key in shape.keys & _COLUMN_OF[shape.kind].keys():
+        field, (name, encoding) = FIELDS[shape.kind][key], _COLUMN_OF[shape.kind][key]
+        if key == "item_id" and not shape.checked and shape.kind in RULINGS:
+            # It may be a number.
+            values: list[Any] = [f"{row.item_id}" for row in rows]
+        else:
+            values = list(map(attrgetter(key), rows))
+        if shape.checked and field.unfit is not Unfit.ERROR:
+            values = [value if value is None or fits(field, value) else None for value in values]
+        column = encoding.encode(values) if encoding.encode else names[name].codes(values)
+        columns[name] = columns[name] | column if name in columns else column
+    if not shape.checked:
+        _require_kind(shape, rows, columns)
+    return columns
+
+
+def _require_kind(shape: Shape, rows: list[Any], columns: dict[str, Column]) -> None:
+    """A pair needs one of its marks, and a run an answer, a grade or an error. No decoder can ask for one of many."""
+    if shape.kind == "pair":
+        doubtful, marks = rows, tuple(shape.keys & PAIR_MARKS)
+    elif shape.kind == "run":
+        unanswered = np.isnan(columns.get("output_length", absent("output_length", len(rows))))
+        doubtful = [rows[row] for row in np.flatnonzero(unanswered & ~columns.get("failed", np.False_)).tolist()]
+        marks = shape.grades
+    else:
+        return
+    for mark in map(attrgetter, marks):
+        doubtful = [row for row in doubtful if mark(row) is None]
+    if doubtful:
+        raise ValueError(f"a line may be no {shape.kind}")
 
 
 @dataclass(frozen=True)
@@ -115,7 +270,11 @@ class _Growing:
 
 
 class Table:
-    """The records of one kind."""
+    """The records of one kind.
+
+    Beside the columns of its fields, `line_start` and `line_length` say where a record lies in the spool, and
+    `carried` that it came along with another record.
+    """
 
     def __init__(self) -> None:
         self._batches: list[_Batch] = []
@@ -126,26 +285,24 @@ class Table:
         """The rows that the data set holds, in its order."""
 
     def append(self, file: int, lines: Ints, columns: dict[str, Column]) -> None:
+        """Add the records on these lines of a file."""
         are_consecutive = (np.diff(lines) == 1).all()
         self._batches.append(_Batch(file, self.size, range(lines[0], lines[-1] + 1) if are_consecutive else lines))
         for name, values in columns.items():
             if name not in self._growing:
-                self._growing[name] = _Growing(_absent(name), values.dtype)
+                self._growing[name] = _Growing(_WHEN_ABSENT[name], values.dtype)
             self._growing[name].add(self.size, values)
         self.size += len(lines)
 
     def has(self, name: str) -> bool:
+        """Whether any record came with this column."""
         return name in self._growing or name in self._whole
 
     def __getitem__(self, name: str) -> Column:
         """A whole column, uniform if no record has the field. Ask only once reading is over."""
         if name in self._growing:
             self._whole[name] = self._growing.pop(name).whole(self.size)
-        return self._whole[name] if name in self._whole else np.broadcast_to(_absent(name), self.size)
-
-    def taken(self, name: str, rows: Ints) -> Floats:
-        """Some rows of a column of numbers."""
-        return rows_of(self[name], rows, np.float64)
+        return self._whole[name] if name in self._whole else np.broadcast_to(_WHEN_ABSENT[name], self.size)
 
     def __setitem__(self, name: str, column: Column) -> None:
         self._growing.pop(name, None)
@@ -162,100 +319,3 @@ class Table:
         """The file and line that a row came from."""
         batch = self._batches[self._batch_of(np.array([row]))[0]]
         return batch.file, int(batch.lines[row - batch.start])
-
-
-def _absent(name: str) -> Any:
-    return _WHEN_ABSENT.get(name, np.int32(ABSENT))
-
-
-def extract(shape: Shape, rows: list[Any], names: dict[str, Names]) -> dict[str, Column]:
-    """The columns of decoded rows. Raises ValueError if they turn out not to be plain."""
-    size, used = len(rows), shape.keys & FIELDS[shape.kind].keys()
-
-    def values(field: str) -> list[Any]:
-        return list(map(attrgetter(field), rows))
-
-    columns: dict[str, Column] = {}
-    if "timestamp" in used:
-        columns["timestamp"] = _seconds(values("timestamp"))
-    if shape.kind == "run":
-        columns |= _of_runs(shape, rows)
-    if shape.kind == "pair" and not shape.checked:
-        marks = zip(*map(values, used & PAIR_MARKS), strict=True)
-        if any(row.count(None) == len(row) for row in marks):
-            raise ValueError("a line may be no pair")
-    if "stop_reason" in used:
-        # There are few distinct reasons. One that did not fit is still in its record, and may be a list.
-        reasons = list(map(str, values("stop_reason"))) if shape.checked else values("stop_reason")
-        if cut_off := set(filter(is_cut_off, set(reasons))):
-            columns["cut_off"] = np.fromiter(map(cut_off.__contains__, reasons), bool, size)
-    if "truncated" in used:
-        columns["cut_off"] = np.array([flag is True for flag in values("truncated")]) | columns.get("cut_off", False)
-    for field in used:
-        if field == "item_id" and not shape.checked and shape.kind in RULINGS:
-            columns[field] = names[field].codes([f"{row.item_id}" for row in rows])
-        elif field in _LENIENT_NAMES:
-            # One that did not fit is still in its record.
-            columns[field] = names[field].codes([name if isinstance(name, str) else None for name in values(field)])
-        elif field in _MARKS:
-            columns[field] = np.fromiter((flag is True for flag in values(field)), bool, size)
-        elif field in _CHARACTERS:
-            columns[_CHARACTERS[field]] = np.array(
-                [None if text is None else len(text) for text in values(field)], float
-            )
-        elif field == "length":
-            # The column `length` is that of the line.
-            columns["given_length"] = np.array(values(field), np.float64)
-        elif field in NAME_FIELDS or field in SUBJECT_FIELDS:
-            columns[field] = names[field].codes(values(field))
-        elif field in _CHOICES:
-            columns[field] = np.fromiter(map(_CHOICES[field].__getitem__, values(field)), np.int8, size)
-        elif field in ("run_index", "repeat"):
-            columns[field] = np.fromiter(values(field), np.int64, size)
-        elif field in _NUMBERS:
-            columns[field] = np.array(values(field), np.float64)
-        elif field in _DETAILS:
-            held = np.fromiter((value is not None and value != "" for value in values(field)), bool, size)
-            columns["has_detail"] = held | columns.get("has_detail", False)
-    return columns
-
-
-def _of_runs(shape: Shape, rows: list[Any]) -> dict[str, Column]:
-    size = len(rows)
-
-    def values(field: str) -> list[Any]:
-        return list(map(attrgetter(field), rows))
-
-    columns: dict[str, Column] = {}
-    if "error" in shape.keys:
-        columns["failed"] = np.fromiter(map(bool, values("error")), bool, size)
-    answers: list[Any] = values("raw_output") if "raw_output" in shape.keys else [None] * size
-    try:
-        columns["output_length"] = np.fromiter(map(len, answers), np.float32, size)
-    except TypeError:
-        columns["output_length"] = np.array([None if text is None else len(text) for text in answers], np.float32)
-        empty = np.isnan(columns["output_length"]) & ~columns.get("failed", np.False_)
-        for grade in shape.grades:
-            empty &= np.array([value is None for value in values(grade)])
-        if empty.any() and not shape.checked:
-            raise ValueError("a run has no answer, grade or error") from None
-    if "score" in shape.keys:
-        scores = values("score")
-        # A score that did not fit is still in its record.
-        columns["score"] = np.array([_fit(score) for score in scores] if shape.checked else scores, np.float64)
-    return columns
-
-
-def _fit(score: Any) -> float | None:
-    return score if isinstance(score, float) and abs(score) < 1e308 else None
-
-
-def _seconds(written: list[str | float | None]) -> Floats:
-    seconds = {stamp: _plain_seconds(stamp) for stamp in set(written)}
-    return np.fromiter(map(seconds.__getitem__, written), np.float64, len(written))
-
-
-def _plain_seconds(stamp: str | float | None) -> float:
-    if stamp is None:
-        return np.nan
-    return timestamps.from_iso(stamp) if isinstance(stamp, str) else timestamps.from_number(float(stamp))

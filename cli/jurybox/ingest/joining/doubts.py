@@ -20,6 +20,7 @@ _IDS = ("item_id", "problem_id")
 
 
 def raise_doubts(sink: RecordSink) -> None:
+    """Add a warning or a fault to the sink for each doubt."""
     _unused_settings(sink)
     _ones_on_a_scale(sink)
     _subjects_that_are_topics(sink)
@@ -29,6 +30,7 @@ def raise_doubts(sink: RecordSink) -> None:
 
 
 def judge_columns_found(sink: RecordSink) -> set[str]:
+    """The columns of any file that were read as a judge's."""
     return {column for file in sink.files for column in file.normaliser.judge_columns_found}
 
 

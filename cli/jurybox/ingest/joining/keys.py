@@ -7,14 +7,13 @@ from typing import Any
 
 import msgspec
 import numpy as np
-from numpy.typing import DTypeLike
 
 from jurybox.arrays import Bools, Ints
 from jurybox.formatting import counted
-from jurybox.ingest.fields.schema import FIELDS, RULINGS, Kind
-from jurybox.ingest.joining.columns import Column, is_uniform, rows_of
+from jurybox.ingest.joining.columns import is_uniform
 from jurybox.ingest.joining.sink import RecordSink
-from jurybox.records.dataset import ABSENT, Coded
+from jurybox.records.columns import ABSENT
+from jurybox.records.fields import FIELDS, RULINGS, Kind
 
 _CONFLICTS_SOUGHT = 1_000
 _KEY_WORDS = {
@@ -43,56 +42,13 @@ _NOT_COMPARED = {
 """A key may be spelt in two ways, and two people may give the same label."""
 
 
-def sorted_names(codes: Ints, names: Sequence[str], dtype: DTypeLike = np.int64) -> Coded:
-    """Code the names in use in sorted order."""
-    stated = codes[:1] if is_uniform(codes) else codes
-    used = np.zeros(len(names) + 1, bool)
-    used[stated] = True
-    order = sorted(np.flatnonzero(used[:-1]).tolist(), key=names.__getitem__)
-    ranks = np.full(len(names) + 1, ABSENT, dtype)
-    ranks[np.fromiter(order, np.int64, len(order))] = np.arange(len(order))
-    ranked = np.broadcast_to(ranks[stated], len(codes)) if is_uniform(codes) else ranks[codes]
-    return Coded(ranked, list(map(names.__getitem__, order)))
-
-
-def coded(sink: RecordSink, field: str, codes: Ints, dtype: DTypeLike = np.int64) -> Coded:
-    """A column of the sink's codes, coded in sorted order."""
-    return sorted_names(codes, sink.names[field].in_order_seen() if len(codes) else [], dtype)
-
-
-def named_or_default(sink: RecordSink, kind: Kind, field: str) -> Coded:
-    table, default = sink.tables[kind], sink.names[field].codes(["default"])
-    if not table.has(field):
-        return coded(sink, field, np.broadcast_to(default, table.size))
-    return coded(sink, field, np.where(table[field] == ABSENT, default, table[field]))
-
-
-def taken(column: Coded, rows: Ints | Bools) -> Coded:
-    return Coded(rows_of(column.codes, rows), column.names)
-
-
-def is_stated(values: Column) -> Bools:
-    stated: Bools = ~np.isnan(values) if values.dtype.kind == "f" else values != ABSENT
-    return stated
-
-
-def either(first: Column, *others: Column) -> Column:
-    """For each row, the first value that is stated. It may be one of the columns itself."""
-    for other in others:
-        if (stated := is_stated(first)).any():
-            first = np.where(stated, first, other)
-        else:
-            first = other.astype(np.result_type(first, other), copy=False)
-    return first
-
-
 def packed(columns: Sequence[Ints]) -> Ints:
-    """One number a row that sorts as the columns do. The columns hold no negative number."""
+    """One number a row that sorts as the columns do. They hold no number below ABSENT."""
     key, span = np.zeros(len(columns[0]), np.int64), 1
     for column in columns:
-        width = int((column[:1] if is_uniform(column) else column).max(initial=0)) + 1
-        if width == 1:
+        if is_uniform(column):
             continue
+        width = int(column.max(initial=0)) + 1 - ABSENT
         if span * width >= 2**63:
             key, column = (np.unique(part, return_inverse=True)[1] for part in (key, column))
             span, width = int(key.max()) + 1, int(column.max()) + 1
@@ -103,6 +59,7 @@ def packed(columns: Sequence[Ints]) -> Ints:
 
 
 def group_starts(sorted_key: Ints) -> Bools:
+    """Which rows have another key than the row before."""
     starts = np.ones(len(sorted_key), bool)
     starts[1:] = sorted_key[1:] != sorted_key[:-1]
     return starts
@@ -122,13 +79,20 @@ def numbered(group: Ints, index: Ints) -> Ints:
     index[rows] = places - np.maximum.accumulate(np.where(group_starts(group[rows]), places, 0))
     given = np.flatnonzero(~missing)
     given = given[np.isin(group[given], group[rows])]
-    taken = set(zip(group[given].tolist(), index[given].tolist(), strict=True))
+    used = set(zip(group[given].tolist(), index[given].tolist(), strict=True))
     current, free = None, count()
     for row in rows[np.isin(group[rows], group[given])].tolist():
         if group[row] != current:
             current, free = int(group[row]), count()
-        index[row] = next(number for number in free if (current, number) not in taken)
+        index[row] = next(number for number in free if (current, number) not in used)
     return index
+
+
+def crowded(group: Ints, rows: Ints, limit: int) -> tuple[int, int] | None:
+    """A row of the first group that is larger than `limit`, and that group's size. `rows` are sorted by group."""
+    groups = group[rows]
+    over = np.flatnonzero(groups[limit:] == groups[: max(len(groups) - limit, 0)])
+    return (int(rows[over[0] + limit]), int((groups == groups[over[0]]).sum())) if over.size else None
 
 
 def distinct_rows(sink: RecordSink, kind: Kind, key: Ints) -> Ints:
@@ -144,6 +108,7 @@ def distinct_rows(sink: RecordSink, kind: Kind, key: Ints) -> Ints:
 
 
 def _settle(sink: RecordSink, kind: Kind, originals: Ints, repeats: Ints) -> None:
+    """Give a warning or a fault for the rows that are dropped, each beside the row that is kept in its place."""
     table = sink.tables[kind]
     carried = table["carried"]
     # A record that stands on its own overrules one that came along. So does the first problem that came along.
@@ -164,10 +129,9 @@ def _settle(sink: RecordSink, kind: Kind, originals: Ints, repeats: Ints) -> Non
 
 
 def _compare(sink: RecordSink, kind: Kind, originals: Ints, repeats: Ints) -> None:
-    table, conflicts = sink.tables[kind], 0
-    offsets, lengths, carried = table["offset"], table["length"], table["carried"]
+    carried, conflicts = sink.tables[kind]["carried"], 0
     for original, repeat in zip(originals, repeats, strict=True):
-        one, other = (sink.spool.read(offsets[row], lengths[row]) for row in (original, repeat))
+        one, other = sink.line(kind, original), sink.line(kind, repeat)
         if one == other:
             continue
         field = _first_difference(kind, msgspec.json.decode(one), msgspec.json.decode(other), carried[repeat])

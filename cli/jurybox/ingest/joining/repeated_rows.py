@@ -13,12 +13,12 @@ import numpy as np
 from jurybox.arrays import Bools, Ints
 from jurybox.ingest.containers import jsontext
 from jurybox.ingest.faults import listed, shown
-from jurybox.ingest.fields.schema import FIELDS, Kind
 from jurybox.ingest.joining.columns import Table
-from jurybox.ingest.joining.keys import group_starts, packed, sorted_names
-from jurybox.ingest.joining.repeats import THINKING, Role, described, flattened, role, told
+from jurybox.ingest.joining.keys import group_starts, packed
+from jurybox.ingest.joining.repeats import THINKING, Role, described, flattened, role, value_label
 from jurybox.ingest.joining.sink import RecordSink
-from jurybox.records.dataset import ABSENT
+from jurybox.records.columns import ABSENT
+from jurybox.records.fields import FIELDS, Kind
 from jurybox.records.kinds import run_item_id
 
 _ROWS_SAMPLED = 5_000
@@ -33,7 +33,6 @@ _OF_KIND: dict[Kind, tuple[str, str, str]] = {
     "preference": ("repeat", "prefers", "item_id, judge, first or config"),
     "rating": ("repeat", "rating", "item_id, judge, criterion or config"),
 }
-_READ_CONDITIONS: dict[Kind, set[str]] = {"run": {"params", "slice"}}
 _FIELDS_OF = msgspec.json.Decoder(dict[str, msgspec.Raw])
 
 _Conditions = dict[str, Any]
@@ -41,15 +40,15 @@ _Conditions = dict[str, Any]
 
 def keep_runs_apart(sink: RecordSink) -> None:
     """Give runs that are no repeats their own problem or subject, unless other records refer to the old names."""
-    if _unread(sink, "run"):
+    if _candidates(sink, "run"):
         _rename(sink, "problem_id", "question")
         _rename(sink, "subject", "setup")
 
 
 def warn_of_false_repeats(sink: RecordSink, kind: Kind, group: Ints, rows: Ints) -> None:
-    """`rows` are sorted by group."""
+    """Warn where the records of one group differ in a condition, or come from copies. `rows` are sorted by group."""
     index, _, keys = _OF_KIND[kind]
-    if _unread(sink, kind) and (differing := _conditions_that_differ(sink, kind, group, rows)):
+    if _candidates(sink, kind) and (differing := _conditions_that_differ(sink, kind, group, rows)):
         sink.warnings.append(
             f"Some {kind}s count as repeats of each other, though they differ in {listed(differing)}. "
             f"If they are not repeats, give them their own {keys}."
@@ -58,9 +57,10 @@ def warn_of_false_repeats(sink: RecordSink, kind: Kind, group: Ints, rows: Ints)
         _warn_of_copies(sink, kind, group, rows)
 
 
-def _unread(sink: RecordSink, kind: Kind) -> set[str]:
-    read = FIELDS[kind].keys() - _READ_CONDITIONS.get(kind, set())
-    return {name for name in sink.field_names[kind] - read if role(name) != "incidental" or name in THINKING}
+def _candidates(sink: RecordSink, kind: Kind) -> set[str]:
+    """The fields in use that may tell repeats from others. Defining a field does not take it from among them."""
+    exempt = {name for name, field in FIELDS[kind].items() if not field.keeps_apart}
+    return {name for name in sink.field_names[kind] - exempt if role(name) != "incidental" or name in THINKING}
 
 
 def _groups(group: Ints, rows: Ints, most_rows: int | None = None) -> Iterator[Ints]:
@@ -76,18 +76,13 @@ def _groups(group: Ints, rows: Ints, most_rows: int | None = None) -> Iterator[I
         yield rows[start : start + size]
 
 
-def _line(sink: RecordSink, kind: Kind, row: int) -> bytes:
-    table = sink.tables[kind]
-    return sink.spool.read(table["offset"][row], table["length"][row])
-
-
-def _conditions(sink: RecordSink, kind: Kind, rows: Ints, unread: set[str]) -> list[_Conditions]:
-    """The unread values of each row by path. Rows that are written alike share one object."""
+def _conditions(sink: RecordSink, kind: Kind, rows: Ints, candidates: set[str]) -> list[_Conditions]:
+    """The values of these fields in each row, by path. Rows that are written alike share one object."""
     decoded: dict[tuple[tuple[str, bytes], ...], _Conditions] = {}
     found = []
     for row in rows.tolist():
-        fields = _FIELDS_OF.decode(_line(sink, kind, row))
-        written = tuple((name, bytes(value)) for name, value in fields.items() if name in unread)
+        fields = _FIELDS_OF.decode(sink.line(kind, row))
+        written = tuple((name, bytes(value)) for name, value in fields.items() if name in candidates)
         if written not in decoded:
             values = flattened({name: jsontext.parse(value) for name, value in written})
             decoded[written] = {path: value for path, value in values.items() if role(path) != "incidental"}
@@ -103,15 +98,16 @@ def _differing(conditions: list[_Conditions]) -> set[str]:
     with_params = [each for each in distinct if any(path.startswith("params.") for path in each)]
     differing = set()
     for path in set().union(*distinct):
-        telling = with_params if path.startswith("params.") else [each for each in distinct if path in each]
-        if any(each.get(path) != telling[0].get(path) for each in telling):
+        stating = with_params if path.startswith("params.") else [each for each in distinct if path in each]
+        if any(each.get(path) != stating[0].get(path) for each in stating):
             differing.add(path)
     return differing
 
 
 def _rename(sink: RecordSink, field: Literal["problem_id", "subject"], wanted: Role) -> None:
-    table, unread = sink.tables["run"], _unread(sink, "run")
-    keys = {name: sorted_names(table[name], sink.names[name].in_order_seen()) for name in ("subject", "problem_id")}
+    """Where the runs of a cell differ in a field of the `wanted` role, add its value to their `field`."""
+    table, candidates = sink.tables["run"], _candidates(sink, "run")
+    keys = {name: sink.names[name].recoded(table[name]) for name in ("subject", "problem_id")}
     cell = packed([coded.codes for coded in keys.values()])
     rows = np.argsort(cell, kind="stable")
     stated = set(sink.tables["problem"]["problem_id"].tolist()) if field == "problem_id" else set()
@@ -121,7 +117,7 @@ def _rename(sink: RecordSink, field: Literal["problem_id", "subject"], wanted: R
         # An index of its own for each run, or one problem record for all, is the user's word that they are repeats.
         if (ABSENT not in indices and len(set(indices)) == len(indices)) or table[field][members[0]] in stated:
             return set()
-        return {path for path in _differing(_conditions(sink, "run", members, unread)) if role(path) == wanted}
+        return {path for path in _differing(_conditions(sink, "run", members, candidates)) if role(path) == wanted}
 
     if not any(map(causes, _groups(cell, rows, _ROWS_SAMPLED))):
         return
@@ -133,19 +129,18 @@ def _rename(sink: RecordSink, field: Literal["problem_id", "subject"], wanted: R
     bound = keys[field].codes[chosen[_are_referred_to(sink, chosen)]]
     chosen = chosen[~np.isin(keys[field].codes[chosen], bound)]
     names: dict[int, dict[int, str]] = defaultdict(dict)
-    for row, values in zip(chosen.tolist(), _conditions(sink, "run", chosen, unread), strict=True):
+    for row, values in zip(chosen.tolist(), _conditions(sink, "run", chosen, candidates), strict=True):
         code = int(keys[field].codes[row])
         if not apart[code].isdisjoint(values):
-            names[code][row] = _name(keys[field].names[code], values, apart[code], wanted)
+            names[code][row] = _new_name(keys[field].names[code], values, apart[code], wanted)
     names = {code: new for code, new in names.items() if wanted != "setup" or len(set(new.values())) <= _MOST_SETUPS}
     if names:
-        _write(sink, field, {row: name for new in names.values() for row, name in new.items()})
+        _write_names(sink, field, {row: name for new in names.values() for row, name in new.items()})
         differing = listed(sorted(set().union(*map(apart.__getitem__, names))))
         sink.warnings.append(
             f"Some runs of one problem_id and subject differ in {differing}. They are no repeats, so they get their "
             f"own {field}, such as {shown(min(names[min(names)].values()))}. If they are, give each its own run_index."
         )
-        sink.misread_by("0.1.0", f"took runs that differ in {differing} for repeats")
 
 
 def _are_referred_to(sink: RecordSink, rows: Ints) -> Bools:
@@ -163,28 +158,29 @@ def _are_referred_to(sink: RecordSink, rows: Ints) -> Bools:
     return np.array([cell in named for cell in cells(sink.tables["run"], rows)], bool)
 
 
-def _name(old: str, values: _Conditions, paths: set[str], wanted: Role) -> str:
+def _new_name(old: str, values: _Conditions, paths: set[str], wanted: Role) -> str:
     if wanted == "setup":
         return f"{old} ({described(values, paths)})"
-    return "/".join([*(told(path, values[path]) for path in sorted(paths) if path in values), old])
+    return "/".join([*(value_label(path, values[path]) for path in sorted(paths) if path in values), old])
 
 
-def _write(sink: RecordSink, field: str, names: dict[int, str]) -> None:
+def _write_names(sink: RecordSink, field: str, names: dict[int, str]) -> None:
+    """Give these rows of runs their new names, in the column and in the record."""
     table, rows = sink.tables["run"], list(names)
     for row, name in names.items():
-        line = msgspec.json.encode({**_FIELDS_OF.decode(_line(sink, "run", row)), field: name})
-        table["offset"][row], table["length"][row] = sink.spool.append(line), len(line)
+        line = msgspec.json.encode({**_FIELDS_OF.decode(sink.line("run", row)), field: name})
+        table["line_start"][row], table["line_length"][row] = sink.spool.append(line), len(line)
     table[field][rows] = sink.names[field].codes(list(names.values()))
 
 
 def _conditions_that_differ(sink: RecordSink, kind: Kind, group: Ints, rows: Ints) -> list[str]:
     """Fields whose names say so, and any other that most groups go through in the same way, as by design."""
-    unread, index = _unread(sink, kind), sink.tables[kind][_OF_KIND[kind][0]]
+    candidates, index = _candidates(sink, kind), sink.tables[kind][_OF_KIND[kind][0]]
     named: set[str] = set()
     holding: Counter[str] = Counter()
     designs: dict[str, Counter[tuple[str, ...]]] = defaultdict(Counter)
     for members in _groups(group, rows, _ROWS_SAMPLED):
-        conditions = _conditions(sink, kind, members, unread)
+        conditions = _conditions(sink, kind, members, candidates)
         holding.update(set().union(*conditions))
         for path in _differing(conditions):
             values = [each.get(path) for each in conditions]
@@ -211,7 +207,7 @@ def _warn_of_copies(sink: RecordSink, kind: Kind, group: Ints, rows: Ints) -> No
     for members in map(np.sort, groups[:: len(groups) // _GROUPS_COMPARED + 1]):
         answers = defaultdict(list)
         for row, file in zip(members.tolist(), table.files(members).tolist(), strict=True):
-            answers[file].append(msgspec.json.decode(_line(sink, kind, row)).get(answer))
+            answers[file].append(msgspec.json.decode(sink.line(kind, row)).get(answer))
         if len(answers) == 2:
             one, other = sorted(answers)
             is_copy = answers[one] == answers[other] and set(answers[one]) != {None}

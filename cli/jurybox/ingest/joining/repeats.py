@@ -18,7 +18,7 @@ from jurybox.ingest.joining.sink import FileSink
 
 Role = Literal["question", "setup", "doubtful", "incidental", "unknown"]
 Setup = Mapping[str, Any]
-"""How a model was run, in parts. A part that a log does not tell is left out, and then matches any.
+"""How a model was run, in parts. A part that a log does not state is left out, and then matches any.
 
 The part "model" holds the arguments with which the model was loaded.
 """
@@ -121,10 +121,11 @@ def flattened(value: Any, path: str = "") -> dict[str, Any]:
 
 
 def digest(value: Any) -> str:
+    """The SHA-256 of a JSON value, whatever the order of its keys."""
     return hashlib.sha256(jsontext.sorted_text(value).encode("utf-8", "replace")).hexdigest()
 
 
-def told(path: str, value: Any) -> str:
+def value_label(path: str, value: Any) -> str:
     """A value as part of a name. An unknown argument may be a secret, so only its digest shows."""
     if value is None:
         return "unset"
@@ -135,9 +136,9 @@ def told(path: str, value: Any) -> str:
 
 
 def described(values: Mapping[str, Any], paths: Iterable[str]) -> str:
-    """Such as 'revision=step1000, temperature=0.7'."""
+    """These settings in words, such as 'revision=step1000, temperature=0.7'."""
     ranked = sorted(paths, key=lambda path: (role(_leaf(path)) != "setup", _leaf(path), path))
-    parts = list(dict.fromkeys(f"{_leaf(path)}={told(path, values.get(path))}" for path in ranked))
+    parts = list(dict.fromkeys(f"{_leaf(path)}={value_label(path, values.get(path))}" for path in ranked))
     more = [digest(parts)[:8]] if len(parts) > _KEYS_SHOWN else []
     return ", ".join(parts[:_KEYS_SHOWN] + more)
 
@@ -225,6 +226,4 @@ def problem_ids(asked: Iterable[tuple[str, Question]], task: str, file: FileSink
     if others:
         what = counted(len(others), "id names another question", "ids name other questions")
         file.note(f"{what} than before, so these are problems of their own: {listed(others, 3)}.", warn=True)
-    if moved or others:
-        file.misread_by("0.1.0", "took different questions with the same id for one problem")
     return found

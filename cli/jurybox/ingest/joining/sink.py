@@ -9,19 +9,21 @@ from typing import Any
 
 import msgspec
 import numpy as np
+from numpy.typing import DTypeLike
 
+from jurybox.arrays import Ints
 from jurybox.errors import FAULTS_SHOWN, Fault, InputError
 from jurybox.ingest import limits
 from jurybox.ingest.containers import jsontext
 from jurybox.ingest.faults import Unreadable
 from jurybox.ingest.fields.field_maps import settings_for
 from jurybox.ingest.fields.normalising import Normaliser, Plain, RecordFaults
-from jurybox.ingest.fields.schema import FIELDS, KINDS, Kind
 from jurybox.ingest.fields.shapes import Block, Shape, checked_shape
 from jurybox.ingest.fields.values import Values
-from jurybox.ingest.joining.columns import NAME_FIELDS, SUBJECT_FIELDS, Column, Names, Table, extract
-from jurybox.ingest.joining.spool import Spool
-from jurybox.records.provenance import LeftOut, Misreading
+from jurybox.ingest.joining.columns import NAME_COLUMNS, Column, Names, Table, extract, taken
+from jurybox.ingest.joining.spool import Lines, Spool
+from jurybox.records.fields import FIELDS, KINDS, Kind
+from jurybox.records.provenance import LeftOut
 from jurybox.settings.input import InputSettings
 
 Records = list[tuple[Kind, dict[str, Any]]]
@@ -44,26 +46,23 @@ class RecordSink:
         self.shared: dict[tuple[str, ...], Any] = {}
         self.spool = Spool()
         self.tables = {kind: Table() for kind in KINDS}
-        self.names = {name: Names() for name in NAME_FIELDS}
-        self.names |= dict.fromkeys(SUBJECT_FIELDS, self.names["subject"])
+        self.names = {name: Names() for name in NAME_COLUMNS}
+        self.names |= dict.fromkeys(("subject_a", "subject_b"), self.names["subject"])
         self.field_names: dict[Kind, set[str]] = {kind: set() for kind in KINDS}
         """The fields that records have, unread ones too."""
         self.files: list[FileSink] = []
         self.warnings: list[str] = []
         self.simulated = False
-        self.misreadings: set[Misreading] = set()
         self._faults: list[tuple[int, Fault]] = []
         self._alike: Counter[tuple[str, str | None, str]] = Counter()
 
     def open(self, name: str, shown: str, fallback_subject: str | None = None) -> "FileSink":
+        """The sink of one more file. `shown` is its name as the user typed it."""
         self.files.append(FileSink(self, name, shown, fallback_subject))
         return self.files[-1]
 
-    def misread_by(self, release: str, mistake: str, file: str = "") -> None:
-        """Say that `release` made other records of this input. A refusal needs no such mark."""
-        self.misreadings.add(Misreading(release, mistake, file))
-
     def fault(self, fault: Fault) -> None:
+        """Keep a fault for `stop_on_faults`. Of many that are alike, most are only counted."""
         sort = (fault.file, fault.field, fault.remedy)
         self._alike[sort] += 1
         if self._alike[sort] <= FAULTS_SHOWN:
@@ -80,13 +79,34 @@ class RecordSink:
         return any(fault.file == file for _, fault in self._faults)
 
     def fault_at(self, kind: Kind, row: int, field: str | None, problem: str, remedy: str) -> None:
+        """Keep a fault of the record in this row, with its file and line."""
         file, line = self.tables[kind].place(row)
         self.fault(Fault(self.files[file].shown, line or None, field, problem, remedy))
 
     def place(self, kind: Kind, row: int, *, as_typed: bool = True) -> str:
+        """Where a row was read, as file:line. What goes into a report must not be `as_typed`."""
         file, line = self.tables[kind].place(row)
         name = self.files[file].shown if as_typed else self.files[file].name
         return f"{name}:{line}" if line else name
+
+    def line(self, kind: Kind, row: int) -> bytes:
+        """The plain JSON of a record as read."""
+        table = self.tables[kind]
+        return self.spool.read(table["line_start"][row], table["line_length"][row])
+
+    def lines(self, kind: Kind, rows: Ints) -> Lines:
+        """The plain JSON of these records as read. It outlives `release`."""
+        table = self.tables[kind]
+        return Lines(self.spool, table["line_start"], table["line_length"], rows)
+
+    def recoded(self, columns: dict[str, Column], dtype: DTypeLike = np.int64) -> dict[str, Any]:
+        """These columns as a data set holds them: one of names is `Coded`, alike with those that share its names."""
+        recoded: dict[str, Any] = dict(columns)
+        for names in {self.names[name] for name in columns if name in self.names}:
+            sharing = {name: column for name, column in columns.items() if self.names.get(name) is names}
+            ranks = names.ranks(*sharing.values(), dtype=dtype)
+            recoded |= {name: taken(ranks, column) for name, column in sharing.items()}
+        return recoded
 
     def release(self) -> None:
         """Let go of what a data set does not need. The files point back here, so it would stay until a collection."""
@@ -94,6 +114,7 @@ class RecordSink:
         self.names.clear()
 
     def stop_on_faults(self) -> None:
+        """Raise InputError if there is any fault."""
         if self._faults:
             ranked = sorted(self._faults, key=lambda entry: entry[0] > _FAULTS_ALIKE)
             raise InputError([fault for _, fault in ranked], self._alike.total())
@@ -141,15 +162,13 @@ class FileSink:
         values.scales = earlier.values.scales
 
     def note(self, text: str, warn: bool = False) -> None:
+        """Say how the file was understood."""
         self.notes[text.encode("utf-8", "replace").decode()] = warn
 
     def miss_rulings(self, text: str, warn: bool = False) -> None:
         self.missed_rulings[text] = None
         if warn:
             self.note(text, warn)
-
-    def misread_by(self, release: str, mistake: str) -> None:
-        self._sink.misread_by(release, mistake, self.name)
 
     def add(self, record: Any, line: int, what: str = "") -> None:
         """A record of any kind, under the user's names."""
@@ -227,6 +246,7 @@ class FileSink:
             self.flush()
 
     def flush(self) -> None:
+        """Store the records that were added one at a time."""
         for kind, pending in self._pending.items():
             self._sink.field_names[kind] |= pending.keys
             shape = checked_shape(kind, frozenset(pending.keys & FIELDS[kind].keys()))
@@ -258,8 +278,8 @@ class FileSink:
         sink.field_names[shape.kind] |= shape.keys
         if "simulated" in shape.keys and not sink.simulated:
             sink.simulated = any(row.simulated for row in rows)
-        columns["offset"] = block.starts + sink.spool.append(block.content)
-        columns["length"] = block.lengths.astype(np.int32)
+        columns["line_start"] = block.starts + sink.spool.append(block.content)
+        columns["line_length"] = block.lengths.astype(np.int32)
         sink.tables[shape.kind].append(self._number, block.numbers, columns)
         self.counts[shape.kind] += len(rows)
         if not np.all(columns.get("carried", False)):

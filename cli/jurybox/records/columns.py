@@ -1,0 +1,58 @@
+"""What the tables of a data set are made of: small columns in memory, and whole records on disk until asked for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+
+from jurybox.arrays import Bools, Ints
+
+ABSENT = -1
+"""In a coded column, no name. In a true-or-false column (1 or 0), no value or no ruling. Floats have NaN instead."""
+
+Record = TypeVar("Record")
+
+
+@dataclass(frozen=True)
+class Coded:
+    """A column of names, each held as its place in `names`."""
+
+    codes: Ints
+    names: Sequence[str]
+
+    def name(self, row: int) -> str | None:
+        """The name in this row, or None if it has none."""
+        code = int(self.codes[row])
+        return None if code == ABSENT else self.names[code]
+
+    def among(self, chosen: Bools) -> list[str]:
+        """The names that these rows have."""
+        return [self.names[code] for code in np.flatnonzero(np.bincount(self.codes[chosen] + 1)[1:]).tolist()]
+
+
+class Columns:
+    """A table whose attributes are its columns: one for each field that is defined with a column.
+
+    Subclasses declare the types of those that analyses use. A column of a field that no record has may be a
+    read-only view of one value, which takes no memory.
+    """
+
+    def __init__(self, **columns: Any) -> None:
+        vars(self).update(columns)
+
+
+class FieldStore(Protocol):
+    """The records behind a table's rows, read back on demand so that memory does not grow with the raw text."""
+
+    def fields(self, row: int) -> dict[str, Any]:
+        """The record as plain JSON in jurybox's own format, unknown fields included."""
+        ...
+
+
+class RecordStore(FieldStore, Protocol[Record]):
+    """A store that also gives its records as typed objects."""
+
+    def get(self, row: int) -> Record: ...
+
+    def get_range(self, start: int, stop: int) -> list[Record]: ...

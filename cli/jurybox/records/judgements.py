@@ -1,0 +1,116 @@
+"""The calls of judges and the items that they are about, for verdicts, preferences and ratings alike.
+
+Every table has every column. Those of another kind are absent throughout, and take no memory.
+"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from jurybox.arrays import Bools, Floats, Ints
+from jurybox.records.columns import Coded, Columns, FieldStore, RecordStore
+from jurybox.records.kinds import Verdict
+
+UNSTATED, BLIND, FULL = 0, 1, 2
+"""Codes in `context`."""
+A, B, TIE = 0, 1, 2
+"""Codes in `prefers`, `preferred` and `first`."""
+SIDES = ("a", "b", "tie")
+
+
+class Items(Columns):
+    """What is judged, sorted by id: single answers, or for preferences pairs of answers.
+
+    An item's own record (its label, pair or item) has the first say on each column. Then come its judgements, its
+    text, its run and its problem.
+    """
+
+    ids: Sequence[str]
+    problem: Coded
+    cluster: Ints
+    """The independent unit: that of the item's problem, else the item's own. Ordered by name, with gaps."""
+    slice: Coded
+    records: FieldStore
+    """The item's own record, else one that names it."""
+
+    # Of a single answer.
+    subject: Coded
+    run: Ints
+    """The item's row in `Runs`, or ABSENT."""
+    length: Floats
+    """As given, else the characters of its text or run."""
+
+    # Of an item of verdicts.
+    label: Ints
+    """From the label record, else the run's `passed`."""
+    planted: Bools
+    sampled: Bools
+    """Its label says that it was drawn at random."""
+    labeller: Coded
+
+    # Of a pair.
+    preferred: Ints
+    """The side that the gold prefers, or ABSENT."""
+    subject_a: Coded
+    subject_b: Coded
+    """Coded with the same names as `subject_a`."""
+    length_a: Floats
+    """As given, else the characters of `text_a`."""
+    length_b: Floats
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+
+class Judgements(Columns):
+    """A row is one call of one judge on one item. Sorted by config, judge, criterion, item, first, context and repeat.
+
+    There may be many millions, so `verdict`, `prefers`, `first` and `context` have 8 bits, and names 32.
+    """
+
+    config: Coded
+    """ABSENT for people's preferences and ratings, which serve every config."""
+    judge: Coded
+    item: Ints
+    """A row in the `Items` of the same kind."""
+    context: Ints
+    repeat: Ints
+    human: Bools
+    """A person made the call."""
+    family: Coded
+    cost: Floats
+    timestamp: Floats
+    """Seconds since the epoch."""
+    cut_off: Bools
+    """The record says that the reply ran out of room."""
+    has_detail: Bools
+    """The record holds a rationale, issues, coverage or evidence."""
+    records: RecordStore[Verdict]
+    """Preferences and ratings have only `fields`."""
+
+    # Of a verdict.
+    verdict: Ints
+
+    # Of a preference.
+    prefers: Ints
+    first: Ints
+    """The answer that was shown first, or ABSENT."""
+    probability: Floats
+    """The judge's, for the answer that it prefers."""
+
+    # Of a rating.
+    rating: Floats
+    criterion: Coded
+
+    def __len__(self) -> int:
+        return len(self.item)
+
+    def by_judge(self) -> list[tuple[str | None, str, slice]]:
+        """Each config and judge with its rows. Those who serve every config come first, with None for it."""
+        changes = np.flatnonzero((np.diff(self.config.codes) != 0) | (np.diff(self.judge.codes) != 0)) + 1
+        bounds = [0, *changes.tolist(), len(self)] if len(self) else []
+        return [
+            (self.config.name(start), self.judge.names[self.judge.codes[start]], slice(start, stop))
+            for start, stop in pairwise(bounds)
+        ]
