@@ -1,1 +1,1 @@
-"""Charts and pages from a report."""
+"""The kit that pages and papers are made with: tables, charts and templates. It names no analysis."""

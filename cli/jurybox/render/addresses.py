@@ -10,30 +10,33 @@ _CHOSEN = ("subject", "config", "judge", "criterion")
 
 
 def choices(scope: Scope) -> dict[str, str]:
+    """The choosers that this scope sets, by their labels: {'Judge': 'gpt-4'}."""
     return {key.capitalize(): str(scope[key]) for key in _CHOSEN if key in scope}
 
 
 def opening(path: str, scope: Scope, at: str | None = None) -> str:
-    """`at` is the id of the element to show."""
+    """A link to `path` with the scope's choices made. `at` is the id of the element to show."""
     state = choices(scope) | ({"at": at} if at else {})
     return f"{path}#{urlencode(state)}" if state else path
 
 
 def evidence_href(kind: Kind, name: str, scope: Scope | None = None) -> str:
-    """Opens an item or a problem, from the version's folder."""
+    """A link, from the version's folder, that opens an item or a problem."""
     return opening(f"{VIEWER}?{urlencode([(kind, spelled(name))])}", scope or {})
 
 
 def evidence_named(href: str) -> tuple[str, str] | None:
-    """The kind and id that a link opens."""
+    """The kind and id that a link opens; None if it is no link to evidence."""
     path, _, query = href.partition("#")[0].partition("?")
     kind, _, name = query.partition("=")
     return (kind, unquote_plus(name)) if path == VIEWER else None
 
 
 def finding_id(finding: Finding) -> str:
+    """The id of the element that shows this finding."""
     return f"found-{slug(finding.section, finding.headline, str(sorted(finding.scope.items())))[-10:]}"
 
 
 def finding_href(finding: Finding) -> str:
+    """A link to this finding on its analysis's page."""
     return opening(f"{finding.section}.html", finding.scope, finding_id(finding))

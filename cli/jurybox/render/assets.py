@@ -35,7 +35,7 @@ def _vega() -> bytes:
 
 
 def logo_path(site: SiteSettings | None) -> str | None:
-    """From the folder that holds the assets."""
+    """Where a site keeps the user's logo, such as 'assets/logo.png'; None if there is none."""
     if site is None or site.logo is None:
         return None
     logo = Path(site.logo)
@@ -45,7 +45,7 @@ def logo_path(site: SiteSettings | None) -> str | None:
 
 
 def asset_files(site: SiteSettings | None = None) -> dict[str, bytes]:
-    """Contents by path, each under `assets/`."""
+    """The contents of every style sheet, script and logo, by its path under `assets/`."""
     files = visible_files(resources.folder("templates") / "static")
     if site and site.templates:
         files |= visible_files(Path(site.templates) / "static")
@@ -55,5 +55,5 @@ def asset_files(site: SiteSettings | None = None) -> dict[str, bytes]:
 
 
 def preview_image(site: SiteSettings, logo: str | None) -> str | None:
-    """Previews need a whole address, and show no SVG."""
+    """The logo's whole address, for a link's preview; None without `site.url`, or for SVG, which previews lack."""
     return f"{site.url.rstrip('/')}/{logo}" if site.url and logo and not logo.endswith(".svg") else None

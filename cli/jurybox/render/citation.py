@@ -11,6 +11,8 @@ from jurybox.settings.site import WEB_ADDRESS
 
 @dataclass(frozen=True)
 class Citation:
+    """Who made a report and where it is published, for BibTeX and CITATION.cff."""
+
     authors: tuple[str, ...] = ()
     """A person as 'Family, Given'. A name without a comma is kept whole, as an organisation's is."""
     url: str | None = None
@@ -23,16 +25,17 @@ class Citation:
 
     @property
     def names(self) -> list[tuple[str, str]]:
-        """Family and given names."""
+        """Each author's family and given names."""
         parts = (author.partition(",") for author in self.authors)
         return list(dict.fromkeys((family.strip(), given.strip()) for family, _, given in parts))
 
     @property
     def byline(self) -> list[str]:
+        """The authors' names as prose has them: 'Given Family'."""
         return [f"{given} {family}".strip() for family, given in self.names]
 
     def bibtex(self, report: Report, label: str, digest: str, year: str | None = None) -> str:
-        """A version's folder holds no date, so its own entry has no year."""
+        """The entry for one version. A version's folder holds no date, so its own entry has no year."""
         authors = (
             f"{{{latex.escape(family)}}}" + (f", {latex.escape(given.replace(',', ' '))}" if given else "")
             for family, given in self.names

@@ -22,13 +22,15 @@ _LOCAL_PAGE = re.compile(r"\A([^:?#]*)\.md(#.*)?\Z")
 
 @dataclass(frozen=True)
 class Document:
+    """A Markdown page as HTML, with the ids that links may name."""
+
     title: str
     body: Markup
     anchors: frozenset[str]
 
 
 def visible_files(folder: Path) -> dict[str, Path]:
-    """By relative name, in sorted order, without hidden files."""
+    """The files under a folder that are not hidden, by relative name, sorted."""
     named = ((path.relative_to(folder), path) for path in folder.rglob("*") if path.is_file())
     return dict(
         sorted((name.as_posix(), path) for name, path in named if not any(part[0] == "." for part in name.parts))
@@ -36,6 +38,7 @@ def visible_files(folder: Path) -> dict[str, Path]:
 
 
 def user_files(folder: str | None, setting: str) -> dict[str, Path]:
+    """The visible files of the folder that this setting names, if it names one."""
     if folder is None:
         return {}
     if not Path(folder).is_dir():
@@ -44,10 +47,12 @@ def user_files(folder: str | None, setting: str) -> dict[str, Path]:
 
 
 def content_files(site: SiteSettings) -> dict[str, Path]:
+    """The shipped methodology and the user's own content, which replaces it by name."""
     return visible_files(resources.folder("content")) | user_files(site.content, "site.content")
 
 
 def read_document(path: Path) -> Document:
+    """A Markdown file as safe HTML. Its title is its first heading, or else its name."""
     try:
         source = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:

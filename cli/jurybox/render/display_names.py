@@ -9,14 +9,17 @@ _NOT_PROSE = re.compile(r"(<(script|style|pre|code)\b.*?</\2>|<[^>]*>)", re.DOTA
 
 
 class DisplayNames:
+    """Shows the author's names for subjects, judges and configs, while addresses and data keep the logged ones."""
+
     def __init__(self, names: Mapping[str, str]) -> None:
         self._names = names
 
     def in_text(self, text: str) -> str:
+        """This text with each logged name replaced."""
         return _replaced(text, self._names)
 
     def in_html(self, page: str) -> str:
-        """Outside tags, scripts and quoted code. The page is ours, so every `<` of the users' is escaped."""
+        """This page with names replaced outside tags, scripts and code. Every `<` in users' text must be escaped."""
         escaped = {str(escape(logged)): str(escape(shown)) for logged, shown in self._names.items()}
         parts = _NOT_PROSE.split(page)
         prose = (_replaced(part, escaped) for part in parts[::3])

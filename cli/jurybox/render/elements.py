@@ -16,6 +16,8 @@ Chart = alt.Chart | alt.LayerChart
 
 @dataclass(frozen=True)
 class Figure:
+    """A chart with its title and caption."""
+
     id: str
     """Unique in the report and safe as a file name; see `naming.slug`."""
     title: str
@@ -39,6 +41,8 @@ class Whisker(NamedTuple):
 
 @dataclass(frozen=True)
 class Cell:
+    """One cell of a table. `sort` is its number, if it has one."""
+
     text: str
     sort: float | None = None
     interval: str = ""
@@ -56,6 +60,8 @@ class Cell:
 
 @dataclass(frozen=True)
 class Column:
+    """A table's heading."""
+
     title: str
     numeric: bool = False
     metric: str | None = None
@@ -64,6 +70,8 @@ class Column:
 
 @dataclass(frozen=True)
 class TableView:
+    """A table as pages and papers show it."""
+
     id: str
     title: str
     columns: Sequence[Column]
@@ -74,6 +82,7 @@ class TableView:
 
     @property
     def extrapolates(self) -> bool:
+        """Whether any figure in it lies past what was observed."""
         return any(cell.extrapolated and cell.sort is not None for row in self.rows for cell in row)
 
     def defined(self) -> "TableView":
@@ -89,6 +98,8 @@ class TableView:
 
 @dataclass(frozen=True)
 class Page:
+    """One HTML page: its template, and the variables for it."""
+
     path: str
     """From the version's folder, such as 'judges.html'."""
     title: str
@@ -103,6 +114,7 @@ class Page:
     """Findings that the frame shows after the template's own content."""
 
     def elements(self) -> list[Figure | TableView]:
+        """Every figure and table in the context, in order."""
         return [part for part in _parts_of(self.context) if isinstance(part, Figure | TableView)]
 
     def lists(self) -> list[Sequence[Sequence[Cell]]]:
@@ -124,6 +136,7 @@ class Page:
         return [element for element in chosen if element]
 
     def findings(self) -> list[Finding]:
+        """Every finding that the context places."""
         return [part for part in _parts_of(self.context) if isinstance(part, Finding)]
 
 
@@ -144,10 +157,12 @@ def _parts_of(value: object) -> Iterator[Figure | TableView | Finding | Cell]:
 
 
 def metric_column(metric: str, title: str | None = None) -> Column:
+    """The heading of a metric's figures, which links to its definition."""
     return Column(title or declaration(metric).title, numeric=True, metric=metric)
 
 
 def metric_cell(row: Row | None, *, bar: bool = False) -> Cell:
+    """A row's value, interval and note, or a dash for no row. `bar` draws a share behind it."""
     if row is None:
         return Cell(formatting.MISSING)
     unit = declaration(row.metric).unit
@@ -161,14 +176,17 @@ def metric_cell(row: Row | None, *, bar: bool = False) -> Cell:
 
 
 def number_cell(value: float | None, unit: formatting.Unit = "count") -> Cell:
+    """A number that has no interval, or a dash for None."""
     return Cell(formatting.number(value, unit), sort=value)
 
 
 def item_cell(item_id: str, scope: Scope) -> Cell:
+    """An item's id, linked to its evidence under this scope."""
     return Cell(item_id, href=evidence_href("item", item_id, scope))
 
 
 def problem_cell(problem_id: str | None) -> Cell:
+    """A problem's id, linked to its evidence, or a dash for None."""
     return (
         Cell(formatting.MISSING) if problem_id is None else Cell(problem_id, href=evidence_href("problem", problem_id))
     )

@@ -97,12 +97,12 @@ def escape(text: object) -> str:
 
 
 def with_minus_signs(text: str) -> str:
-    """For text that holds only numbers, where a hyphen before a digit is a sign."""
+    """This text with each hyphen before a number made a minus sign. It must hold only numbers."""
     return re.sub(r"(?<![\w.%])-(?=\d)", "−", text)
 
 
 def self_contained(source: bytes) -> bytes:
-    """Each file defines what it uses, so that it can be included alone."""
+    """This source with the definitions that it uses, so that it can be included alone."""
     return f"{PREAMBLE}%\n".encode() + source if rb"\JbChar{" in source else source
 
 
@@ -134,13 +134,15 @@ def _environment() -> jinja2.Environment:
 
 
 def render(template: str, **variables: object) -> bytes:
+    """A template of templates/paper, filled in."""
     return _environment().get_template(template).render(variables).encode("ascii")
 
 
 def render_source(template: str, **variables: object) -> Source:
-    """From the text of a template."""
+    """The text of a template, filled in, for use inside another."""
     return Source(_environment().from_string(template).render(variables))
 
 
 def render_tex(template: str, **variables: object) -> bytes:
+    """A template of templates/paper, filled in and able to stand alone."""
     return self_contained(render(template, **variables))

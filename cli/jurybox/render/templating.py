@@ -57,6 +57,8 @@ def _inlined(content: bytes) -> str:
 
 
 class Renderer:
+    """Fills in the shipped templates, or those of the user's that replace them."""
+
     def __init__(self, site: SiteSettings | None = None) -> None:
         self._names = DisplayNames(site.names) if site and site.names else None
         self._user_folder = site.templates if site else None
@@ -95,7 +97,7 @@ class Renderer:
         )
 
     def render(self, page: Page, frame: Mapping[str, Any], inline: Mapping[str, bytes] | None = None) -> bytes:
-        """`frame` holds what base.html needs; `inline` holds assets to put inside the page rather than link."""
+        """A page's HTML. `frame` holds what base.html needs; `inline` holds assets to put inside it, not link."""
         inlined = {
             path: Markup(_inlined(body)) for path, body in (inline or {}).items() if path.endswith((".js", ".css"))
         }

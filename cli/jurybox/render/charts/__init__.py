@@ -1,1 +1,1 @@
-"""Altair charts, one module per page."""
+"""The Altair charts that several pages share, and their style."""

@@ -22,6 +22,8 @@ MOST_SERIES = len(_SHAPES)
 
 @dataclass(frozen=True)
 class Effect:
+    """One line of a `forest`: a change, its interval, and the margin within which it does not matter."""
+
     label: str
     delta: float
     low: float
@@ -33,6 +35,8 @@ class Effect:
 
 @dataclass(frozen=True)
 class Point:
+    """One series' estimate in one version."""
+
     version: str
     series: str
     value: float
@@ -42,7 +46,7 @@ class Point:
 
 
 def forest(effects: Sequence[Effect], axis: str) -> Chart:
-    """Labels stand above their lines rather than beside them, so that long names fit a phone."""
+    """A line for each change. Labels stand above their lines, so that long names fit a phone."""
     rows = base({**asdict(effect), "row": row, "least": -effect.margin} for row, effect in enumerate(effects))
     statuses = [status for status in _STATUS_MARKS if any(effect.status == status for effect in effects)]
     colours, shapes = zip(*(_STATUS_MARKS[status] for status in statuses), strict=True)
@@ -68,6 +72,7 @@ def forest(effects: Sequence[Effect], axis: str) -> Chart:
 
 
 def across_versions(points: Sequence[Point], versions: Sequence[str], title: str, unit: Unit) -> Chart:
+    """Each series' estimates and intervals, from version to version."""
     names = list(dict.fromkeys(point.series for point in points))
     rows = base(map(asdict, points)).encode(
         x=alt.X(

@@ -17,13 +17,15 @@ _LOOKS = ((BLUE, "circle"), (VERMILION, "diamond"), (GREEN, "square"))
 
 @dataclass(frozen=True)
 class Dot:
+    """One estimate, on the line called `name`."""
+
     name: str
     row: Row
     series: str = ""
 
 
 def marks(row: Row, top: float | None = None) -> dict[str, Any]:
-    """An interval with no upper limit is drawn as far as `top`."""
+    """A row as a chart's data. An interval with no upper limit is drawn as far as `top`."""
     high = row.high if row.high is not None else top
     return {"value": row.value, "low": row.low, "high": high, "estimate": quoted(row)}
 

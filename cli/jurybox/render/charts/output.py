@@ -52,9 +52,10 @@ def _spec(figure: Figure, width: int | str, config: dict[str, Any], names: Mappi
 
 
 def page_spec(figure: Figure, names: Mapping[str, str]) -> dict[str, Any]:
+    """A figure's Vega-Lite specification, as wide as its place on a page, with these display names."""
     return _spec(figure, "container", CONFIG, names)
 
 
 def static_spec(figure: Figure, width: int, names: Mapping[str, str] | None = None) -> dict[str, Any]:
-    """On white, `width` pixels wide in all."""
+    """A figure's Vega-Lite specification for a file: on white, and `width` pixels wide in all."""
     return _spec(figure, width, {**CONFIG, "background": "white", "font": "Helvetica, Arial, sans-serif"}, names or {})
