@@ -24,7 +24,7 @@ def generations_below(pid):
 
 
 def kill_once_busy(worker):
-    """Kill a worker while it has a program running, below bubblewrap and its idle fork server."""
+    """Kill a worker while it has a program running, below bubblewrap and the sandbox's first process."""
     while worker.poll() is None:
         try:
             if generations_below(worker.pid) > 2:

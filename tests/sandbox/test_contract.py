@@ -10,8 +10,6 @@ from pathlib import Path
 import pytest
 
 from jurybox.produce.sandbox import isolation
-from jurybox.produce.sandbox.programs import Executor
-from jurybox.settings.execute import ExecuteSettings
 from support import require
 from support.sandboxes import outcome, require_bubblewrap, trial
 
@@ -32,23 +30,20 @@ def stand_in_container():
     return (*as_ordinary_user(), shutil.which("bwrap"), *options.split(), *libraries, "--remount-ro", "/")
 
 
-@pytest.fixture(
-    params=["forked", "forked as an ordinary user", "bubblewrap", "bubblewrap as an ordinary user", "container"]
-)
+@pytest.fixture(params=["bubblewrap", "bubblewrap as an ordinary user", "container"])
 def chosen(request, monkeypatch):
     """The settings that choose a sandbox."""
     require_bubblewrap()
-    chosen = {"each_run": request.param.startswith("bubblewrap")}  # It rules out the fork server.
-    if request.param not in ("forked", "bubblewrap"):
+    chosen = {}
+    if request.param != "bubblewrap":
         require(Path(SYSTEM_PYTHON).exists(), f"there is no {SYSTEM_PYTHON}")
     if request.param == "container":
         chosen = {"container": stand_in_container()}
     elif request.param.endswith("user"):
-        chosen |= {"python": SYSTEM_PYTHON}
+        chosen = {"python": SYSTEM_PYTHON}
         prefix, command = as_ordinary_user(), isolation.bubblewrap_command
         monkeypatch.setattr(os, "getuid", lambda: 65534)
         monkeypatch.setattr(isolation, "bubblewrap_command", lambda *args, **kwargs: prefix + command(*args, **kwargs))
-    assert bool(Executor(ExecuteSettings(**chosen)).sandbox().servers) == request.param.startswith("forked")
     return chosen
 
 

@@ -1,6 +1,5 @@
 """A sandbox that has been seen to work: bubblewrap, the user's container command, or on request none."""
 
-import contextlib
 import functools
 import os
 import secrets
@@ -8,7 +7,7 @@ import shutil
 import subprocess
 import tempfile
 import threading
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +15,7 @@ import msgspec
 
 from jurybox import progress
 from jurybox.errors import JuryboxError
-from jurybox.produce.sandbox.forking import ForkServers
-from jurybox.produce.sandbox.process import BOOT, SERVER_BOOT, Finished, payload, run_process, started
+from jurybox.produce.sandbox.process import BOOT, Finished, payload, run_process
 from jurybox.produce.sandbox.python_installation import PythonInstallation, find_python
 from jurybox.settings.execute import ExecuteSettings
 
@@ -67,8 +65,6 @@ class Sandbox:
     """The command that isolates what follows it. Empty: no isolation."""
     own_processes: int = 1
     """The sandbox's processes that count against the program's limit."""
-    servers: ForkServers | None = None
-    """They fork each sandbox. None: each is a new run of the wrapper."""
 
     def run(self, kind: str, job: dict[str, Any], start_seconds: float | None = None) -> Finished:
         """Run a job in a fresh sandbox."""
@@ -95,10 +91,8 @@ class Sandbox:
         }
         command, environment = self._command(folder)
         try:
-            sent = payload(kind, job, self.interpreter.shares_bytecode, forked=self.servers is not None)
-            starting = self.servers.started(job.get("imports", ())) if self.servers else started(command, environment)
-            with starting as process:
-                finished = run_process(process, sent, token, deadline)
+            sent = payload(kind, job, self.interpreter.shares_bytecode)
+            finished = run_process(command, environment, sent, token, deadline)
         except OSError as error:
             raise SandboxError(f"the sandbox did not start: {command[0]}: {error.strerror}") from None
         if "started" not in finished.reports:
@@ -108,14 +102,8 @@ class Sandbox:
             raise SandboxError(f"the sandbox was killed from outside, by signal {-finished.status}")
         return finished
 
-    def forking(self, wrapper: list[str], as_root: bool) -> "Sandbox":
-        """The same sandbox, forked for each program by a server that runs in `wrapper`."""
-        command, environment = replace(self, wrapper=tuple(wrapper))._command(SCRATCH, SERVER_BOOT)
-        settings = {"as_root": as_root, "scratch": SCRATCH, "scratch_bytes": self.settings.output_mb * _MEGABYTE}
-        return replace(self, servers=ForkServers(command, environment, settings, self.interpreter.shares_bytecode))
-
-    def _command(self, folder: str, boot: str = BOOT) -> tuple[list[str], dict[str, str] | None]:
-        python = [self.interpreter.executable, "-B", "-s", "-c", boot]
+    def _command(self, folder: str) -> tuple[list[str], dict[str, str] | None]:
+        python = [self.interpreter.executable, "-B", "-s", "-c", BOOT]
         if self.settings.container:
             # The client needs the user's environment to find its engine; the program gets none of it.
             return [*self.wrapper, "env", "-i", *map("=".join, _ENVIRONMENT.items()), *python], None
@@ -135,29 +123,16 @@ def open_sandbox(settings: ExecuteSettings, isolated: bool = True) -> Sandbox:
         sandbox = Sandbox(settings, PythonInstallation(settings.python or "python3"), settings.container)
         return _first_working([sandbox], "Check the container command against docs/executing.md.")
     bwrap, interpreter = find_bubblewrap(), find_python(settings.python)
-    command = functools.partial(bubblewrap_command, bwrap, interpreter, settings.output_mb * _MEGABYTE)
 
     def variant(as_root: bool) -> Sandbox:
-        return Sandbox(settings, interpreter, tuple(command(as_root=as_root)), own_processes=0 if as_root else 1)
+        command = bubblewrap_command(bwrap, interpreter, settings.output_mb * _MEGABYTE, as_root=as_root)
+        return Sandbox(settings, interpreter, tuple(command), own_processes=0 if as_root else 1)
 
-    sandbox = _first_working(
+    return _first_working(
         [variant(True), variant(False)] if os.getuid() == 0 else [variant(False)],
         "bubblewrap needs user namespaces, which Ubuntu's AppArmor and Docker's defaults forbid; "
         f"docs/executing.md says how to allow them. {OTHER_WAYS}",
     )
-    if settings.each_run:
-        return sandbox  # Forks share their memory addresses, which would hide results that depend on them.
-    as_root = not sandbox.own_processes
-    forked = sandbox.forking(command(as_root=as_root, for_server=True), as_root)
-    return forked if _is_as_closed(forked, sandbox) else sandbox
-
-
-def _is_as_closed(forked: Sandbox, plain: Sandbox) -> bool:
-    """Whether a program finds the same rights, mounts, network and limits in both."""
-    with contextlib.suppress(SandboxError):
-        found, wanted = (sandbox.run("surroundings", {}).reports.get("result") for sandbox in (forked, plain))
-        return wanted is not None and found == wanted and _limits_processes(forked)
-    return False
 
 
 def _first_working(sandboxes: list[Sandbox], remedy: str) -> Sandbox:
@@ -190,13 +165,10 @@ def find_bubblewrap() -> str:
     return found
 
 
-def bubblewrap_command(
-    bwrap: str, interpreter: PythonInstallation, scratch_bytes: int, *, as_root: bool, for_server: bool = False
-) -> list[str]:
+def bubblewrap_command(bwrap: str, interpreter: PythonInstallation, scratch_bytes: int, *, as_root: bool) -> list[str]:
     """New namespaces, the system's libraries read-only, and an empty scratch folder.
 
     With `as_root` there is no user namespace, and the driver keeps just the right to become another user.
-    `for_server` leaves the right to make namespaces, so it is for the fork server alone, never for a program.
     """
     known = _options_of(bwrap)
     command = [bwrap, "--die-with-parent", "--as-pid-1", "--hostname", "sandbox", "--cap-drop", "ALL"]
@@ -205,10 +177,8 @@ def bubblewrap_command(
         command += ["--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID"]
     else:
         command += ["--unshare-user", "--uid", "65534", "--gid", "65534"]
-        if "--disable-userns" in known and not for_server:
+        if "--disable-userns" in known:
             command.append("--disable-userns")
-    if for_server:
-        command += ["--cap-add", "CAP_SYS_ADMIN", "--cap-add", "CAP_NET_ADMIN", "--cap-add", "CAP_SETPCAP"]
     command += ["--perms", "1777"] if as_root else []
     command += ["--size", str(scratch_bytes)] if "--size" in known else []
     command += ["--tmpfs", SCRATCH, "--proc", "/proc", "--dir", "/dev"]

@@ -20,8 +20,6 @@ _READS_CLOCK = re.compile(
     r"""['"]now['"]|\bcurrent_(?:date|time)|(?:date|time|julianday|unixepoch)\s*\(\s*(?:'[^']{0,80}'\s*)?\)""",
     re.IGNORECASE,
 )
-_OPENS_WITH_TYPING = re.compile(r"(?:\n|(?:import|from) [\w ,.*]++\n)*?(?:from typing import|import typing\b)")
-"""Many prompts do, and that import costs more than the rest of a program, so a fork server makes it ahead."""
 _POOLS = ("multiprocessing", "concurrent")
 _TRIAL_COPIES = 8
 """One for each stand-in. It sets only the deadline."""
@@ -90,7 +88,6 @@ def _surroundings(problem: Problem, sources: list[str], seeded: bool, now: str) 
         return {"seed": "random" in drawing.lower(), "now": now if _READS_CLOCK.search(everything) else None}
     return {
         "seed": "random" in drawing,
-        "imports": ("typing",) if _OPENS_WITH_TYPING.match("\n".join([problem.setup or "", *sources])) else (),
         "pools": any(name in everything for name in _POOLS),
         "runners": ["unittest"] * ("unittest" in everything) + ["doctest"] * ("doctest" in own),
     }

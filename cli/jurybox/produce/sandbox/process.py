@@ -9,10 +9,10 @@ import marshal
 import subprocess
 import threading
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import Any
 
 Piece = tuple[bytes | str, str, str]
 """Marshalled code or its source; a name; and the mode for `compile`."""
@@ -26,12 +26,9 @@ for name, code in m:
     module = sys.modules[name] = type(sys)(name)
     exec(compile(code, name, "exec", {_LAZY_ANNOTATIONS}) if type(code) is str else marshal.loads(code), vars(module))
 """
-SERVER_BOOT = f"{BOOT};{BOOT}"
-"""The fork server returns from the first in each new sandbox, which then takes its job as a new interpreter would."""
 
 _MODULES = {
     "check": (),
-    "surroundings": ("surroundings",),
     "python": ("runners", "python_job"),
     "python trial": ("runners", "python_job", "python_trial"),
     "sql": ("sql_schema", "sql_job"),
@@ -39,10 +36,9 @@ _MODULES = {
 """What each kind of job needs of `inside` besides the driver. The last module's `run` is called."""
 _PACKAGE = "jurybox.produce.sandbox.inside"
 _BASE = ("canonical", "driver")
-_IN_SERVER = (*_BASE, *_MODULES["python"], "fork_server")
 
 _MOST_BYTES = 16 * 2**20
-GRACE_SECONDS = 2
+_GRACE_SECONDS = 2
 
 
 def compile_quietly(source: str, name: str, mode: str = "exec") -> bytes:
@@ -59,26 +55,18 @@ def piece(source: str, name: str, precompiled: bool, mode: str = "exec") -> Piec
     return compile_quietly(source, name, mode) if precompiled else source, name, mode
 
 
-def payload(kind: str, job: dict[str, Any], precompiled: bool, forked: bool) -> bytes:
-    """`forked` leaves out the modules that a fork server has loaded."""
-    needed = (*_BASE, *_MODULES[kind])
-    start = f"sys.modules['{_PACKAGE}.driver'].drive(j, sys.modules['{_PACKAGE}.{needed[-1]}'].run)"
-    lacking = tuple(name for name in needed if not (forked and name in _IN_SERVER))
-    return marshal.dumps((*_loading(lacking, start, precompiled), job), _MARSHAL_VERSION)
-
-
-def server_payload(settings: dict[str, Any], precompiled: bool) -> bytes:
-    return marshal.dumps((*_loading(_IN_SERVER, "module.serve(j)", precompiled), settings), _MARSHAL_VERSION)
+def payload(kind: str, job: dict[str, Any], precompiled: bool) -> bytes:
+    """What `BOOT` reads from standard input: the loader, the modules for this kind of job, and the job."""
+    return marshal.dumps((*_loader_and_modules(kind, precompiled), job), _MARSHAL_VERSION)
 
 
 @functools.cache
-def _loading(
-    modules: tuple[str, ...], start: str, precompiled: bool
-) -> tuple[bytes | str, list[tuple[str, bytes | str]]]:
+def _loader_and_modules(kind: str, precompiled: bool) -> tuple[bytes | str, list[tuple[str, bytes | str]]]:
     def prepared(source: str, name: str) -> bytes | str:
         return marshal.dumps(compile(source, name, "exec", _LAZY_ANNOTATIONS, True, 2)) if precompiled else source
 
-    folder = Path(__file__).parent / "inside"
+    modules, folder = (*_BASE, *_MODULES[kind]), Path(__file__).parent / "inside"
+    start = f"sys.modules['{_PACKAGE}.driver'].drive(j, module.run)"
     return prepared(_LOADER + start, "loader"), [
         (f"{_PACKAGE}.{name}", prepared((folder / f"{name}.py").read_text(encoding="utf-8"), name)) for name in modules
     ]
@@ -95,68 +83,45 @@ class Finished:
     """The end of whatever else came out, such as a sandbox's complaint."""
 
 
-class Running(NamedTuple):
-    """A sandbox that waits for its job."""
-
-    stdin: IO[bytes]
-    stdout: IO[bytes]
-    wait: Callable[[], int]
-    end: Callable[[], None]
-
-
-def start_process(
-    command: Sequence[str], environment: Mapping[str, str] | None, *descriptors: int
-) -> subprocess.Popen[bytes]:
-    return subprocess.Popen(
-        command,
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        env=environment,
-        pass_fds=descriptors,
-        process_group=0,  # Ctrl-C must not look like a crash of the program.
-    )
-
-
-def end_process(process: subprocess.Popen[bytes]) -> None:
-    process.terminate()
-    try:
-        process.wait(GRACE_SECONDS)
-    except subprocess.TimeoutExpired:
-        process.kill()
-
-
-@contextlib.contextmanager
-def started(command: Sequence[str], environment: Mapping[str, str] | None) -> Iterator[Running]:
-    with start_process(command, environment) as process:
-        assert process.stdin and process.stdout
-        yield Running(process.stdin, process.stdout, process.wait, lambda: end_process(process))
-
-
-def run_process(process: Running, payload: bytes, token: str, deadline: float) -> Finished:
+def run_process(
+    command: Sequence[str], environment: Mapping[str, str] | None, payload: bytes, token: str, deadline: float
+) -> Finished:
+    """Start the command, send it the payload, and return the reports marked with `token` once it has ended."""
     stopped = None
 
     def stop(reason: str) -> None:
         nonlocal stopped
         stopped = reason
-        process.end()
+        process.terminate()
+        try:
+            process.wait(_GRACE_SECONDS)
+        except subprocess.TimeoutExpired:
+            process.kill()
 
-    timer = threading.Timer(deadline, stop, ["time limit"])
-    timer.daemon = True
-    timer.start()
-    try:
-        with contextlib.suppress(OSError), process.stdin:
-            process.stdin.write(payload)
-        output = _read(process.stdout)
-        if len(output) > _MOST_BYTES:
-            stop("output limit")
-        status = process.wait()
-    except BaseException:
-        stop("interrupted")
-        raise
-    finally:
-        timer.cancel()
-    timer.join()  # It must not end a fork server under the next program.
+    with subprocess.Popen(
+        command,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        env=environment,
+        process_group=0,  # Ctrl-C must not look like a crash of the program.
+    ) as process:
+        assert process.stdin
+        timer = threading.Timer(deadline, stop, ["time limit"])
+        timer.daemon = True
+        timer.start()
+        try:
+            with contextlib.suppress(OSError), process.stdin:
+                process.stdin.write(payload)
+            output = _read(process.stdout)
+            if len(output) > _MOST_BYTES:
+                stop("output limit")
+            status = process.wait()
+        except BaseException:
+            stop("interrupted")
+            raise
+        finally:
+            timer.cancel()
     return Finished(_reports(output, token), status, stopped, output[-600:].decode(errors="replace").strip())
 
 
