@@ -18,8 +18,7 @@ from pathlib import Path
 
 from jurybox.code.extract import extract_code
 from jurybox.parallel import cores
-from jurybox.produce.sandbox.isolation import bubblewrap_command, find_bubblewrap
-from jurybox.produce.sandbox.python_installation import find_python
+from jurybox.produce.sandbox.isolation import bubblewrap_command, find_bubblewrap, find_python
 
 MEMORY_BYTES = 2**31
 HARNESS = """

@@ -75,6 +75,7 @@ def test_changed_arguments_are_refused_though_not_recorded(agent, out):
 
 
 @pytest.mark.parametrize(("ending", "status"), [("wait", 1), ("echo done", 0)])
+@pytest.mark.slow
 def test_no_child_outlives_its_run(agent, ending, status):
     timeout = 2 if status else 60
     assert agent(f'sleep 100 & echo $! >> "$1"; {ending}', "--timeout", timeout, arguments="./pids").exit_code == status
@@ -83,6 +84,7 @@ def test_no_child_outlives_its_run(agent, ending, status):
     wait_until(lambda: not any(map(is_running, pids)))
 
 
+@pytest.mark.slow
 def test_terminating_jurybox_ends_its_commands(problems, out):
     command = """sh -c 'echo $$ > "$0"; exec sleep 100' ./pid"""
     flags = ["--out", out, "--command", command, "--concurrency", "1"]

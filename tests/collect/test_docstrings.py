@@ -7,7 +7,7 @@ import textwrap
 import pytest
 
 from jurybox.code.tokens import without_comments
-from jurybox.produce.collect.docstrings import without_docstrings
+from jurybox.produce.collect.submissions import without_docstrings
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from jurybox.ingest import load
-from jurybox.produce.collect.judge_prompts import VERDICT_PROMPTS
+from jurybox.produce.collect.questions import VERDICT_PROMPTS
 from jurybox.settings import Settings
 from support import jurybox, read_jsonl, write_jsonl
 from support.model_server import completion, error

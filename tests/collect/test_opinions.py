@@ -37,6 +37,7 @@ def judge(server, out):
     return lambda *flags: jurybox(*common, *flags)
 
 
+@pytest.mark.slow
 def test_a_preference_names_the_answer_in_both_orders(judge, server, out):
     assert judge("--pairs").exit_code == 0
     dataset = read(out)

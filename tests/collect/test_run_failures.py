@@ -8,7 +8,7 @@ import pytest
 
 from jurybox.ingest import load
 from jurybox.produce.collect import calling
-from jurybox.produce.collect.failures import retry_after
+from jurybox.produce.collect.protocols import retry_after
 from jurybox.settings import Settings
 from support import jurybox, read_jsonl
 from support.model_server import ModelServer, Response, completion, error

@@ -45,6 +45,7 @@ def start(run_arguments):
         process.communicate()
 
 
+@pytest.mark.slow
 def test_a_kill_loses_only_the_call_in_flight(start, run, server, out, key):
     server.script = [completion("one"), error(400), completion("two"), server.hold]
     process = start()
@@ -63,6 +64,7 @@ def test_a_kill_loses_only_the_call_in_flight(start, run, server, out, key):
     assert not any(key in path.read_text() for path in Path().iterdir())
 
 
+@pytest.mark.slow
 def test_ctrl_c_keeps_the_answers_in_flight_and_starts_no_more(start, server, out):
     server.answer = server.hold
     process = start("--concurrency", 2)
@@ -73,6 +75,7 @@ def test_ctrl_c_keeps_the_answers_in_flight_and_starts_no_more(start, server, ou
     assert (process.wait(60), len(server.requests), keys_in(out)) == (130, 2, [("a", 0), ("b", 0)])
 
 
+@pytest.mark.slow
 def test_a_second_ctrl_c_abandons_them_and_keeps_earlier_failures(start, run, server, out):
     server.script = [error(400), server.hold]
     run("--max-calls", 1)

@@ -12,6 +12,7 @@ EXAMPLE = ROOT / "data" / "smollm2"
 SOLUTIONS = tomllib.loads((Path(__file__).parent / "smollm2_solutions.toml").read_text(encoding="utf-8"))
 
 
+@pytest.mark.slow
 def test_right_answers_pass_and_idle_ones_fail(out):
     require(shutil.which("bwrap"), "bubblewrap is not on PATH")
     problems = {problem["problem_id"]: problem for problem in read_jsonl(EXAMPLE / "problems.jsonl")}
@@ -30,6 +31,7 @@ def test_right_answers_pass_and_idle_ones_fail(out):
 
 
 @pytest.mark.parametrize(("command", "file", "count"), [("run", "runs.jsonl", 300), ("judge", "verdicts.jsonl", 846)])
+@pytest.mark.slow
 def test_the_shipped_files_resume_with_nothing_left_to_ask(command, file, count):
     """Also fails when a change to a prompt or a digest would make users' files impossible to resume."""
     inputs = EXAMPLE / "problems.jsonl", EXAMPLE / "runs.jsonl"

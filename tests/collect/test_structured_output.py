@@ -7,8 +7,8 @@ import pytest
 
 from jurybox.produce.collect.collection import Collection
 from jurybox.produce.collect.journal import Journal
+from jurybox.produce.collect.plans import RUNS, run_calls
 from jurybox.produce.collect.roster import responders
-from jurybox.produce.collect.runs import RUNS, run_calls
 from jurybox.records.kinds import Problem
 from jurybox.settings.collect import CallSettings, ModelSettings
 from support import read_jsonl

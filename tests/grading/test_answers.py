@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from jurybox.produce.grading.canonical import normalised, token_f1
 from jurybox.produce.grading.kinds import final_answer, likely_kinds, reference_answer
 from jurybox.produce.grading.maths import compare_formulas
-from jurybox.produce.grading.words import normalised, token_f1
 from jurybox.replies.patterns import user_pattern
 
 CASES = {
@@ -173,6 +173,7 @@ def test_any_reply_has_an_answer_or_none(reply):
         assert found is None or found.canonical
 
 
+@pytest.mark.slow
 def test_formulas_are_grouped_by_value_although_the_match_is_not_transitive():
     groups = [
         [r"\frac{1}{10}", "0.1", r"10\%", "x = 0.1"],

@@ -57,6 +57,7 @@ def test_a_problems_own_kind_comes_before_the_flag():
     assert column("passed") == [False]
 
 
+@pytest.mark.slow
 def test_formulas():
     grade({"reference": r"\frac{\pi}{2}"}, [r"\boxed{0.5\pi}", r"The answer is $\pi/2$.", r"\boxed{\pi}", "No idea."])
     assert column("passed") == [True, True, False, False]
@@ -86,12 +87,14 @@ def regraded(study, runs, *flags):
     return [(run, ours[run["problem_id"], run["subject"], run["run_index"]]) for run in theirs]
 
 
+@pytest.mark.slow
 def test_cruxeval_against_its_authors(shared):
     """The other 25 are expressions, which its authors evaluated, and one tuple without brackets."""
     pairs = regraded(shared / "studies" / "cruxeval", "runs.jsonl.gz")
     assert (sum(theirs["passed"] == ours["passed"] for theirs, ours in pairs), len(pairs)) == (69_575, 69_600)
 
 
+@pytest.mark.slow
 def test_squad_against_its_own_normalising(shared):
     pairs = regraded(shared / "studies" / "squad", "runs.jsonl.gz", "--answer", "text", "--score", "f1")
     assert len(pairs) > 50_000
@@ -103,6 +106,7 @@ def test_squad_against_its_own_normalising(shared):
     assert differing == []
 
 
+@pytest.mark.slow
 def test_llmdrift_against_its_source(shared):
     """Its source takes the first box, and not the last."""
     pairs = regraded(shared / "studies" / "llmdrift", "march.jsonl.gz")

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from jurybox import parallel
 from jurybox.errors import JuryboxError
 from jurybox.parallel import map_batches
-from jurybox.workers import cluster as client
 from support import jurybox, write_jsonl
 from support.cluster import running_cluster
 from support.sandboxes import require_bubblewrap
@@ -34,6 +34,7 @@ def kill_once_busy(worker):
         time.sleep(0.01)
 
 
+@pytest.mark.slow
 def test_a_cluster_through_its_life(tmp_path, monkeypatch):
     """One test, since starting dask costs more than all the checks."""
     require_bubblewrap()
@@ -47,7 +48,7 @@ def test_a_cluster_through_its_life(tmp_path, monkeypatch):
     assert local.count(b'"passed":true') == 1
     with running_cluster(tmp_path) as cluster:
         on_cluster = ("--scheduler", cluster.address)
-        with client.connect(cluster.address) as connected:
+        with parallel.connect(cluster.address) as connected:
             assert connected.size() == 2
         assert execute("whole.jsonl", *on_cluster) == local
 
@@ -60,12 +61,12 @@ def test_a_cluster_through_its_life(tmp_path, monkeypatch):
             list(map_batches(int, ["1", "x"], scheduler=cluster.address))
 
         with monkeypatch.context() as patch:
-            patch.setattr(client, "__version__", "99.0")
+            patch.setattr(parallel, "__version__", "99.0")
             assert "Install version 99.0 on every worker" in execute("other.jsonl", *on_cluster)
 
         cluster.workers[1].kill()
         with monkeypatch.context() as patch:
-            patch.setattr(client, "WORKER_WAIT_SECONDS", 0.5)
+            patch.setattr(parallel, "WORKER_WAIT_SECONDS", 0.5)
             assert "has no workers" in execute("empty.jsonl", *on_cluster)
 
         cluster.add_workers(1, PATH=str(tmp_path))
@@ -79,13 +80,13 @@ def test_a_cluster_through_its_life(tmp_path, monkeypatch):
             cluster.scheduler.kill()
             yield from [0.1] * 50
 
-        monkeypatch.setattr(client, "WORKER_WAIT_SECONDS", 0.5)
+        monkeypatch.setattr(parallel, "WORKER_WAIT_SECONDS", 0.5)
         with pytest.raises(JuryboxError, match="the cluster at"):
             list(map_batches(time.sleep, batches_that_outlive_the_scheduler(), scheduler=cluster.address))
 
 
 def test_an_unreachable_scheduler(monkeypatch):
-    monkeypatch.setattr(client, "CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr(parallel, "CONNECT_SECONDS", 0.3)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         with pytest.raises(JuryboxError, match="cannot reach a dask scheduler"):

@@ -168,6 +168,7 @@ def test_no_process_is_left_behind(run, ending):
     assert not processes_named(marker)
 
 
+@pytest.mark.slow
 def test_a_program_that_ignores_its_alarm_meets_the_deadline(run, monkeypatch):
     monkeypatch.setattr(isolation, "START_SECONDS", 1.5)
     monkeypatch.setattr(isolation, "_WALL_FACTOR", 2)

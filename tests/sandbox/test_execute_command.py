@@ -20,7 +20,7 @@ def run(reply, **fields):
 def execute(tmp_path):
     def execute(records, *flags):
         source = write_jsonl(tmp_path / "in.jsonl", records)
-        programs._opened.cache_clear()
+        programs._cached_sandbox.cache_clear()
         return jurybox("execute", source, "--out", tmp_path / "out.jsonl", "--workers", 1, *flags)
 
     return execute
@@ -51,6 +51,7 @@ def test_identical_programs_run_once_unless_asked(execute, tmp_path, flags, dist
 
 
 @needs_bubblewrap
+@pytest.mark.slow
 def test_workers_change_no_byte(execute, tmp_path):
     records = [PROBLEM, *(run(f"    return {{str({number % 7}), 'x'}}") for number in range(12))]
     execute(records)
@@ -137,6 +138,7 @@ def test_an_input_is_replaced_only_if_nothing_is_lost(tmp_path):
 
 
 @needs_bubblewrap
+@pytest.mark.slow
 def test_the_six_humaneval_samples_give_one_half(shared, tmp_path):
     folder, out = shared / "formats" / "humaneval-evalplus", tmp_path / "out.jsonl"
     inputs = folder / "example_problem.jsonl", folder / "example_samples.jsonl"
@@ -145,6 +147,7 @@ def test_the_six_humaneval_samples_give_one_half(shared, tmp_path):
 
 
 @needs_bubblewrap
+@pytest.mark.slow
 def test_agrees_with_a_sample_of_codet(shared, tmp_path):
     folder = shared / "data" / "codet-humaneval"
     sample = read_jsonl(folder / "runs.jsonl")[::200]
@@ -186,6 +189,7 @@ def test_a_problem_whose_tests_cannot_fail_is_named_and_the_rest_is_written(exec
 
 
 @needs_bubblewrap
+@pytest.mark.slow
 def test_the_shared_cases(shared, tmp_path):
     source, out = shared / "cases" / "execute.jsonl", tmp_path / "out.jsonl"
     done = jurybox("execute", source, "--out", out, "--allow-ungraded", "--workers", 1)

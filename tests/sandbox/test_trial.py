@@ -145,11 +145,13 @@ def named_in(*paths):
     return len(problems), [problem.problem_id for problem in problems if executor.try_tests(problem).flaw]
 
 
+@pytest.mark.slow
 def test_no_problem_of_the_examples_is_named():
     assert named_in(ROOT / "data/smollm2/problems.jsonl") == (30, [])
     assert named_in(ROOT / "data/simulated/common/problems.jsonl") == (66, [])
 
 
+@pytest.mark.slow
 def test_no_problem_of_humaneval_is_named(shared):
     assert named_in(shared / "data/codet-humaneval/problems.jsonl") == (164, [])
     assert named_in(shared / "formats/humaneval-evalplus/example_problem.jsonl") == (1, [])

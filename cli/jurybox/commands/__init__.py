@@ -3,24 +3,47 @@
 import atexit
 import contextlib
 import gc
-import importlib
 import os
 import sys
 from typing import Any
 
 import click
 
+from jurybox import progress
 from jurybox._version import __version__
+from jurybox.commands import (
+    analyze,
+    build,
+    check,
+    convert,
+    demo,
+    diff,
+    execute,
+    export,
+    gate,
+    grade,
+    init,
+    judge,
+    label,
+    plan,
+    plant,
+    publish,
+    run,
+    serve,
+    verify,
+)
+from jurybox.commands.terminal import TerminalListener, printable
 from jurybox.errors import JuryboxError
 
-COMMANDS = (
-    *("build", "demo", "analyze", "check", "convert"),
-    *("init", "serve", "diff", "publish", "export", "verify"),
-    *("run", "execute", "grade", "judge", "label", "plant", "plan", "gate"),
+_COMMANDS = (
+    *(build.build, demo.demo, analyze.analyze, check.check, convert.convert),
+    *(init.init, serve.serve, diff.diff, publish.publish, export.export, verify.verify),
+    *(run.run, execute.execute, grade.grade, judge.judge, label.label, plant.plant, plan.plan, gate.gate),
 )
+"""In the order of `--help`."""
 
 
-def _waste_less() -> None:
+def _tune_process() -> None:
     """These hold for the whole process, so the Python API leaves them to its caller."""
     # A report is millions of small objects with no cycles, and searching them for garbage takes a tenth of the time.
     gc.set_threshold(100_000)
@@ -31,17 +54,11 @@ def _waste_less() -> None:
 
 class _Jurybox(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
-        command: click.Command = getattr(importlib.import_module(f"jurybox.commands.{cmd_name}"), cmd_name)
-        return command
+        return list(self.commands)
 
     def main(self, *arguments: Any, **options: Any) -> Any:
         """Python exits 1 on an uncaught error, which a pipeline would take for a check's own result."""
-        _waste_less()
+        _tune_process()
         try:
             return super().main(*arguments, **options)
         except SystemExit:
@@ -53,9 +70,6 @@ class _Jurybox(click.Group):
                 sys.exit(3)
 
     def invoke(self, ctx: click.Context) -> Any:
-        from jurybox import progress
-        from jurybox.commands.terminal import TerminalListener, printable
-
         try:
             with progress.listening(TerminalListener()):
                 return super().invoke(ctx)
@@ -87,10 +101,14 @@ def _explain(error: BaseException) -> None:
     click.echo(f"error: {message}", err=True)
 
 
-@click.group(cls=_Jurybox, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(cls=_Jurybox, commands=_COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="jurybox")
 def main() -> None:
     """Turn logs of model runs and judge verdicts into a report with honest error bars.
 
     Exit status: 0 fine, 1 a check failed, 2 bad input or usage, 3 an unexpected error.
     """
+
+
+COMMANDS = tuple(main.commands)
+"""The commands' names."""

@@ -64,10 +64,12 @@ _OPTIONS = (
 
 
 def collecting_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add --out, for a file that is appended to, and the flags for asking a model."""
     return _OUT(asking_options(command))
 
 
 def asking_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the flags that choose a model and limit the calls to it."""
     for option in reversed(_OPTIONS):
         command = option(command)
     return command
@@ -104,9 +106,9 @@ def settings_with(
 def collect(
     kind: "RecordKind", plan: Callable[[], list["Call"]], out: Path, limits: "CallSettings", dry_run: bool
 ) -> None:
-    from jurybox.produce.collect.collection import Collection
+    """Make the calls of `plan` that `out` lacks, and print a summary. Exits 1 if some are still missing."""
+    from jurybox.produce.collect.collection import Collection, doubts
     from jurybox.produce.collect.journal import Journal
-    from jurybox.produce.collect.review import concerns
 
     journal = Journal(out)
     # The plan is made after the file is mended, since the file may be among the inputs.
@@ -116,8 +118,8 @@ def collect(
             _say_plan(collection.tally, out)
             return
         collection.complete(limits)
-        for concern in concerns(kind, journal, collection.responders):
-            progress.warn(concern)
+        for doubt in doubts(kind, journal, collection.responders):
+            progress.warn(doubt)
     _conclude(collection.tally, out)
 
 

@@ -7,13 +7,13 @@ import click
 from jurybox import progress
 from jurybox.commands.collecting import asking_options, settings_with
 from jurybox.commands.input_options import input_options
-from jurybox.commands.sandbox_options import out_option
+from jurybox.commands.options import out_option
 from jurybox.commands.terminal import say
 from jurybox.errors import JuryboxError
 from jurybox.formatting import counted
 
 if TYPE_CHECKING:
-    from jurybox.produce.grading.meanings import Progress
+    from jurybox.produce.grading.meanings import Grouping
 
 _FAILURES_SHOWN = 5
 _ENOUGH_TO_DOUBT, _NEARLY_ALWAYS = 20, 0.9
@@ -72,7 +72,7 @@ def grade(
         _conclude(grouping, models[0].name, journal.path)
 
 
-def _conclude(grouping: "Progress", model: str, comparisons: Path) -> None:
+def _conclude(grouping: "Grouping", model: str, comparisons: Path) -> None:
     for message, count in grouping.failures.most_common(_FAILURES_SHOWN):
         progress.warn(f"{counted(count, 'call')} failed: {message}")
     if grouping.limit_reached:

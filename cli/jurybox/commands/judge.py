@@ -85,9 +85,8 @@ def judge(
     from jurybox.ingest import load
     from jurybox.produce.collect.calling import Call
     from jurybox.produce.collect.journal import Journal
-    from jurybox.produce.collect.judge_prompts import judge_prompts
-    from jurybox.produce.collect.judging import judge_calls, outdated_lines, record_kind
-    from jurybox.produce.collect.questions import question_for
+    from jurybox.produce.collect.plans import judge_calls, judgement_kind, outdated_lines
+    from jurybox.produce.collect.questions import judge_prompts, question_for
     from jurybox.produce.collect.roster import responders
 
     if pairs and scale:
@@ -119,7 +118,7 @@ def judge(
             Journal(out).remove(outdated)
         return calls
 
-    collect(record_kind(question), plan, out, settings.judge, dry_run)
+    collect(judgement_kind(question), plan, out, settings.judge, dry_run)
 
 
 def _reread(
@@ -127,7 +126,7 @@ def _reread(
 ) -> None:
     from jurybox.ingest import load
     from jurybox.produce.collect.journal import Journal
-    from jurybox.produce.collect.judging import reread
+    from jurybox.produce.collect.plans import reread
 
     journal, noun = Journal(out), question.noun
     with nullcontext() if dry_run else journal.owned():

@@ -57,9 +57,8 @@ def label(
     """
     from jurybox.configuration import load_settings
     from jurybox.ingest import load
-    from jurybox.produce.labelling.page import SIGNATURE, page
+    from jurybox.produce.labelling.forms import SIGNATURE, page, sheet
     from jurybox.produce.labelling.sample import Request, draw_sample
-    from jurybox.produce.labelling.sheet import sheet
 
     is_page = out.suffix.lower() in (".html", ".htm")
     if not is_page and out.suffix.lower() != ".csv":

@@ -21,6 +21,14 @@ scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Work on 
 
 _ANALYSIS_KEYS = {name: name for name in ("seed", "resamples", "workers", "scheduler", "cache")} | {"p0": "cascade.p0"}
 
+_SANDBOX_KEYS = {name: f"execute.{name}" for name in ("timeout", "memory_mb", "python", "container")} | {
+    name: name for name in ("workers", "scheduler")
+}
+
+out_option = click.option(
+    "--out", required=True, type=click.Path(dir_okay=False, path_type=Path), help="The JSONL file to write."
+)
+
 
 def analysis_options(command: Callable[..., None]) -> Callable[..., None]:
     """Add the flags that steer the analysis, and pass them on as `analysis_overrides`, by dotted settings key."""
@@ -45,3 +53,30 @@ def command_words(command: str) -> list[str]:
     # No argument can hold a NUL, so it stands in for those backslashes.
     hidden = re.sub(rf"(\\[{re.escape(escapable)}])|\\", lambda match: match[1] or "\0", command)
     return [word.replace("\0", "\\") for word in shlex.split(hidden)]
+
+
+def _split_command(ctx: click.Context, param: click.Parameter, value: str | None) -> list[str] | None:
+    try:
+        return None if value is None else command_words(value)
+    except ValueError as error:
+        raise click.BadParameter(f"{error}.") from None
+
+
+def sandbox_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the flags, and pass them on as `sandbox_overrides`, by dotted settings key, and `no_isolation`."""
+
+    @click.option("--timeout", type=float, metavar="SECONDS", help="CPU time for each program. Default: 3.")
+    @click.option("--memory-mb", type=int, metavar="MB", help="Memory for each process. Default: 1024.")
+    @click.option("--python", metavar="PATH", help="An interpreter whose packages the code may import.")
+    @click.option(
+        "--container", metavar="COMMAND", callback=_split_command, help="Isolate with this in place of bubblewrap."
+    )
+    @click.option("--no-isolation", is_flag=True, help="Run the code with access to your files and the network.")
+    @workers_option
+    @scheduler_option
+    @functools.wraps(command)
+    def with_overrides(**options: Any) -> None:
+        overrides = {key: options.pop(name) for name, key in _SANDBOX_KEYS.items()}
+        command(sandbox_overrides=overrides, **options)
+
+    return with_overrides

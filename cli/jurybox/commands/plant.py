@@ -4,8 +4,7 @@ from typing import Any
 import click
 
 from jurybox.commands.input_options import input_options
-from jurybox.commands.options import config_option
-from jurybox.commands.sandbox_options import out_option, sandbox_options
+from jurybox.commands.options import config_option, out_option, sandbox_options
 
 
 @click.command()

@@ -19,8 +19,8 @@ def run(problems: tuple[str, ...], out: Path, config: Path | None, dry_run: bool
     """
     from jurybox.ingest import load
     from jurybox.produce.collect.calling import Call
+    from jurybox.produce.collect.plans import RUNS, run_calls
     from jurybox.produce.collect.roster import responders
-    from jurybox.produce.collect.runs import RUNS, run_calls
 
     settings, home = settings_with(flags, config, "run", "subjects")
     subjects = responders(settings.run.subjects, settings.run, "run.subjects", home)

@@ -28,11 +28,14 @@ def say(text: str = "") -> None:
 
 
 class TerminalListener:
+    """Shows progress on standard error."""
+
     def __init__(self) -> None:
         self._bars: Progress | None = None
 
     @contextmanager
     def task(self, description: str, total: int | None) -> Iterator[Advance]:
+        """Show a bar, if this is a terminal, and yield the function that advances it."""
         if not sys.stderr.isatty():
             yield lambda steps: None
             return

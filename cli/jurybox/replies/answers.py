@@ -20,21 +20,24 @@ _SENTENCE_END = re.compile(r"(?<!\b[A-Z])(?<!\b[A-Z][a-z])(?<!Mrs)[.!] (?=[A-Z])
 _LAST_PART = 100_000
 
 
-class Marked(NamedTuple):
+class MarkedAnswer(NamedTuple):
+    """Text that a reply marks as its answer."""
+
     text: str
     enclosed: bool
     """Whether a box, a tag or a field shows where it ends. Otherwise it is the rest of a line."""
 
     @property
     def sentence(self) -> str:
+        """The text up to the end of its first sentence, unless it is enclosed."""
         return self.text if self.enclosed else _SENTENCE_END.split(self.text, maxsplit=1)[0]
 
 
-def marked_answers(reply: str) -> list[Marked]:
-    """The best first: the last box, tag or "final answer", then the last "the answer is"."""
+def marked_answers(reply: str) -> list[MarkedAnswer]:
+    """The candidates, best first: the last box, tag or "final answer", then the last "the answer is"."""
     fields = whole_object(reply)
     if given := [fields[name] for name in ("final_answer", "answer") if fields.get(name) is not None]:
-        return [Marked(str(given[0]), True)]
+        return [MarkedAnswer(str(given[0]), True)]
     reply = reply[-_LAST_PART:]
     found = [*_last_box(reply), *_last_tag(reply)]
     phrases = list(_PHRASE.finditer(reply))
@@ -44,25 +47,25 @@ def marked_answers(reply: str) -> list[Marked]:
     return [marked for _, marked in found] + [_after(phrase) for phrase in phrases[-1:]]
 
 
-def _after(phrase: re.Match[str]) -> Marked:
-    return Marked(phrase.string[phrase.end() :].partition("\n")[0].strip(), False)
+def _after(phrase: re.Match[str]) -> MarkedAnswer:
+    return MarkedAnswer(phrase.string[phrase.end() :].partition("\n")[0].strip(), False)
 
 
-def _last_box(reply: str) -> list[tuple[int, Marked]]:
+def _last_box(reply: str) -> list[tuple[int, MarkedAnswer]]:
     """A last box that never closes was cut off, and the boxes before it are then steps on the way."""
     for box in list(_BOX.finditer(reply))[-1:]:
         depth = 1
         for brace in _BRACE.finditer(reply, box.end()):
             depth += {"{": 1, "}": -1}.get(brace[0], 0)
             if depth == 0:
-                return [(box.start(), Marked(reply[box.end() : brace.start()].strip(), True))]
+                return [(box.start(), MarkedAnswer(reply[box.end() : brace.start()].strip(), True))]
     return []
 
 
-def _last_tag(reply: str) -> list[tuple[int, Marked]]:
+def _last_tag(reply: str) -> list[tuple[int, MarkedAnswer]]:
     """The closing tag may be missing, as it is where it serves as a stop sequence."""
     for tag in list(_TAG.finditer(reply))[-1:]:
         closer = re.escape(f"</{tag[1]}>" if tag[1] else f"[/{tag[2]}]")
         inside = re.split(closer, reply[tag.end() :], maxsplit=1, flags=re.IGNORECASE)[0]
-        return [(tag.start(), Marked(inside.strip(), True))]
+        return [(tag.start(), MarkedAnswer(inside.strip(), True))]
     return []

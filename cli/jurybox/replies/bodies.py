@@ -31,6 +31,8 @@ def is_cut_off(stop_reason: object) -> bool:
 
 @dataclass(frozen=True)
 class Usage:
+    """The tokens that a request was billed for."""
+
     input_tokens: int
     """All of them, cached ones included."""
     output_tokens: int
@@ -42,11 +44,14 @@ class Usage:
         return Usage(**{name: count + getattr(other, name) for name, count in vars(self).items()})
 
     def fields(self) -> dict[str, int]:
+        """The counts as a record holds them, without details that are 0."""
         return {name: count for name, count in vars(self).items() if count or name in ("input_tokens", "output_tokens")}
 
 
 @dataclass(frozen=True)
 class Reply:
+    """A model's reply, whatever the protocol."""
+
     text: str
     model: str | None = None
     """The model that really answered."""
@@ -67,6 +72,7 @@ class Reply:
 
     @property
     def declined(self) -> bool:
+        """The model refused, or a content filter stopped it."""
         return (self.stop_reason or "").startswith(_DECLINED)
 
     @property
@@ -88,7 +94,7 @@ def read_body(body: Body) -> list[Reply]:
 
 
 def read_completions(body: Body) -> list[Reply]:
-    """OpenAI's chat completions and its older completions. Each choice carries the usage of the whole body."""
+    """The reply in each choice of an OpenAI completion, chat or older. Each carries the whole body's usage."""
     usage = _openai_usage(body.get("usage"), "prompt_tokens", "completion_tokens")
     replies = []
     for choice in sorted(body["choices"], key=lambda choice: choice.get("index") or 0):
@@ -109,7 +115,7 @@ def read_completions(body: Body) -> list[Reply]:
 
 
 def read_response(body: Body) -> Reply:
-    """OpenAI's Responses API."""
+    """The reply in a body of OpenAI's Responses API."""
     said, thoughts, tools = [], [], []
     for item in body["output"]:
         if item["type"] == "reasoning":
@@ -133,7 +139,7 @@ def read_response(body: Body) -> Reply:
 
 
 def read_message(body: Body) -> Reply:
-    """Anthropic's messages."""
+    """The reply in an Anthropic message."""
     blocks, counts = body["content"], body.get("usage")
     usage = None
     if _has_counts(counts, "input_tokens", "output_tokens"):
@@ -156,7 +162,13 @@ def read_message(body: Body) -> Reply:
     )
 
 
+def without_nulls(fields: Body) -> Body:
+    """The fields that are not None."""
+    return {name: value for name, value in fields.items() if value is not None}
+
+
 def text_or_none(value: object) -> str | None:
+    """The value if it is a string with something in it."""
     return value if isinstance(value, str) and value else None
 
 

@@ -8,7 +8,7 @@ from typing import Generic, NamedTuple, TypeVar
 from jurybox.replies.patterns import captured
 from jurybox.replies.reasoning import last_word
 from jurybox.replies.retractions import has_second_thoughts
-from jurybox.replies.rulings import REPORT, own_words, plain_lines
+from jurybox.replies.rulings import REPORT, plain_lines, reports_and_prose
 
 Opinion = TypeVar("Opinion")
 
@@ -127,7 +127,7 @@ def _agreed(opinions: Iterable[Opinion | None]) -> Opinion | None:
 
 
 def _read(form: _Form[Opinion], reply: str, judged: str, cut_off: bool) -> Opinion | None:
-    reports, prose = own_words(reply, judged, form.names)
+    reports, prose = reports_and_prose(reply, judged, form.names)
     lines = _lines(prose, form)
     judged_lines = _lines(judged.replace("```", "").replace("~~~", ""), form, quoted=True)
     stated = _own(form, lines, judged_lines)

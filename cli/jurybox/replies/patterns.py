@@ -6,7 +6,7 @@ from jurybox.errors import JuryboxError
 
 
 def user_pattern(text: str) -> re.Pattern[str]:
-    """`^` and `$` match at each line."""
+    """The compiled pattern, in which `^` and `$` match at each line. Raises JuryboxError if it is not valid."""
     try:
         return re.compile(text, re.MULTILINE)
     except (re.error, OverflowError) as error:

@@ -50,6 +50,7 @@ def whole_object(text: str) -> dict[str, Any]:
 
 
 def details_of(report: dict[str, Any]) -> dict[str, Any]:
+    """Those of `score`, `issues`, `coverage` and `evidence` that a judge's object gives, in the records' shape."""
     details: dict[str, Any] = {}
     if isinstance(score := report.get("score"), int | float) and not isinstance(score, bool) and abs(score) < math.inf:
         details["score"] = score

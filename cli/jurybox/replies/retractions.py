@@ -67,6 +67,7 @@ _LONGEST_CLAUSE = 1_000
 
 
 def has_second_thoughts(prose: str) -> bool:
+    """Whether the prose takes something back, as with "Wait," or "I was wrong"."""
     return _SECOND_THOUGHTS.search(prose) is not None
 
 

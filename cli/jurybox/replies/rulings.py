@@ -67,6 +67,8 @@ REPORT = "\0"
 
 @dataclass(frozen=True)
 class Ruling:
+    """A judge's verdict, or None if the reply gives no clear one."""
+
     verdict: bool | None
     details: dict[str, Any] = field(default_factory=dict)
     """Those of `score`, `issues`, `coverage` and `evidence` that the judge gave."""
@@ -82,7 +84,7 @@ class _Statement(NamedTuple):
 def read_ruling(
     reply: str, judged: str = "", pattern: re.Pattern[str] | None = None, *, cut_off: bool = False
 ) -> Ruling:
-    """`judged` is the text that the judge was shown, from which it may be quoting.
+    """The ruling in a reply. `judged` is the text that the judge was shown, from which it may be quoting.
 
     In a reply that was `cut_off`, only a ruling in the first line counts: a later one may be a draft.
     """
@@ -102,7 +104,7 @@ def read_ruling(
     return Ruling(_agreed({statement.verdict for statement in statements}), details)
 
 
-def own_words(reply: str, judged: str, names: tuple[str, ...]) -> tuple[list[dict[str, Any]], str]:
+def reports_and_prose(reply: str, judged: str, names: tuple[str, ...]) -> tuple[list[dict[str, Any]], str]:
     """The judge's JSON objects that have one of `names`, and the prose around them, with REPORT in their place."""
     return _split_reports(_unwrapped(reply, judged), judged, names)
 
@@ -227,10 +229,10 @@ def _is_taken_back(statements: list[_Statement], lines: list[str], judged: str) 
 def _takes_itself_back(report: dict[str, Any], judged: str) -> bool:
     """The fields that explain an object's ruling, where they follow it, are held to the rules for prose."""
     names = list(report)
-    ruled = [place for place, name in enumerate(names) if name in (*_NAMES, *_FLAGS)]
-    if not ruled or (verdict := _agreed(_reported(report))) is None:
+    ruling_places = [place for place, name in enumerate(names) if name in (*_NAMES, *_FLAGS)]
+    if not ruling_places or (verdict := _agreed(_reported(report))) is None:
         return False
-    later = (report[name] for name in names[ruled[-1] + 1 :] if _EXPLAINS.search(name))
+    later = (report[name] for name in names[ruling_places[-1] + 1 :] if _EXPLAINS.search(name))
     lines = plain_lines("\n".join(text for text in later if isinstance(text, str)))
     return _is_taken_back([_Statement(0, 1, verdict, True)], [REPORT, *lines], judged)
 

@@ -13,11 +13,9 @@ from pathlib import Path
 from typing import IO
 
 from jurybox.errors import JuryboxError
-from jurybox.produce.collect.calling import Call, Responder
-from jurybox.produce.collect.failures import CallFailed
+from jurybox.produce.collect.calling import Call, CallFailed, Responder
 from jurybox.produce.collect.keys import Redactor
-from jurybox.produce.collect.protocols import present
-from jurybox.replies.bodies import Reply, text_or_none
+from jurybox.replies.bodies import Reply, text_or_none, without_nulls
 from jurybox.settings.collect import ModelSettings
 
 PROMPT_ARGUMENT = "{prompt}"
@@ -26,9 +24,11 @@ _RELATIVE = ("./", "../", f".{os.sep}", f"..{os.sep}")
 
 
 class Agent(Responder):
+    """A model or judge that is a command. Each call runs it in a new, empty folder."""
+
     def __init__(self, name: str, settings: ModelSettings, timeout: float, home: Path) -> None:
         """`home` is the folder that relative paths in the command start from."""
-        params = present({"command": Path(settings.command[0]).name, "answer_file": settings.answer_file})
+        params = without_nulls({"command": Path(settings.command[0]).name, "answer_file": settings.answer_file})
         super().__init__(name, settings, params)
         self._timeout = timeout
         program, *arguments = settings.command

@@ -14,12 +14,34 @@ from datetime import UTC, datetime
 from typing import Any
 
 from jurybox import progress
-from jurybox.produce.collect.failures import CallFailed, Refused, Transient, Unreachable
 from jurybox.replies.bodies import Reply
 from jurybox.settings.collect import CallSettings, ModelSettings
 
 FIRST_WAIT = 0.5
 _LONGEST_BACKOFF = 60
+
+
+class CallFailed(Exception):
+    """This call gave no answer. Others may."""
+
+    cost = 0.0
+    """What the attempt was charged all the same."""
+
+
+class Transient(CallFailed):
+    """Worth another attempt, after `wait` seconds if the server named a time."""
+
+    def __init__(self, message: str, wait: float | None = None) -> None:
+        super().__init__(message)
+        self.wait = wait
+
+
+class Unreachable(Transient):
+    """Nothing answers at the address. Once the retries are spent, other calls need not try."""
+
+
+class ModelUnusable(Exception):
+    """No call to this model can succeed until the user mends something: the key, the quota, a parameter."""
 
 
 class Responder(ABC):
@@ -53,6 +75,8 @@ class Responder(ABC):
 
 @dataclass(frozen=True)
 class Call:
+    """One prompt for one responder. `key` tells it from every other call in the output file."""
+
     key: tuple[Any, ...]
     fields: Mapping[str, Any]
     """The part of its record that is known beforehand."""
@@ -66,6 +90,8 @@ class Call:
 
 @dataclass(frozen=True)
 class Outcome:
+    """What came of a call after its retries: a reply, or else an error."""
+
     reply: Reply | None
     error: str | None
     timestamp: str
@@ -93,6 +119,7 @@ class Caller:
         self._crash: BaseException | None = None
 
     def make(self, calls: Sequence[Call]) -> None:
+        """Make the calls in order, until all are made or a limit is reached."""
         waiting = iter(calls)
         # Events, since an interrupted Thread.join can take a running thread for a finished one.
         ended = [threading.Event() for _ in range(min(self._limits.concurrency, len(calls)))]
@@ -161,7 +188,7 @@ class Caller:
             reply, problem = None, None
             try:
                 reply = call.responder.ask(call)
-            except Refused as error:
+            except ModelUnusable as error:
                 self.refusals.setdefault(name, str(error))
                 break
             except CallFailed as error:

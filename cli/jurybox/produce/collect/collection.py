@@ -1,7 +1,8 @@
-"""Bring an output file up to a plan: find what it lacks, make those calls, and append their records."""
+"""Bring an output file up to a plan: find what it lacks, make those calls, append their records and review them."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -10,7 +11,7 @@ from jurybox.errors import Fault, InputError
 from jurybox.produce.collect.calling import Call, Caller, Outcome, Responder
 from jurybox.produce.collect.journal import Journal, Record
 from jurybox.produce.collect.keys import Redactor
-from jurybox.produce.collect.protocols import present
+from jurybox.replies.bodies import is_cut_off, without_nulls
 from jurybox.settings.collect import CallSettings
 
 Key = tuple[Any, ...]
@@ -35,6 +36,8 @@ class RecordKind:
 
 @dataclass
 class Tally:
+    """The counts behind the closing summary."""
+
     kind: RecordKind
     planned: Counter[str]
     """Calls by responder's name, as is `to_make`."""
@@ -49,10 +52,13 @@ class Tally:
 
     @property
     def missing(self) -> int:
+        """The planned calls that still have no answer."""
         return self.to_make.total() - self.answered
 
 
 class Collection:
+    """The calls that a file lacks. Raises InputError if it holds answers to other requests under the same names."""
+
     def __init__(self, kind: RecordKind, calls: Sequence[Call], journal: Journal) -> None:
         self._kind = kind
         self._journal = journal
@@ -158,7 +164,7 @@ def _details(call: Call, outcome: Outcome) -> Record:
             "cost": reply.cost,
         }
     return {
-        **present(details),
+        **without_nulls(details),
         "timestamp": outcome.timestamp,
         "elapsed_ms": outcome.elapsed_ms,
         "params": call.responder.params,
@@ -172,3 +178,72 @@ def _by_name(calls: Sequence[Call]) -> Counter[str]:
 
 def _shown(value: object) -> str:
     return "unset" if value is None else repr(value)[:80]
+
+
+class _Answers:
+    """One responder's answers, without their text."""
+
+    def __init__(self) -> None:
+        self.counts: Counter[str] = Counter()
+        self.models: dict[str, None] = {}
+        self.patterns: dict[str, set[str]] = defaultdict(set)
+        self.cells: dict[Key, list[bytes]] = defaultdict(list)
+
+    def add(self, cell: Key, text: str, record: Record, ruling_field: str | None) -> None:
+        self.cells[cell].append(hashlib.sha256(text.encode("utf-8", "replace")).digest())
+        if model := record.get("served_model"):
+            self.models[str(model)] = None
+        self.patterns[str(record.get("config"))].add(str(record.get("pattern")))
+        self.counts.update(
+            all=1,
+            cut=int(record.get("truncated") is True or is_cut_off(record.get("stop_reason"))),
+            empty=int(not text.strip() and not record.get("tool_calls")),
+            no_ruling=int(ruling_field is not None and record[ruling_field] is None),
+            unpriced=int(record.get("cost") is None),
+        )
+
+
+def doubts(kind: RecordKind, journal: Journal, responders: Mapping[str, Responder]) -> Iterator[str]:
+    """Warnings of signs that the answers in the file do not measure what the user thinks, such as identical repeats."""
+    answers = {name: _Answers() for name in responders}
+    for _, record in journal.records():
+        key, text = kind.key(record), record.get(kind.text_field)
+        if key is not None and key[0] in answers and isinstance(text, str):
+            answers[key[0]].add(key[:-1], text, record, kind.ruling_field)
+    for name, found in answers.items():
+        for doubt in _doubts(found, responders[name], kind.noun):
+            yield f"{name}: {doubt}"
+
+
+def _doubts(answers: _Answers, responder: Responder, noun: str) -> Iterator[str]:
+    def share(what: str) -> str:
+        return f"{answers.counts[what]:,} of {answers.counts['all']:,} replies"
+
+    temperature = responder.settings.temperature
+    if temperature != 0 and not responder.settings.command and _all_repeats_identical(answers.cells.values()):
+        asked = "the server's default temperature" if temperature is None else f"temperature {temperature:g}"
+        yield (
+            f"all repeats are identical at {asked}. The server may be decoding greedily, caching replies or using "
+            "a fixed seed, and the repeats then measure nothing. For `transformers serve`, set do_sample in the "
+            "request's generation_config. See docs/collecting.md."
+        )
+    if len(answers.models) > 1:
+        yield f"more than one model answered: {', '.join(answers.models)}. Ask for a fixed version of the model."
+    if answers.counts["cut"]:
+        yield f"{share('cut')} stopped at the token limit. They are kept as they are."
+    if answers.counts["empty"]:
+        yield f"{share('empty')} are empty. They count as answers."
+    if answers.counts["unpriced"] and answers.counts["unpriced"] < answers.counts["all"]:
+        yield f"{share('unpriced')} have no cost, so totals and the budget leave them out."
+    if answers.counts["no_ruling"]:
+        yield (
+            f"{share('no_ruling')} hold no clear ruling. Their {noun} is null, and their text is in 'rationale'. "
+            "To read them by a rule of your own without asking again, add --reread and --pattern."
+        )
+    if any(len(patterns) > 1 for patterns in answers.patterns.values()):
+        yield "replies to one prompt were read by different patterns. Add --reread to read them all alike."
+
+
+def _all_repeats_identical(cells: Iterable[list[bytes]]) -> bool:
+    repeated = [texts for texts in cells if len(texts) > 1]
+    return bool(repeated) and all(len(set(texts)) == 1 for texts in repeated)

@@ -21,6 +21,8 @@ _RECORD_STARTS = (b'{"problem_id":', b'{"item_id":')
 
 
 class Journal:
+    """A JSON Lines file that can be read, or resumed, at any moment."""
+
     def __init__(self, path: Path) -> None:
         if path.suffix.lower() in _NOT_PLAIN_LINES or (path.exists() and not path.is_file()):
             raise JuryboxError(f"{path}: answers are appended as plain JSON Lines. Give --out a .jsonl file.")
@@ -56,6 +58,7 @@ class Journal:
                 raise InputError([Fault(str(self.path), number, None, "not a JSON record", remedy)])
 
     def append(self, record: Record) -> None:
+        """Add a whole line and sync it, or add nothing."""
         line = _encoded(record)
         with self._appending, self._real_path.open("ab", buffering=0) as file:
             end = file.tell()
@@ -68,6 +71,7 @@ class Journal:
             os.fsync(file.fileno())
 
     def remove(self, numbers: Collection[int]) -> None:
+        """Take out the lines with these numbers."""
         self.rewrite(dict.fromkeys(numbers))
 
     def rewrite(self, changes: Mapping[int, Record | None]) -> None:

@@ -15,6 +15,7 @@ _SHORTEST_OTHER_SECRET = 16
 
 
 def read_key(variable: str) -> str | None:
+    """The key in an environment variable, or None if it is unset or empty."""
     key = os.environ.get(variable, "").strip()
     if not (key.isascii() and key.isprintable()):
         raise JuryboxError(f"{variable} holds characters that no key has. Set it to the key alone.")

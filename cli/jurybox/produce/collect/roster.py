@@ -31,7 +31,7 @@ _NOT_IN_RESPONSES = {
 
 
 def responders(models: Sequence[ModelSettings], limits: CallSettings, table: str, home: Path) -> list[Responder]:
-    """`table` is where `models` stand in the settings, and `home` the folder that their paths start from."""
+    """A server or an agent for each of `models`, which stand in the settings at `table`. Paths start from `home`."""
     if not models:
         raise JuryboxError(f"Nobody to ask. Give --model or --command, or add [[{table}]] to jurybox.toml. {_SEE}")
     found: dict[str, Responder] = {}

@@ -15,20 +15,18 @@ from jurybox import progress
 from jurybox._version import __version__
 from jurybox.errors import JuryboxError
 from jurybox.network import PROXY_FAULTS, http_client
-from jurybox.produce.collect.calling import Call, Responder
-from jurybox.produce.collect.failures import (
-    CallFailed,
-    Refused,
-    Transient,
+from jurybox.produce.collect.calling import Call, CallFailed, ModelUnusable, Responder, Transient, Unreachable
+from jurybox.produce.collect.keys import Redactor, is_credential, read_key
+from jurybox.produce.collect.protocols import (
+    PROTOCOLS,
     Unexplained,
-    Unreachable,
+    anthropic_limit,
+    continued,
     failure,
     is_flagged,
     status_within,
 )
-from jurybox.produce.collect.keys import Redactor, is_credential, read_key
-from jurybox.produce.collect.protocols import PROTOCOLS, anthropic_limit, continued, present
-from jurybox.replies.bodies import MISSHAPEN, Body, Reply, Usage, read_message
+from jurybox.replies.bodies import MISSHAPEN, Body, Reply, Usage, read_message, without_nulls
 from jurybox.settings.collect import ModelSettings
 
 _CONNECT_SECONDS = 15
@@ -46,7 +44,7 @@ _SHORTEST_CUT = 250
 _AT_LEAST_A_TOKEN = re.compile(r"\S{1,10}")
 
 
-class _Rejected(Exception):
+class _ErrorResponse(Exception):
     """An error response. The request may yet succeed in another form."""
 
     def __init__(self, status: int, headers: httpx.Headers, text: str, sent: Body) -> None:
@@ -56,10 +54,12 @@ class _Rejected(Exception):
 
 
 class Server(Responder):
+    """A model or judge behind an API. It remembers what the server refused, and words later requests to suit."""
+
     def __init__(self, name: str, settings: ModelSettings, timeout: float) -> None:
         named = {key: getattr(settings, key) for key in ("model", "system", "temperature", "max_tokens")}
         extra = {key: value for key, value in msgspec.to_builtins(settings.extra).items() if not is_credential(key)}
-        super().__init__(name, settings, {**present(named), **extra})
+        super().__init__(name, settings, {**without_nulls(named), **extra})
         self._timeout = timeout
         self._protocol = protocol = PROTOCOLS[settings.api]
         self._key_env = protocol.key_env if settings.key_env is None else settings.key_env
@@ -114,7 +114,7 @@ class Server(Responder):
             reply = self._structured_if_offered(call, bill)
             if call.prompt not in self._cut_to:
                 self._cut_to[call.prompt] = self._length_if_cut(call.prompt, bill)
-        except _Rejected as rejection:
+        except _ErrorResponse as rejection:
             raise self._failure(rejection, call.prompt) from None
         self._fail_if_cut(call.prompt)
         return reply
@@ -126,13 +126,13 @@ class Server(Responder):
                 "(for Ollama, OLLAMA_CONTEXT_LENGTH or num_ctx in a Modelfile)."
             )
 
-    def _failure(self, rejection: _Rejected, prompt: str) -> Exception:
+    def _failure(self, rejection: _ErrorResponse, prompt: str) -> Exception:
         error = failure(rejection.status, rejection.headers, rejection.text, rejection.sent, self._key_env)
         if isinstance(error, Unexplained) and not self._cut_to:
             self._turned_down.add(prompt)
             if len(self._turned_down) >= _MOST_UNEXPLAINED:
                 why = f"It turned down {_MOST_UNEXPLAINED} prompts and answered none"
-                return Refused(f"{error}. {why}. Check the key, the model and its parameters.")
+                return ModelUnusable(f"{error}. {why}. Check the key, the model and its parameters.")
         return error
 
     def _structured_if_offered(self, call: Call, bill: list[Usage | None]) -> Reply:
@@ -142,7 +142,7 @@ class Server(Responder):
         body = self._protocol.with_schema(plain, call.schema)
         try:
             reply = self._finished(body, bill)
-        except _Rejected as rejection:
+        except _ErrorResponse as rejection:
             # Servers refuse a schema in too many ways to list, so the test is whether the call works without it.
             names_it = not rejection.flagged and _ABOUT_SCHEMAS.search(rejection.text)
             if body == plain or not (names_it or (rejection.about_the_request and not self._takes_schemas)):
@@ -175,7 +175,11 @@ class Server(Responder):
         return reply
 
     def _length_if_cut(self, prompt: str, bill: list[Usage | None]) -> int | None:
-        """A server that cuts a prompt to fit says nothing, but counts no more tokens in a slightly longer one."""
+        """The tokens that the server kept of the prompt, or None if it read them all.
+
+        A server that cuts a prompt to fit says nothing, but counts no more tokens in a slightly longer one. This cannot
+        see context that is dropped while a long reply is being written.
+        """
         counted = bill[0].input_tokens if bill[0] else 0
         too_few = _SHORTEST_CUT <= counted < len(_AT_LEAST_A_TOKEN.findall(prompt))
         if not (too_few or (self._is_ollama and counted >= _SHORTEST_OLLAMA_CUT)):
@@ -183,7 +187,7 @@ class Server(Responder):
         brief = msgspec.structs.replace(self.settings, max_tokens=16)
         try:
             longer, _ = self._exchange(self._protocol.request(brief, f"{prompt}\n1 2 3 4"), bill)
-        except _Rejected as rejection:
+        except _ErrorResponse as rejection:
             if rejection.about_the_request:
                 return None
             raise
@@ -200,7 +204,7 @@ class Server(Responder):
         if not response.is_success:
             if response.status_code == 400 and (mended := self._with_fitting_limit(body, text)):
                 return self._exchange(mended, bill)
-            raise _Rejected(response.status_code, response.headers, shown, body)
+            raise _ErrorResponse(response.status_code, response.headers, shown, body)
         reply, received = None, None
         with contextlib.suppress(ValueError, RecursionError, *MISSHAPEN):
             received = json.loads(text)
@@ -208,7 +212,7 @@ class Server(Responder):
             bill.append(reply.usage)
         if isinstance(received, dict) and received.get("error"):
             error = Redactor(self.secrets)(received["error"])
-            raise _Rejected(status_within(error), response.headers, json.dumps({"error": error}), body)
+            raise _ErrorResponse(status_within(error), response.headers, json.dumps({"error": error}), body)
         if reply is None or received is None:
             raise Transient(f"the reply is not in the API's format: {shown[:200]!r}")
         self._is_ollama |= received.get("system_fingerprint") == "fp_ollama"

@@ -11,9 +11,9 @@ from typing import Any
 from jurybox import progress
 from jurybox.errors import JuryboxError
 from jurybox.formatting import counted
-from jurybox.produce.grading.kinds import Found, final_answer, likely_kinds, reference_answer
+from jurybox.produce.grading.canonical import token_f1
+from jurybox.produce.grading.kinds import Answer, final_answer, likely_kinds, reference_answer
 from jurybox.produce.grading.maths import compare_formulas
-from jurybox.produce.grading.words import token_f1
 from jurybox.produce.sandbox.jobs import language_of
 from jurybox.produce.sandbox.output import writing_records
 from jurybox.records.dataset import Dataset
@@ -28,9 +28,11 @@ _WRITTEN_BY_GRADE = ("result", "final_answer", "no_answer", "grouped_by")
 
 @dataclass
 class Grade:
+    """What was found in one run, and how it compares with the references."""
+
     row: int
     subject: str
-    found: Found | None
+    found: Answer | None
     result: str | None = None
     """None for no answer, and for one whose group is not known."""
     passed: bool | None = None
@@ -40,14 +42,17 @@ class Grade:
 
 @dataclass
 class Question:
+    """One text problem, with the grades of its runs."""
+
     problem_id: str
     prompt: str | None
     kind: AnswerKind
-    references: list[Found]
+    references: list[Answer]
     grades: list[Grade] = field(default_factory=list)
 
 
 def grade_runs(dataset: Dataset, settings: Settings) -> list[Question]:
+    """Each text problem that has a reply, with its runs graded."""
     runs = dataset.runs
     if not len(runs):
         raise JuryboxError("the input holds no runs. Give the runs and their problems.")
@@ -111,7 +116,7 @@ def _references(dataset: Dataset, problems: dict[str, Problem | None]) -> dict[s
     return {name: value for name, value in texts.items() if value}
 
 
-def _reference(problem_id: str, text: str, kind: AnswerKind) -> Found:
+def _reference(problem_id: str, text: str, kind: AnswerKind) -> Answer:
     if found := reference_answer(text, kind):
         return found
     raise JuryboxError(

@@ -7,10 +7,9 @@ import warnings
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from jurybox.produce.grading.numbers import NUMBER, exact, plainly
-from jurybox.produce.grading.words import normalised
+from jurybox.produce.grading.canonical import NUMBER, exact_value, normalised, without_typography
 from jurybox.records.kinds import AnswerKind
-from jurybox.replies.answers import Marked, marked_answers
+from jurybox.replies.answers import MarkedAnswer, marked_answers
 from jurybox.replies.patterns import captured
 from jurybox.replies.reasoning import last_word
 
@@ -35,20 +34,28 @@ _BRACKETED_OPTION = re.compile(r"\[((?i:yes|no|true|false))\]|\(([A-J])\)|\b[Oo]
 _FENCED = re.compile(r"```\w*\n(.*?)```|`([^`\n]+)`", re.DOTALL)
 
 
-class Found(NamedTuple):
+class Answer(NamedTuple):
+    """A final answer as the reply has it, and in the form in which answers are compared."""
+
     written: str
     canonical: str
 
 
 def final_answer(
     reply: str, kind: AnswerKind, pattern: re.Pattern[str] | None = None, *, cut_off: bool = False
-) -> Found | None:
-    """A reply that was `cut_off` has an answer only if it marks one: its last number is a step on the way."""
+) -> Answer | None:
+    """The reply's answer, or None. One that was `cut_off` must mark it: its last number is a step on the way."""
     reply = last_word(reply).strip()
     read, unmarked = _READERS[kind]
     if pattern is not None:
-        return next((read(Marked(captured(match).strip(), True)) for match in list(pattern.finditer(reply))[-1:]), None)
-    if kind == "literal" and (whole := read(Marked(reply, True))) and not reply.startswith(('{"answer', '{"final_')):
+        return next(
+            (read(MarkedAnswer(captured(match).strip(), True)) for match in list(pattern.finditer(reply))[-1:]), None
+        )
+    if (
+        kind == "literal"
+        and (whole := read(MarkedAnswer(reply, True)))
+        and not reply.startswith(('{"answer', '{"final_'))
+    ):
         return whole
     marked = marked_answers(reply)
     found = next(filter(None, map(read, marked)), None)
@@ -57,17 +64,17 @@ def final_answer(
     return unmarked(reply)
 
 
-def reference_answer(reference: str, kind: AnswerKind) -> Found | None:
-    """A reference may be a worked solution that marks its answer, as GSM8K's and MATH's are."""
+def reference_answer(reference: str, kind: AnswerKind) -> Answer | None:
+    """The answer in a reference, which may be a worked solution that marks it, as in GSM8K. None if unreadable."""
     if kind == "text":
-        return Found(reference, normalised(reference) or reference.strip().casefold())
+        return Answer(reference, normalised(reference) or reference.strip().casefold())
     read = _READERS[kind][0]
     candidates = [] if kind == "literal" else marked_answers(reference)
-    return next(filter(None, map(read, [*candidates, Marked(reference.strip(), True)])), None)
+    return next(filter(None, map(read, [*candidates, MarkedAnswer(reference.strip(), True)])), None)
 
 
 def likely_kinds(references: Sequence[Sequence[str]]) -> list[AnswerKind]:
-    """For the problems of one slice. Among formulas, or among literals, a plain number is one of them."""
+    """The kind of each problem in one slice. Among formulas, or among literals, a plain number is one of them."""
     kinds = [_likely_kind(accepted) for accepted in references]
     if 10 * kinds.count("math") >= len(kinds):
         return [kind if kind == "choice" else "math" for kind in kinds]
@@ -80,52 +87,52 @@ def _likely_kind(accepted: Sequence[str]) -> AnswerKind:
     if all(each.startswith(("[", "(", "{", "'", '"', "b'")) and _parsed(each) for each in accepted):
         return "literal"
     texts = [next((marked.sentence for marked in marked_answers(each)), each).strip() for each in accepted]
-    if all(NUMBER.fullmatch(plainly(text).strip("$%€£")) and re.search(r"\d", text) for text in texts):
+    if all(NUMBER.fullmatch(without_typography(text).strip("$%€£")) and re.search(r"\d", text) for text in texts):
         return "number"
     if all(re.fullmatch(r"\(?[A-J]\)?|(?i:yes|no|true|false)", text) for text in texts):
         return "choice"
     return "math" if any(_LATEX.search(text) for text in texts) else "text"
 
 
-def _text(marked: Marked) -> Found | None:
+def _text(marked: MarkedAnswer) -> Answer | None:
     text = marked.sentence.strip()
     if marked.enclosed:
         text = re.sub(r"\\text\w*\{([^{}]*)\}", r"\1", text)
-    return Found(text, normalised(text) or text.casefold()) if text else None
+    return Answer(text, normalised(text) or text.casefold()) if text else None
 
 
-def _number(marked: Marked) -> Found | None:
+def _number(marked: MarkedAnswer) -> Answer | None:
     written = marked.sentence
-    text = plainly(written.rpartition("=")[2])
+    text = without_typography(written.rpartition("=")[2])
     numbers = list(NUMBER.finditer(text))
     if marked.enclosed:
         if len(numbers) == 1 and not _SYMBOLIC.search(text):
-            return Found(written, exact(numbers[0]))
+            return Answer(written, exact_value(numbers[0]))
         # Several numbers or a formula: an answer, though it equals no number.
-        return Found(written, "".join(text.split())) if numbers or "\\" in text else None
+        return Answer(written, "".join(text.split())) if numbers or "\\" in text else None
     if not numbers or text.count(" ", 0, numbers[0].start()) > 3:
         return None
     if re.match(r" ?(?:or\b|[-+*/^×\\√])(?! ?[a-z]{2,} )", text[numbers[0].end() :]) and numbers[1:]:
-        return Found(written, "".join(text.rstrip(".").split()))
-    return Found(numbers[0][0], exact(numbers[0]))
+        return Answer(written, "".join(text.rstrip(".").split()))
+    return Answer(numbers[0][0], exact_value(numbers[0]))
 
 
-def _last_number(reply: str) -> Found | None:
-    numbers = list(NUMBER.finditer(plainly(reply[-_LONGEST_LITERAL:])))
-    return Found(numbers[-1][0], exact(numbers[-1])) if numbers else None
+def _last_number(reply: str) -> Answer | None:
+    numbers = list(NUMBER.finditer(without_typography(reply[-_LONGEST_LITERAL:])))
+    return Answer(numbers[-1][0], exact_value(numbers[-1])) if numbers else None
 
 
-def _choice(marked: Marked) -> Found | None:
+def _choice(marked: MarkedAnswer) -> Answer | None:
     found = _OPTION.match(_EMPHASIS.sub("", marked.text).strip())
     return _chosen(found) if found else None
 
 
-def _chosen(found: re.Match[str]) -> Found:
+def _chosen(found: re.Match[str]) -> Answer:
     written = captured(found)
-    return Found(written, _YES_OR_NO.get(written.lower(), written.upper()))
+    return Answer(written, _YES_OR_NO.get(written.lower(), written.upper()))
 
 
-def _unmarked_choice(reply: str) -> Found | None:
+def _unmarked_choice(reply: str) -> Answer | None:
     """The first or last line, or an option in brackets. A reply that goes through several options has chosen none."""
     lines = [line.strip() for line in _EMPHASIS.sub("", reply).splitlines() if line.strip()]
     stated = [found for found in map(_OPTION.match, lines[:1] + lines[-1:]) if found]
@@ -136,7 +143,7 @@ def _unmarked_choice(reply: str) -> Found | None:
     return chosen[-1] if len({each.canonical for each in chosen}) == 1 else None
 
 
-def _formula(marked: Marked) -> Found | None:
+def _formula(marked: MarkedAnswer) -> Answer | None:
     """Its canonical form needs sympy, and is made later in a worker."""
     text = marked.sentence.strip()
     if formulas := _FORMULA.search(text.replace("\\$", "")):
@@ -145,29 +152,29 @@ def _formula(marked: Marked) -> Found | None:
     elif not marked.enclosed and _WORDY.search(text):
         return _number(marked)
     text = text.strip("* \n").removesuffix(".")
-    return Found(text, text) if 0 < len(text) <= _LONGEST_FORMULA else None
+    return Answer(text, text) if 0 < len(text) <= _LONGEST_FORMULA else None
 
 
-def _last_formula(reply: str) -> Found | None:
+def _last_formula(reply: str) -> Answer | None:
     last_line = reply[-_LONGEST_FORMULA:] if reply.endswith(("$$", "\\]")) else reply.rpartition("\n")[2][-5_000:]
     formulas = list(_FORMULA.finditer(last_line))
     if formulas and not re.search(r"\d", last_line[formulas[-1].end() :]):
-        return _formula(Marked(captured(formulas[-1]), True))
-    return _last_number(reply) if "\n" in reply or _WORDY.search(reply) else _formula(Marked(reply, True))
+        return _formula(MarkedAnswer(captured(formulas[-1]), True))
+    return _last_number(reply) if "\n" in reply or _WORDY.search(reply) else _formula(MarkedAnswer(reply, True))
 
 
-def _literal(marked: Marked) -> Found | None:
+def _literal(marked: MarkedAnswer) -> Answer | None:
     text = marked.text
     candidates = [text, *(captured(found).strip() for found in list(_FENCED.finditer(text))[-1:])]
     if not marked.enclosed:
         candidates += [marked.sentence.strip("*. ")]
     candidates += [each.partition("==")[2].strip() for each in candidates if each.startswith("assert ")]
-    return next((Found(each, form) for each in candidates if (form := _parsed(each))), None)
+    return next((Answer(each, form) for each in candidates if (form := _parsed(each))), None)
 
 
-def _last_literal(reply: str) -> Found | None:
-    return _literal(Marked(reply.rpartition("\n")[2].strip(), True)) or (
-        _literal(Marked(reply, True)) if reply.endswith("```") else None
+def _last_literal(reply: str) -> Answer | None:
+    return _literal(MarkedAnswer(reply.rpartition("\n")[2].strip(), True)) or (
+        _literal(MarkedAnswer(reply, True)) if reply.endswith("```") else None
     )
 
 
@@ -178,22 +185,26 @@ def _parsed(text: str) -> str | None:
     for parse in (ast.literal_eval, json.loads):
         try:
             with warnings.catch_warnings(action="ignore"):
-                return _spelt(parse(text))
+                return _literal_text(parse(text))
         except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError, OverflowError):
             continue
     return None
 
 
-def _spelt(value: object) -> str:
+def _literal_text(value: object) -> str:
     match value:
         case dict():
-            return "{" + ", ".join(sorted(f"{_spelt(key)}: {_spelt(entry)}" for key, entry in value.items())) + "}"
+            return (
+                "{"
+                + ", ".join(sorted(f"{_literal_text(key)}: {_literal_text(entry)}" for key, entry in value.items()))
+                + "}"
+            )
         case set() if value:
-            return "{" + ", ".join(sorted(map(_spelt, value))) + "}"
+            return "{" + ", ".join(sorted(map(_literal_text, value))) + "}"
         case list():
-            return f"[{', '.join(map(_spelt, value))}]"
+            return f"[{', '.join(map(_literal_text, value))}]"
         case tuple():
-            return f"({', '.join(map(_spelt, value))}{',' * (len(value) == 1)})"
+            return f"({', '.join(map(_literal_text, value))}{',' * (len(value) == 1)})"
         case bool() | float() if float(value).is_integer():
             return str(int(value))
         case _ if value is Ellipsis:
@@ -201,8 +212,8 @@ def _spelt(value: object) -> str:
     return repr(value)
 
 
-_READERS: dict[AnswerKind, tuple[Callable[[Marked], Found | None], Callable[[str], Found | None]]] = {
-    "text": (_text, lambda reply: _text(Marked(reply, True))),
+_READERS: dict[AnswerKind, tuple[Callable[[MarkedAnswer], Answer | None], Callable[[str], Answer | None]]] = {
+    "text": (_text, lambda reply: _text(MarkedAnswer(reply, True))),
     "number": (_number, _last_number),
     "choice": (_choice, _unmarked_choice),
     "math": (_formula, _last_formula),

@@ -3,17 +3,19 @@
 import importlib.util
 import logging
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from typing import Any, NamedTuple
 
 from jurybox.errors import JuryboxError
-from jurybox.parallel import cores
-from jurybox.workers.pool import start_pool
+from jurybox.parallel import Pool, cores
 
 _SECONDS = 5
 _DIGITS = 12
 
 
 class Compared(NamedTuple):
+    """A formula's canonical form, and whether it equals a reference."""
+
     canonical: str
     passed: bool | None
     """None without a reference, or when the comparison ran out of time."""
@@ -24,12 +26,13 @@ Question = tuple[Sequence[str], Sequence[str]]
 
 
 def compare_formulas(questions: Sequence[Question], workers: int | None) -> Iterator[dict[str, Compared]]:
+    """For each question in turn, what came of each of its answers."""
     if importlib.util.find_spec("math_verify") is None:
         raise JuryboxError(
             "Grading formulas needs math-verify. Install it with: pip install 'jurybox[math]'. "
             "Or give another kind with --answer."
         )
-    with start_pool(min(workers or cores(), 1 + len(questions) // 50)) as pool:
+    with closing(Pool(min(workers or cores(), 1 + len(questions) // 50))) as pool:
         for future in [pool.submit(_compare, question) for question in questions]:
             yield future.result()
 

@@ -13,8 +13,14 @@ from jurybox.arrays import Bools
 from jurybox.errors import JuryboxError
 from jurybox.formatting import counted
 from jurybox.ingest.faults import listed, shown
-from jurybox.produce.collect.matchups import judged_matchups
-from jurybox.produce.collect.submissions import Submission, answered_runs, drawn, submissions_by_id
+from jurybox.produce.collect.submissions import (
+    SHORTEST_REVEALING_NAME,
+    Submission,
+    answered_runs,
+    judged_matchups,
+    seeded_sample,
+    submissions_by_id,
+)
 from jurybox.records.dataset import ABSENT, Dataset
 from jurybox.records.kinds import run_item_id
 from jurybox.records.opinions import Opinions
@@ -23,13 +29,14 @@ from jurybox.replies.reasoning import last_word
 Kind = Literal["label", "preference", "rating"]
 
 _UNNAMED_LABELLER = "human"
-_SHORTEST_TELLING_NAME = 5
 _GIVE_TEXTS = "Add the runs and problems that were judged, or records with 'item_id', 'text' and 'prompt'."
 _GIVE_PAIRS = "Add the runs and problems that were compared, or records with 'item_id', 'text_a' and 'text_b'."
 
 
 @dataclass(frozen=True)
 class Request:
+    """The flags of `label`, checked against each other."""
+
     count: int
     seed: int
     pairs: bool = False
@@ -64,6 +71,8 @@ class Card:
 
 @dataclass(frozen=True)
 class Sample:
+    """The questions that are left to ask, and the counts of the draw."""
+
     kind: Kind
     scale: tuple[int, int] | None
     cards: list[Card]
@@ -87,6 +96,7 @@ class _Draw(NamedTuple):
 
 
 def draw_sample(dataset: Dataset, request: Request) -> Sample:
+    """The request's sample, with a card for each question that nobody has answered yet."""
     kind = _kind(dataset, request)
     cards, draw = {"label": _labels, "preference": _preferences, "rating": _ratings}[kind](dataset, request)
     if taskless := len({card.record["item_id"] for card in cards if not card.task}):
@@ -214,7 +224,7 @@ def _draw(
     ids: Iterable[str], is_done: Callable[[str], bool], texts: Mapping[str, object], request: Request, remedy: str
 ) -> _Draw:
     """The first items in the seed's order, labelled or not, so that a larger count holds every smaller one."""
-    order = [item.item_id for item in drawn(map(_Item, ids), None, request.seed)]
+    order = [item.item_id for item in seeded_sample(map(_Item, ids), None, request.seed)]
     if not order:
         raise JuryboxError(f"The input holds nothing to label. {remedy}")
     pending: list[str] = []
@@ -245,11 +255,11 @@ def _card(question: str, answers: Sequence[Submission], record: dict[str, Any]) 
 def _warn_of_names(cards: Sequence[Card], dataset: Dataset) -> None:
     """Cutting a name out might change whether the answer is right."""
     columns = dataset.runs.subject, dataset.items.subject, dataset.pairs.subject_a, dataset.rated.subject
-    names = {name for column in columns for name in column.names if len(name) >= _SHORTEST_TELLING_NAME}
+    names = {name for column in columns for name in column.names if len(name) >= SHORTEST_REVEALING_NAME}
     if not names:
         return
     pattern = re.compile(rf"(?<!\w)({'|'.join(map(re.escape, sorted(names)))})(?!\w)", re.IGNORECASE)
-    if telling := {card.record["item_id"] for card in cards if any(map(pattern.search, card.answers))}:
+    if revealing := {card.record["item_id"] for card in cards if any(map(pattern.search, card.answers))}:
         progress.warn(
-            f"In {counted(len(telling), 'item')} an answer holds a model's name, which the labeller will see."
+            f"In {counted(len(revealing), 'item')} an answer holds a model's name, which the labeller will see."
         )

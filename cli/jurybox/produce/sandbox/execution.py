@@ -25,12 +25,14 @@ from jurybox.settings import Settings
 
 _BATCH = 16
 """About a tenth of a second's work, against the few milliseconds that a cluster spends on a task."""
-_IDLE_LINE = re.compile(r"[ \t]*+(?:#[^'\"\r\0]*+)?")
+_BLANK_OR_COMMENT = re.compile(r"[ \t]*+(?:#[^'\"\r\0]*+)?")
 """Blank or a comment. With a quote in it, it might be the end of a string."""
 
 
 @dataclass
 class Tally:
+    """The counts behind the closing summary."""
+
     executed: int = 0
     programs: int = 0
     tested: int = 0
@@ -53,6 +55,7 @@ class _Step(NamedTuple):
 
 
 def execute_runs(dataset: Dataset, settings: Settings, out: Path, *, isolated: bool = True) -> Tally:
+    """Write every run to `out` with what its code did, and return the counts."""
     executor = ready_executor(settings, _runnable_problems(dataset), isolated)
     steps, ahead = itertools.tee(_steps(dataset, settings.execute.each_run))
     batches = map_batches(
@@ -104,6 +107,7 @@ def _runnable_problems(dataset: Dataset) -> list[Problem]:
 
 
 def rows_by_problem(runs: Runs) -> Iterator[tuple[str, list[int]]]:
+    """Each problem's id, with the rows of its runs."""
     order = np.argsort(runs.problem.codes, kind="stable")
     for rows in np.split(order, np.flatnonzero(np.diff(runs.problem.codes[order])) + 1):
         if len(rows):
@@ -143,9 +147,9 @@ def _without_closing_comments(code: str) -> str:
     if "#" not in code:
         return code
     lines = code.split("\n")
-    while len(lines) > 1 and _IDLE_LINE.fullmatch(lines[-1]):
+    while len(lines) > 1 and _BLANK_OR_COMMENT.fullmatch(lines[-1]):
         lines.pop()
-    if len(lines) == 1 and _IDLE_LINE.fullmatch(lines[0]):
+    if len(lines) == 1 and _BLANK_OR_COMMENT.fullmatch(lines[0]):
         return lines[0].partition("#")[0] + "#"
     return "\n".join(lines)
 
@@ -176,7 +180,7 @@ def _why_not_run(problem: Problem | None, record: dict[str, Any]) -> str:
 def _ungraded(outcome: Outcome, trial: Trial) -> Outcome:
     """What the answer gave still counts for consistency, but not the part that is the same for any answer."""
     result = outcome.result
-    if trial.blind and isinstance(result, dict):
+    if trial.same_for_all and isinstance(result, dict):
         result = {section: entries for section, entries in result.items() if section != "tests"} or UNSET
     return Outcome(None, result, outcome.crash)
 
@@ -198,10 +202,12 @@ def _fill_in(record: dict[str, Any], outcome: Outcome, tally: Tally) -> None:
 
 
 def ungraded_runs(tally: Tally) -> str:
+    """A phrase such as "6 runs of 3 problems"."""
     return f"{counted(tally.ungraded.total(), 'run')} of {counted(len(tally.ungraded), 'problem')}"
 
 
 def summary(tally: Tally, out: Path) -> list[str]:
+    """The lines that `execute` ends with."""
     lines = [f"Executed {counted(tally.executed, 'run')} as {counted(tally.programs, 'program')}."]
     if tally.tested:
         lines.append(f"Passed: {tally.passed:,} of {tally.tested:,} with tests.")

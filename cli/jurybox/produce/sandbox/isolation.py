@@ -1,10 +1,13 @@
 """A sandbox that has been seen to work: bubblewrap, the user's container command, or on request none."""
 
 import functools
+import importlib.util
+import json
 import os
 import secrets
 import shutil
 import subprocess
+import sys
 import tempfile
 import threading
 from dataclasses import dataclass
@@ -15,9 +18,16 @@ import msgspec
 
 from jurybox import progress
 from jurybox.errors import JuryboxError
-from jurybox.produce.sandbox.process import BOOT, Finished, payload, run_process
-from jurybox.produce.sandbox.python_installation import PythonInstallation, find_python
+from jurybox.produce.sandbox.process import BOOT, ProcessResult, payload, run_process
 from jurybox.settings.execute import ExecuteSettings
+
+_OLDEST = [3, 9]
+_DESCRIBE = """
+import importlib.util, json, site, sys
+print()
+print(json.dumps([sys.version_info[:2], importlib.util.MAGIC_NUMBER.hex(), sys.executable, sys.path,
+                  [sys.prefix, sys.base_prefix, sys.base_exec_prefix], site.getusersitepackages()]))
+"""
 
 SCRATCH = "/tmp"
 OTHER_WAYS = "Or give a container command with --container; see docs/executing.md."
@@ -53,12 +63,62 @@ _DEVICES = ("/dev/null", "/dev/urandom")
 _DEVICE_LINKS = {"shm": SCRATCH, "stdin": "/proc/self/fd/0", "stdout": "/proc/self/fd/1", "stderr": "/proc/self/fd/2"}
 
 
+@dataclass(frozen=True)
+class PythonInstallation:
+    """The interpreter that runs the code, and what of it the sandbox must show."""
+
+    executable: str
+    path: tuple[str, ...] = ()
+    """Its `sys.path`. Empty: the standard library, wherever the interpreter finds it."""
+    folders: tuple[str, ...] = ()
+    """What must be visible for it to run."""
+    shares_bytecode: bool = False
+    """It can run what this process compiles."""
+
+
+def find_python(name: str | None) -> PythonInstallation:
+    """The named interpreter with its packages, or else this one with none."""
+    if name is None:
+        own = Path(getattr(sys, "_base_executable", sys.executable)).resolve()
+        return PythonInstallation(str(own), (), _libraries([sys.base_prefix, sys.base_exec_prefix]), True)
+    found = shutil.which(str(Path(name).expanduser()) if name.startswith("~") else name)
+    if found is None:
+        raise JuryboxError(f"no interpreter '{name}'. Give --python a path such as .venv/bin/python.")
+    try:
+        answer = subprocess.run(
+            [found, "-E", "-c", "import sys; del sys.path[0]" + _DESCRIBE],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=120,
+        )
+        version, magic, executable, path, prefixes, user_packages = json.loads(answer.stdout.splitlines()[-1])
+    except (OSError, ValueError, TypeError, IndexError, subprocess.TimeoutExpired):
+        version = [0, 0]
+    if version < _OLDEST:
+        raise JuryboxError(f"'{name}' does not run as Python 3.9 or later. Give --python another interpreter.")
+    folders = _libraries(prefixes) + ((user_packages,) if user_packages in path else ())
+    # An editable install points into the user's own files, which stay out of sight.
+    visible = [entry for entry in path if Path(entry).exists() and any(map(Path(entry).is_relative_to, folders))]
+    return PythonInstallation(
+        os.path.realpath(executable), tuple(visible), folders, magic == importlib.util.MAGIC_NUMBER.hex()
+    )
+
+
+def _libraries(prefixes: list[str]) -> tuple[str, ...]:
+    """Only the library folders: a prefix can be a home or a project."""
+    places = [place for prefix in prefixes for place in (Path(prefix), Path(prefix).resolve())]
+    folders = [place / name for place in places for name in ("lib", "lib64", "local/lib")]
+    return tuple(dict.fromkeys(str(folder) for folder in folders if folder.is_dir()))
+
+
 class SandboxError(JuryboxError):
     """The sandbox failed, which says nothing about the code in it."""
 
 
 @dataclass(frozen=True)
 class Sandbox:
+    """An interpreter, its limits and the command that isolates it."""
+
     settings: ExecuteSettings
     interpreter: PythonInstallation
     wrapper: tuple[str, ...] = ()
@@ -66,14 +126,14 @@ class Sandbox:
     own_processes: int = 1
     """The sandbox's processes that count against the program's limit."""
 
-    def run(self, kind: str, job: dict[str, Any], start_seconds: float | None = None) -> Finished:
+    def run(self, kind: str, job: dict[str, Any], start_seconds: float | None = None) -> ProcessResult:
         """Run a job in a fresh sandbox."""
         if self.wrapper:
             return self._run(kind, job, SCRATCH, start_seconds)
         with tempfile.TemporaryDirectory(prefix="jurybox-", ignore_cleanup_errors=True) as folder:
             return self._run(kind, job, folder, start_seconds)
 
-    def _run(self, kind: str, job: dict[str, Any], folder: str, start_seconds: float | None) -> Finished:
+    def _run(self, kind: str, job: dict[str, Any], folder: str, start_seconds: float | None) -> ProcessResult:
         settings, token = self.settings, secrets.token_hex(16)
         # A job may fork copies of itself, one at a time, each with its own time limit.
         copies = job.get("copies", 0)
@@ -112,7 +172,7 @@ class Sandbox:
 
 
 def open_sandbox(settings: ExecuteSettings, isolated: bool = True) -> Sandbox:
-    """Raises SandboxError, with the remedy, unless a program can run here with every limit in force."""
+    """A sandbox in which a program has run with every limit in force. Raises SandboxError, with the remedy."""
     if not isolated:
         if os.name != "posix":
             raise SandboxError("--no-isolation needs Linux or macOS. Use --container; see docs/executing.md.")
@@ -156,6 +216,7 @@ def _limits_processes(sandbox: Sandbox) -> bool:
 
 
 def find_bubblewrap() -> str:
+    """The path of `bwrap`. Raises JuryboxError, with the remedy, if it is not installed."""
     found = shutil.which("bwrap")
     if found is None:
         raise JuryboxError(

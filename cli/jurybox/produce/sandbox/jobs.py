@@ -11,7 +11,7 @@ from jurybox.code.extract import defines, extract_code, is_body
 from jurybox.code.tokens import orders_rows, pieces_of, without_comments
 from jurybox.errors import JuryboxError
 from jurybox.produce.sandbox.process import Piece, compile_quietly, piece
-from jurybox.produce.sandbox.python_tests import free_names, idle_check, observed_tests
+from jurybox.produce.sandbox.python_tests import free_names, observed_tests, vacuous_check
 from jurybox.records.kinds import Problem, StdioTest
 
 _CLAUSE = re.compile(r"[();,]|\b(?:order\s+by|limit|offset)\b", re.IGNORECASE)
@@ -30,27 +30,28 @@ class NoCode(Exception):
 
 
 def language_of(problem: Problem) -> str:
-    """A problem that names no language is Python if it has anything to run code against."""
+    """The problem's language. One that names none is Python if it has anything to run code against, else text."""
     return problem.language or ("python" if problem.tests or problem.probes or problem.entry_point else "text")
 
 
 def code_of(problem: Problem, reply: str) -> str:
+    """The code in a reply."""
     return extract_code(reply, language_of(problem), problem.entry_point).rstrip()
 
 
 def make_job(problem: Problem, code: str, *, precompiled: bool, seeded: bool, now: str) -> dict[str, Any]:
-    """Raises NoCode or SyntaxError for an answer that needs no sandbox to be seen to fail."""
+    """The job that runs an answer. Raises NoCode or SyntaxError for one that needs no sandbox to be seen to fail."""
     job = steps_of(problem, precompiled)
     if language_of(problem) == "sql":
         if not without_comments(code, "sql").strip("; \t\n"):
             raise NoCode
         answer = {"code": code, "ordered": orders_rows(code), "copies": 1 + len(job["references"])}
-        return job | answer | _surroundings(problem, [code], seeded, now)
+        return job | answer | _preparations(problem, [code], seeded, now)
     if not code:
         raise NoCode
     sources = sources_of(problem, code)
     answer = {"code": [piece(source, "answer", precompiled) for source in sources], "copies": len(job["stdio"])}
-    return job | answer | _surroundings(problem, sources, seeded, now)
+    return job | answer | _preparations(problem, sources, seeded, now)
 
 
 def make_trial(problem: Problem, *, precompiled: bool, now: str) -> dict[str, Any]:
@@ -58,7 +59,7 @@ def make_trial(problem: Problem, *, precompiled: bool, now: str) -> dict[str, An
     job: dict[str, Any] = steps_of(problem, precompiled) | {"copies": _TRIAL_COPIES}
     if language_of(problem) == "sql":
         job["copies"] += len(job["references"])
-        return job | {"probes": []} | _surroundings(problem, [], True, now)
+        return job | {"probes": []} | _preparations(problem, [], True, now)
     opening = _completed(_prompt_code(problem.prompt, problem.entry_point) or "") or ""
     with warnings.catch_warnings(action="ignore"):
         free = free_names(_python_statements(problem))
@@ -69,16 +70,16 @@ def make_trial(problem: Problem, *, precompiled: bool, now: str) -> dict[str, An
         asked_for, unbound = re.findall(r"(?m)^def (\w+)", opening)[-1:], free
     stand_ins = {"asked_for": asked_for, "unbound": unbound, "modules": modules}
     prompt = [piece(opening, "answer", precompiled)]
-    return job | stand_ins | {"prompt": prompt} | _surroundings(problem, [opening], True, now)
+    return job | stand_ins | {"prompt": prompt} | _preparations(problem, [opening], True, now)
 
 
-def idle_test(problem: Problem) -> str | None:
+def vacuous_test(problem: Problem) -> str | None:
     """A check that can be seen never to fail without running it, with the remedy."""
     with warnings.catch_warnings(action="ignore"):
-        return idle_check(_python_statements(problem), problem.entry_point)
+        return vacuous_check(_python_statements(problem), problem.entry_point)
 
 
-def _surroundings(problem: Problem, sources: list[str], seeded: bool, now: str) -> dict[str, Any]:
+def _preparations(problem: Problem, sources: list[str], seeded: bool, now: str) -> dict[str, Any]:
     """What the sandbox prepares only for code that mentions it, since each takes longer than most programs."""
     own = "\n".join([problem.setup or "", *_statements(problem), *problem.probes])
     everything = "\n".join([own, *sources])

@@ -58,6 +58,7 @@ class Mutation(NamedTuple):
     after: str
 
     def applied(self, source: str) -> str:
+        """The source with this mistake in it."""
         data = source.encode()
         return (data[: self.start] + self.after.encode() + data[self.start + len(self.before) :]).decode()
 
@@ -68,7 +69,7 @@ class _Original(NamedTuple):
     code: str
 
 
-class _Plot(NamedTuple):
+class _Planting(NamedTuple):
     executor: Executor
     problem: Problem
     originals: list[_Original]
@@ -88,8 +89,8 @@ def plant_defects(
     if not tested:
         raise JuryboxError("nothing to plant in: no run has a Python problem with 'tests'. Give the problems too.")
     executor = ready_executor(settings, (problem for problem, _ in tested), isolated)
-    plots = (
-        _Plot(
+    plantings = (
+        _Planting(
             executor,
             problem,
             _originals(dataset, problem, rows, settings.seed, per_problem),
@@ -99,7 +100,7 @@ def plant_defects(
         for problem, rows in tested
     )
     kinds: Counter[str] = Counter()
-    planted = map_batches(_plant, plots, workers=settings.workers, scheduler=settings.scheduler)
+    planted = map_batches(_plant, plantings, workers=settings.workers, scheduler=settings.scheduler)
     with (
         writing_records(out, dataset, None) as write,
         closing(planted),
@@ -119,6 +120,7 @@ def plant_defects(
 
 
 def summary(kinds: Counter[str], out: Path) -> str:
+    """What `plant` ends with."""
     shares = ", ".join(f"{kind} {count:,}" for kind, count in kinds.most_common())
     return f"Planted {counted(kinds.total(), 'defect')} ({shares}).\nWrote {out}"
 
@@ -136,26 +138,26 @@ def _originals(dataset: Dataset, problem: Problem, rows: list[int], seed: int, w
     return originals[: _TRIES_PER_DEFECT * wanted]
 
 
-def _plant(plot: _Plot) -> list[dict[str, Any]]:
+def _plant(planting: _Planting) -> list[dict[str, Any]]:
     items: dict[str, dict[str, Any]] = {}
     spent: set[str] = set()
     for _, (original, mutation, text) in zip(
-        range(_TRIES_PER_DEFECT * plot.wanted), _in_turn(plot, spent), strict=False
+        range(_TRIES_PER_DEFECT * planting.wanted), _in_turn(planting, spent), strict=False
     ):
-        code = code_of(plot.problem, text)
-        outcome = plot.executor.run(plot.problem, code)
+        code = code_of(planting.problem, text)
+        outcome = planting.executor.run(planting.problem, code)
         # A mutant that gives no result at all is too plain to test a judge, and a time limit proves no defect.
         if outcome.passed is False and outcome.crash is None:
-            items.setdefault(code, _item(plot.problem, original, mutation, text))
+            items.setdefault(code, _item(planting.problem, original, mutation, text))
             spent.add(original.item_id)
-            if len(items) == plot.wanted:
+            if len(items) == planting.wanted:
                 break
     return list(items.values())
 
 
-def _in_turn(plot: _Plot, spent: set[str]) -> Iterator[tuple[_Original, Mutation, str]]:
+def _in_turn(planting: _Planting, spent: set[str]) -> Iterator[tuple[_Original, Mutation, str]]:
     """One defect from each original before a second from any. The caller adds to `spent` when it keeps one."""
-    supplies = [(original, _mutants(plot, original)) for original in plot.originals]
+    supplies = [(original, _mutants(planting, original)) for original in planting.originals]
     while supplies:
         spent.clear()
         for original, mutants in supplies:
@@ -166,24 +168,24 @@ def _in_turn(plot: _Plot, spent: set[str]) -> Iterator[tuple[_Original, Mutation
         supplies = [supply for supply in supplies if supply[0].item_id in spent]
 
 
-def _mutants(plot: _Plot, original: _Original) -> Iterator[tuple[Mutation, str]]:
+def _mutants(planting: _Planting, original: _Original) -> Iterator[tuple[Mutation, str]]:
     """The whole reply with one token of its code changed, if the sandbox confirms that the original passes."""
-    if not plot.executor.run(plot.problem, original.code).passed:
+    if not planting.executor.run(planting.problem, original.code).passed:
         return
-    source = sources_of(plot.problem, original.code)[-1]
+    source = sources_of(planting.problem, original.code)[-1]
     before, found, after = original.reply.replace("\r\n", "\n").rpartition(original.code)
     if not found or not source.endswith(original.code):
         return
     prompt = source.removesuffix(original.code)
     mutations = [mutation for mutation in mutations_of(source) if mutation.start >= len(prompt.encode())]
-    random.Random(ascii((plot.seed, original.code))).shuffle(mutations)
+    random.Random(ascii((planting.seed, original.code))).shuffle(mutations)
     for mutation in mutations:
         text = before + mutation.applied(source).removeprefix(prompt) + after
         yield mutation, text.replace("\n", "\r\n") if "\r\n" in original.reply else text
 
 
 def _item(problem: Problem, original: _Original, mutation: Mutation, text: str) -> dict[str, Any]:
-    """It names no subject, so that it never counts for or against one."""
+    """The record of a defect. It names no subject, so that it never counts for or against one."""
     return {
         "item_id": "planted-" + hashlib.sha256(ascii((problem.problem_id, text)).encode()).hexdigest()[:16],
         "problem_id": problem.problem_id,

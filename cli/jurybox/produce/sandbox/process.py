@@ -42,7 +42,7 @@ _GRACE_SECONDS = 2
 
 
 def compile_quietly(source: str, name: str, mode: str = "exec") -> bytes:
-    """Compiling runs nothing. Raises SyntaxError, also for code too large or too deep to compile."""
+    """Marshalled code; nothing is run. Raises SyntaxError, also for code too large or too deep to compile."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
@@ -52,6 +52,7 @@ def compile_quietly(source: str, name: str, mode: str = "exec") -> bytes:
 
 
 def piece(source: str, name: str, precompiled: bool, mode: str = "exec") -> Piece:
+    """Source as it is sent to the sandbox: compiled, if its interpreter can run our bytecode."""
     return compile_quietly(source, name, mode) if precompiled else source, name, mode
 
 
@@ -73,7 +74,9 @@ def _loader_and_modules(kind: str, precompiled: bool) -> tuple[bytes | str, list
 
 
 @dataclass(frozen=True)
-class Finished:
+class ProcessResult:
+    """How a sandboxed process ended, and what it reported."""
+
     reports: dict[str, Any]
     """What the driver sent, by kind."""
     status: int
@@ -85,7 +88,7 @@ class Finished:
 
 def run_process(
     command: Sequence[str], environment: Mapping[str, str] | None, payload: bytes, token: str, deadline: float
-) -> Finished:
+) -> ProcessResult:
     """Start the command, send it the payload, and return the reports marked with `token` once it has ended."""
     stopped = None
 
@@ -122,7 +125,7 @@ def run_process(
             raise
         finally:
             timer.cancel()
-    return Finished(_reports(output, token), status, stopped, output[-600:].decode(errors="replace").strip())
+    return ProcessResult(_reports(output, token), status, stopped, output[-600:].decode(errors="replace").strip())
 
 
 def _read(stream: Any) -> bytes:

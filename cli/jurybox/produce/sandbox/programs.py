@@ -12,8 +12,8 @@ from msgspec import UNSET, Struct
 from jurybox import progress
 from jurybox.errors import JuryboxError
 from jurybox.produce.sandbox.isolation import Sandbox, SandboxError, open_sandbox
-from jurybox.produce.sandbox.jobs import NoCode, idle_test, language_of, make_job, make_trial, steps_of
-from jurybox.produce.sandbox.process import Finished
+from jurybox.produce.sandbox.jobs import NoCode, language_of, make_job, make_trial, steps_of, vacuous_test
+from jurybox.produce.sandbox.process import ProcessResult
 from jurybox.records.kinds import Problem, StdioTest
 from jurybox.settings import Settings
 from jurybox.settings.execute import ExecuteSettings
@@ -23,6 +23,8 @@ _LIMIT_OF_SIGNAL = {24: "time limit", 25: "output limit", 27: "time limit"}
 
 
 class Outcome(Struct, frozen=True):
+    """What one program did: the fields that its runs are given."""
+
     passed: bool | None = None
     """None when the problem has no tests."""
     result: Any = UNSET
@@ -34,7 +36,7 @@ class Trial(Struct, frozen=True):
 
     flaw: str | None = None
     """Why they cannot grade an answer, with the remedy. None if they can."""
-    blind: bool = False
+    same_for_all: bool = False
     """They give every answer the same result."""
 
 
@@ -48,9 +50,11 @@ class Executor:
     """The time that every SQL program reads."""
 
     def sandbox(self) -> Sandbox:
-        return _opened(self.settings, self.isolated)
+        """This process's sandbox, opened and checked on first use."""
+        return _cached_sandbox(self.settings, self.isolated)
 
     def run(self, problem: Problem, code: str) -> Outcome:
+        """What the code does in a fresh sandbox."""
         failed = False if problem.tests else None
         precompiled = self.sandbox().interpreter.shares_bytecode
         try:
@@ -67,7 +71,8 @@ class Executor:
         return Outcome(passed, crash=_cause_of_death(finished))
 
     def try_tests(self, problem: Problem) -> Trial:
-        idle = idle_test(problem)
+        """Whether the problem's tests can fail a wrong answer."""
+        idle = vacuous_test(problem)
         expected = [test.stdout for test in problem.tests if isinstance(test, StdioTest)]
         if not problem.tests or any(map(str.strip, expected)):
             return Trial(idle)  # No stand-in prints what is expected.
@@ -78,15 +83,15 @@ class Executor:
         reports = finished.reports
         if "missing" in reports:
             remedy = "If they need packages, name their interpreter with --python."
-            return Trial(f"no answer can pass its tests: {reports['missing']}. {remedy}", blind=True)
+            return Trial(f"no answer can pass its tests: {reports['missing']}. {remedy}", same_for_all=True)
         if "nothing" not in reports:
             cause = _cause_of_death(finished)
             return Trial(f"its own setup or reference does not finish: {cause}. Mend it, or raise the limit.", True)
         if "stand_in" in reports:
-            return Trial(idle or _passed_by(reports["stand_in"]), reports.get("blind", False))
+            return Trial(idle or _passed_by(reports["stand_in"]), reports.get("same_for_all", False))
         return Trial(idle)
 
-    def _finish(self, problem: Problem, kind: str, job: dict[str, Any]) -> Finished:
+    def _finish(self, problem: Problem, kind: str, job: dict[str, Any]) -> ProcessResult:
         try:
             finished = self.sandbox().run(kind, job)
         except SandboxError as error:
@@ -104,7 +109,7 @@ def _passed_by(stand_in: str) -> str:
 
 
 def ready_executor(settings: Settings, problems: Iterable[Problem], isolated: bool) -> Executor:
-    """Find what is wrong with the problems or the sandbox before any answer runs."""
+    """An executor, once the problems and the sandbox have been checked, so that faults show before any answer runs."""
     for problem in problems:
         if any(
             len(given) > settings.execute.output_mb * 2**20 for given, _ in steps_of(problem, True).get("stdio", ())
@@ -124,15 +129,15 @@ def ready_executor(settings: Settings, problems: Iterable[Problem], isolated: bo
 
 
 def run_batch(batch: tuple[Executor, list[tuple[Problem, str | None]]]) -> list[Outcome | Trial]:
-    """None in place of the code asks for the problem's trial."""
+    """Each program's outcome. None in place of the code asks for the problem's trial."""
     executor, programs = batch
     return [executor.try_tests(problem) if code is None else executor.run(problem, code) for problem, code in programs]
 
 
-_opened = functools.lru_cache(maxsize=8)(open_sandbox)
+_cached_sandbox = functools.lru_cache(maxsize=8)(open_sandbox)
 
 
-def _cause_of_death(finished: Finished) -> str:
+def _cause_of_death(finished: ProcessResult) -> str:
     if "crash" in finished.reports:
         return str(finished.reports["crash"])
     number = finished.status - 128

@@ -15,6 +15,7 @@ _COMPARING_METHOD = re.compile(r"self\.assert(?!Raises|Warns|Logs|NoLogs)[A-Z]\w
 
 
 def observed_tests(tests: Sequence[str], entry_point: str | None) -> list[str]:
+    """The tests' source, rewritten to pass the values that they see through the observer."""
     trees = [ast.parse(test) for test in tests]
     rewriter = _Rewriter(_names_of(entry_point, trees))
     return [ast.unparse(rewriter.visit(tree)) for tree in trees]
@@ -34,7 +35,7 @@ def free_names(tests: Sequence[str]) -> list[str]:
     return sorted(name for name in used - bound if not name.startswith("__"))
 
 
-def idle_check(tests: Sequence[str], entry_point: str | None) -> str | None:
+def vacuous_check(tests: Sequence[str], entry_point: str | None) -> str | None:
     """A check that can never fail, with the remedy. The trial cannot see one that stands beside sound checks."""
     trees = [ast.parse(test) for test in tests]
     nodes = [node for tree in trees for node in ast.walk(tree)]

@@ -12,6 +12,7 @@ _EXACT_INTEGERS = 2**53
 
 
 def quoted(text: str) -> str:
+    """A JSON string."""
     if text.isascii() and text.isprintable():
         return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
     from _json import encode_basestring_ascii
@@ -20,24 +21,29 @@ def quoted(text: str) -> str:
 
 
 def array(parts: list[str]) -> str:
+    """A JSON array of parts that are JSON already."""
     return "[" + ",".join(parts) + "]"
 
 
 def tagged(tag: str, text: str) -> str:
+    """A JSON object whose one key, `$tag`, says what the text stands for."""
     return '{"$' + tag + '":' + text + "}"
 
 
 def digest(text: str) -> str:
+    """What stands for a text too long to keep: its hash and its start."""
     from hashlib import sha256
 
     return '{"$sha256":"' + sha256(text.encode()).hexdigest()[:32] + '","start":' + quoted(text[:60]) + "}"
 
 
 def shortened(text: str, longest: int = LONGEST) -> str:
+    """The text or, if it is too long, its digest."""
     return text if len(text) <= longest else digest(text)
 
 
 def without_addresses(text: str) -> str:
+    """The text without the memory addresses that `repr` puts in."""
     if " at 0x" not in text:
         return text
     parts = text.split(" at 0x")
@@ -49,6 +55,7 @@ def without_addresses(text: str) -> str:
 
 
 def canonical(value: object, longest: int = LONGEST) -> str:
+    """Any value as JSON text, or as a digest if that is longer than `longest`."""
     try:
         writer = _Writer(rounded=False)
         text = writer.write(value)

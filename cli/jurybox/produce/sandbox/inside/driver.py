@@ -33,6 +33,7 @@ class Channel:
         self._output = -1
 
     def send(self, kind: str, text: str = "null") -> None:
+        """Report JSON text under a kind, such as "result" or "crash"."""
         data = f"\n{self._token} {kind} {text}\n".encode()
         while data:
             data = data[posix.write(self._descriptor, data) :]
@@ -75,6 +76,7 @@ def _nameless_file() -> int:
 
 
 def give_input(data: bytes) -> None:
+    """Make `data` the standard input."""
     descriptor = _nameless_file()
     with open(descriptor, "wb") as file:  # noqa: PTH123
         file.write(data)
@@ -83,7 +85,7 @@ def give_input(data: bytes) -> None:
     sys.stdin = sys.__stdin__ = open(0, encoding="utf-8", closefd=False)  # type: ignore[misc]  # noqa: SIM115
 
 
-def described(error: BaseException) -> str:
+def error_json(error: BaseException) -> str:
     """An exception as JSON text, for `crash`."""
     if isinstance(error, MemoryError):
         return quoted("memory limit")
@@ -95,6 +97,7 @@ def described(error: BaseException) -> str:
 
 
 def drive(job: "dict[str, Any]", run: "Callable[[dict[str, Any], Channel], None]") -> "NoReturn":
+    """Give up root, set the limits, run the job and exit."""
     _supervise(job["deadline"])
     channel = Channel(job.pop("token"))
     sys.path[:] = job["path"] or [entry for entry in sys.path if entry]
@@ -109,7 +112,7 @@ def drive(job: "dict[str, Any]", run: "Callable[[dict[str, Any], Channel], None]
     except _Leave:
         raise
     except BaseException as error:
-        channel.send("crash", described(error))
+        channel.send("crash", error_json(error))
     posix._exit(0)
 
 
@@ -131,18 +134,18 @@ def run(job: "dict[str, Any]", channel: Channel) -> None:
         channel.send("result", "false")
 
 
-class Ended:
+class CopyEnding:
     """How a forked copy ended: with the work's value, a described exception, or only a status as a shell gives it."""
 
     def __init__(self, status: int, value: "Any" = None, error: "str | None" = None) -> None:
         self.status, self.value, self.error = status, value, error
 
-    def share_fate(self) -> "NoReturn":
-        """A copy that a limit or a signal stopped is reported as this program's end."""
+    def exit_likewise(self) -> "NoReturn":
+        """Exit with the copy's status, so that the limit or signal that stopped it is reported."""
         posix._exit(self.status)
 
 
-def forked(work: "Callable[[], Any]", timeout: float, *, as_program: bool = False) -> Ended:
+def forked(work: "Callable[[], Any]", timeout: float, *, as_program: bool = False) -> CopyEnding:
     """Do the work in a copy of this process, with a time limit of its own, so that it leaves nothing changed here.
 
     `as_program` ends the copy as Python ends a script: it waits for threads, runs exit handlers and flushes files.
@@ -160,7 +163,7 @@ def forked(work: "Callable[[], Any]", timeout: float, *, as_program: bool = Fals
         try:
             message = marshal.dumps((work(), None))
         except BaseException as error:
-            message = marshal.dumps((None, described(error)))
+            message = marshal.dumps((None, error_json(error)))
         with open(writing, "wb", closefd=False) as pipe:
             pipe.write(message)
         if as_program:
@@ -173,10 +176,11 @@ def forked(work: "Callable[[], Any]", timeout: float, *, as_program: bool = Fals
     status = shell_status(posix.waitpid(child, 0)[1])
     _in_copies[0] += time.monotonic() - since
     _signal.setitimer(_signal.ITIMER_REAL, *alarm)
-    return Ended(status, *marshal.loads(message)) if message and not status else Ended(status)
+    return CopyEnding(status, *marshal.loads(message)) if message and not status else CopyEnding(status)
 
 
 def shell_status(status: int) -> int:
+    """A status from `wait` as a shell gives it: 128 and the number, for a signal."""
     code = posix.waitstatus_to_exitcode(status)
     return code if code >= 0 else 128 - code
 
@@ -258,6 +262,6 @@ def _start_clocks(timeout: float) -> None:
 
 
 def compiled(piece: "Any") -> "Any":
-    """A piece arrives compiled when the interpreters on both sides match, else as its source."""
+    """The code object of a piece, which arrives compiled if the interpreters on both sides match."""
     content, name, mode = piece
     return marshal.loads(content) if isinstance(content, bytes) else compile(content, name, mode, dont_inherit=True)

@@ -4,7 +4,7 @@ import builtins
 import sys
 
 from jurybox.produce.sandbox.inside.canonical import LONGEST, array, canonical, quoted, shortened, tagged
-from jurybox.produce.sandbox.inside.driver import Channel, compiled, described, forked, give_input
+from jurybox.produce.sandbox.inside.driver import Channel, compiled, error_json, forked, give_input
 from jurybox.produce.sandbox.inside.runners import Runners, TestEnded
 
 TYPE_CHECKING = False
@@ -128,7 +128,10 @@ class Steps:
         self._channel.printed()
 
     def each(self, section: str) -> "Iterator[tuple[str, BaseException | None]]":
-        """Each step's part of the result, and what it failed with."""
+        """Each step's part of the result, and what it failed with.
+
+        Steps go on after a failure, so that different wrong answers get different results.
+        """
         observer, pieces = self._observer, self._job[section]
         for number, piece in enumerate(pieces, 1):
             observer.begin()
@@ -175,7 +178,7 @@ def set_up(job: "dict[str, Any]", channel: Channel) -> "dict[str, Any] | None":
         for piece in job["setup"]:
             exec(compiled(piece), vars(module))
     except Exception as error:
-        channel.send("fault", described(error))
+        channel.send("fault", error_json(error))
         return None
     channel.printed()
     return vars(module)
@@ -196,6 +199,7 @@ def _prepare_pools() -> None:
 
 
 def run(job: "dict[str, Any]", channel: Channel) -> None:
+    """Run the answer against the checks, or as a script if there are none, and report the result."""
     scope = set_up(job, channel)
     if scope is None:
         return
@@ -240,7 +244,7 @@ def _run_checks(job: "dict[str, Any]", scope: "dict[str, Any]", channel: Channel
             for entry, error in steps.each(section):
                 entries.append(entry)
                 passed = passed and error is None
-                errors += [described(error)] if error and not errors else []
+                errors += [error_json(error)] if error and not errors else []
             sections.append(f'"{section}":{array(entries)}')
             if section == "tests" and passed:
                 channel.send("passed", "true")
@@ -268,10 +272,10 @@ def _stdio_tests(
         channel.clear_output()
         ended = forked(lambda given=given: program(given), job["timeout"], as_program=True)  # type: ignore[misc]
         if ended.status > 128:
-            ended.share_fate()
+            ended.exit_likewise()
         printed = _trimmed(channel.printed())
         crash = ended.error or (quoted(f"SystemExit: {ended.status}") if ended.status else None)
-        if crash == described(MemoryError()):
+        if crash == error_json(MemoryError()):
             raise MemoryError
         entry = canonical(printed, LONGEST if size < _RESULT_BUDGET else _SHORT)
         if crash:

@@ -3,7 +3,7 @@
 import builtins
 
 from jurybox.produce.sandbox.inside.canonical import quoted
-from jurybox.produce.sandbox.inside.driver import Channel, compiled, described, forked
+from jurybox.produce.sandbox.inside.driver import Channel, compiled, error_json, forked
 from jurybox.produce.sandbox.inside.python_job import Steps, set_up
 
 TYPE_CHECKING = False
@@ -15,7 +15,7 @@ class _Nonsense(Exception):
     pass
 
 
-class _Hollow:
+class _EmptyAndFalse:
     """False and empty. None, False and [] would not do, since each is the right answer to something."""
 
     def __len__(self) -> int:
@@ -44,12 +44,13 @@ _STAND_INS = (
     ("always returns ['qzx wrong']", ["qzx wrong"]),
     ("always returns {'qzx': 'wrong'}", {"qzx": "wrong"}),
     ("always returns an object whose every field is 73409", _Record(qzx=1, wrong=2)),
-    ("always returns an empty, false object", _Hollow()),
+    ("always returns an empty, false object", _EmptyAndFalse()),
     ("always raises an exception", _Nonsense()),
 )
 
 
 def run(job: "dict[str, Any]", channel: Channel) -> None:
+    """Report the first stand-in that passes the tests, if any, or a module that they lack."""
     scope = set_up(job, channel)
     if scope is None:
         return
@@ -65,7 +66,7 @@ def run(job: "dict[str, Any]", channel: Channel) -> None:
         if passing and len(seen) > 1:
             channel.send("stand_in", quoted(passing))
             # Tests that never look at an answer give all answers one result, which would read as agreement.
-            channel.send("blind", "true" if seen[0] == seen[1] else "false")
+            channel.send("same_for_all", "true" if seen[0] == seen[1] else "false")
             break
     channel.send("nothing")
 
@@ -77,7 +78,7 @@ def _attempt(job: "dict[str, Any]", scope: "dict[str, Any]", channel: Channel, v
         for piece in job["prompt"]:
             exec(compiled(piece), scope)
     except ModuleNotFoundError as absent:
-        return False, None, described(absent)
+        return False, None, error_json(absent)
     # Tests may rely on the answer to import a module.
     for name in job["modules"]:
         if name not in scope:
@@ -90,7 +91,7 @@ def _attempt(job: "dict[str, Any]", scope: "dict[str, Any]", channel: Channel, v
     for entry, error in steps.each("tests"):
         entries.append(entry)
         if error is not None:
-            return False, entries, described(error) if isinstance(error, ModuleNotFoundError) else None
+            return False, entries, error_json(error) if isinstance(error, ModuleNotFoundError) else None
     return True, entries, None
 
 

@@ -36,6 +36,7 @@ class Runners:
             _wrap(self._unittest.TestProgram, "__init__", self._main)
 
     def answer_is_loaded(self) -> None:
+        """Note the answer's own tests, and from here on catch the failures of all others."""
         self._answer_is_loaded = True
         if not self._libraries:
             return

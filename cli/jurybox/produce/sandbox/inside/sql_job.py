@@ -4,7 +4,7 @@ The setup runs once. Each copy is a fork, which unlike a backup keeps pragmas, t
 """
 
 from jurybox.produce.sandbox.inside.canonical import array, canonical, quoted
-from jurybox.produce.sandbox.inside.driver import Channel, compiled, described, forked
+from jurybox.produce.sandbox.inside.driver import Channel, compiled, error_json, forked
 from jurybox.produce.sandbox.inside.sql_schema import contents_of, schema_of
 
 TYPE_CHECKING = False
@@ -37,7 +37,7 @@ def run(job: "dict[str, Any]", channel: Channel) -> None:
     try:
         database = _Database(job)
     except sqlite3.Error as error:
-        channel.send("fault", described(error))
+        channel.send("fault", error_json(error))
         return
     is_trial = "code" not in job
     effects = []
@@ -46,7 +46,7 @@ def run(job: "dict[str, Any]", channel: Channel) -> None:
         if ended.error:
             channel.send("crash", ended.error)
             return
-        effects.append(ended.value or ended.share_fate())
+        effects.append(ended.value or ended.exit_likewise())
     verdicts = [holds for _, _, holds, _ in effects]
     for reference in job["references"]:
         # A reference that the trial saw finish gets time to spare, so that its slowness never fails an answer.
@@ -55,7 +55,7 @@ def run(job: "dict[str, Any]", channel: Channel) -> None:
         if ended.error:
             channel.send("fault", ended.error)
             return
-        verdicts = list(map(min, verdicts, ended.value or ended.share_fate()))
+        verdicts = list(map(min, verdicts, ended.value or ended.exit_likewise()))
     if is_trial:
         if any(verdicts):
             channel.send("stand_in", quoted(_STAND_INS[verdicts.index(True)][0]))

@@ -20,6 +20,7 @@ _AFFINITIES = (
 
 
 def contents_of(database: "sqlite3.Connection") -> "dict[str, Rows]":
+    """The rows of each table and view, by name. None for a view that cannot be read."""
     contents: dict[str, Rows] = {}
     for kind, name, _, _ in database.execute(_OBJECTS).fetchall():
         if kind in ("table", "view"):
@@ -31,7 +32,7 @@ def contents_of(database: "sqlite3.Connection") -> "dict[str, Rows]":
 
 
 def schema_of(database: "sqlite3.Connection") -> "set[str]":
-    """One line for each fact. Indexes and triggers go by what they do, since a task seldom gives their names."""
+    """The schema as a line for each fact. Indexes and triggers go by what they do: a task seldom gives their names."""
     facts: set[str] = set()
     for kind, name, table, sql in database.execute(_OBJECTS).fetchall():
         if kind == "table":

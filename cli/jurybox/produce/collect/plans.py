@@ -1,8 +1,8 @@
-"""The calls and records of `jurybox judge`, whatever the question."""
+"""The calls that `run` and `judge` make, and the records that their replies become."""
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
@@ -10,26 +10,54 @@ from itertools import product
 from jurybox.produce.collect.calling import Call, Outcome, Responder
 from jurybox.produce.collect.collection import Key, RecordKind
 from jurybox.produce.collect.journal import Journal, Record
-from jurybox.produce.collect.judge_prompts import JudgePrompt
-from jurybox.produce.collect.protocols import present
-from jurybox.produce.collect.questions import Asking, Heard, Question
+from jurybox.produce.collect.questions import JudgePrompt, JudgeReply, Presentation, Question
 from jurybox.records.dataset import Dataset
-from jurybox.records.kinds import Context, run_item_id
-from jurybox.replies.bodies import is_cut_off
+from jurybox.records.kinds import Context, Problem, run_item_id
+from jurybox.replies.bodies import is_cut_off, without_nulls
 from jurybox.replies.patterns import user_pattern
 from jurybox.settings import Settings
 
 _READ_FROM_THE_REPLY = ("pattern", "score", "issues", "coverage", "evidence")
 
 
+def run_calls(problems: Iterable[Problem], subjects: Sequence[Responder], repeats: int) -> list[Call]:
+    """Every call of `run`, a round of all problems and subjects at a time, so that stopping early favours none."""
+    cells = [(problem, subject) for problem in problems for subject in subjects]
+    return [
+        Call(
+            key=(subject.name, problem.problem_id, index),
+            fields={"problem_id": problem.problem_id, "subject": subject.name, "run_index": index},
+            responder=subject,
+            prompt=problem.prompt,
+        )
+        for index in range(repeats)
+        for problem, subject in cells
+    ]
+
+
+def _run_key(record: Record) -> Key | None:
+    if "subject" not in record or not ("raw_output" in record or "error" in record):
+        return None
+    index = record.get("run_index")
+    return str(record["subject"]), str(record.get("problem_id")), index if isinstance(index, int) else None
+
+
+def _run_answer(call: Call, outcome: Outcome) -> Record:
+    return {"raw_output": outcome.reply.text} if outcome.reply else {"error": outcome.error}
+
+
+RUNS = RecordKind("run", "subject", "raw_output", _run_key, _run_answer)
+
+
 @dataclass(frozen=True, kw_only=True)
 class _JudgeCall(Call):
-    asking: Asking
+    presentation: Presentation
     pattern: re.Pattern[str] | None
 
 
-def record_kind(question: Question) -> RecordKind:
-    key, answer = partial(_key, question), partial(_answer, question)
+def judgement_kind(question: Question) -> RecordKind:
+    """How judges' answers to this question are keyed and recorded."""
+    key, answer = partial(_judgement_key, question), partial(_judgement_answer, question)
     return RecordKind(question.noun, "judge", "rationale", key, answer, "give --replace-changed", question.ruling)
 
 
@@ -40,25 +68,25 @@ def judge_calls(
     prompts: Sequence[JudgePrompt],
     settings: Settings,
 ) -> Iterator[Call]:
-    """One item after another, so that stopping early leaves whole items. `judges` match the settings' judges."""
+    """Every call of `judge`, item by item, so that stopping early leaves whole items. `judges` match the settings."""
     options, pattern = settings.judge, _pattern(settings)
     panel = list(zip(judges, [judge.family for judge in options.judges], strict=True))
     needs_task = any("{task}" in prompt.template for prompt in prompts)
     contexts = list(dict.fromkeys(options.contexts))
-    for context, askings in question.askings(dataset, contexts, options.sample, settings.seed, needs_task):
+    for context, presentations in question.presentations(dataset, contexts, options.sample, settings.seed, needs_task):
         for prompt in prompts:
             config = question.config(prompt.name, context)
-            filled = [(asking, prompt.filled(asking.parts)) for asking in askings]
-            for (judge, family), repeat, (asking, text) in product(panel, range(options.repeats), filled):
-                fields = present({"judge": judge.name, "family": family, "config": config, "context": context})
+            filled = [(presentation, prompt.filled(presentation.parts)) for presentation in presentations]
+            for (judge, family), repeat, (presentation, text) in product(panel, range(options.repeats), filled):
+                fields = without_nulls({"judge": judge.name, "family": family, "config": config, "context": context})
                 yield _JudgeCall(
-                    key=(judge.name, asking.item_id, config, context, _variant(question, asking), repeat),
-                    fields={**asking.fields, **fields, "repeat": repeat},
+                    key=(judge.name, presentation.item_id, config, context, _variant(question, presentation), repeat),
+                    fields={**presentation.fields, **fields, "repeat": repeat},
                     responder=judge,
                     prompt=text,
-                    files=asking.files,
+                    files=presentation.files,
                     schema=prompt.schema if options.structured and pattern is None else None,
-                    asking=asking,
+                    presentation=presentation,
                     pattern=pattern,
                 )
 
@@ -70,27 +98,29 @@ def reread(
     stored = [
         (number, record, key)
         for number, record in journal.records()
-        if (key := _key(question, record)) and "request_digest" in record and isinstance(record.get("rationale"), str)
+        if (key := _judgement_key(question, record))
+        and "request_digest" in record
+        and isinstance(record.get("rationale"), str)
         if not prompts or key[2] in {question.config(prompt, key[3]) for prompt in prompts}
     ]
     contexts: list[Context] = sorted({"full" if key[3] == "full" else "blind" for _, _, key in stored})
     asked = {
-        (asking.item_id, context == "full", _variant(question, asking)): asking
-        for context, askings in question.askings(dataset, contexts, None, settings.seed, needs_task=False)
-        for asking in askings
+        (presentation.item_id, context == "full", _variant(question, presentation)): presentation
+        for context, presentations in question.presentations(dataset, contexts, None, settings.seed, needs_task=False)
+        for presentation in presentations
     }
     pattern = _pattern(settings)
     changed: dict[int, Record] = {}
     counts: Counter[str] = Counter()
     for number, record, (_, item_id, _, context, variant, _) in stored:
-        if (asking := asked.get((item_id, context == "full", variant))) is None:
+        if (presentation := asked.get((item_id, context == "full", variant))) is None:
             counts["not in the input"] += 1
             continue
         kept = {name: value for name, value in record.items() if name not in _READ_FROM_THE_REPLY}
         # Only a command's evidence was ever recorded.
         by_command = "model" not in (record.get("params") or {})
         cut_off = record.get("truncated") is True or is_cut_off(record.get("stop_reason"))
-        read = kept | _read(question, Heard(record["rationale"], pattern, cut_off, by_command), asking)
+        read = kept | _read(question, JudgeReply(record["rationale"], pattern, cut_off, by_command), presentation)
         if read != record:
             changed[number] = read
         old, new = record[question.ruling], read[question.ruling]
@@ -104,7 +134,7 @@ def outdated_lines(question: Question, journal: Journal, calls: Sequence[Call]) 
     return {
         number
         for number, record in journal.records()
-        if (key := _key(question, record))
+        if (key := _judgement_key(question, record))
         and (call := planned.get(key[:-1]))
         and record.get("params") == call.responder.params
         and record.get("request_digest") not in (None, call.responder.digest(call.prompt))
@@ -115,11 +145,11 @@ def _pattern(settings: Settings) -> re.Pattern[str] | None:
     return user_pattern(settings.judge.pattern) if settings.judge.pattern else None
 
 
-def _variant(question: Question, asking: Asking) -> str:
-    return str(asking.fields[question.variant]) if question.variant else ""
+def _variant(question: Question, presentation: Presentation) -> str:
+    return str(presentation.fields[question.variant]) if question.variant else ""
 
 
-def _key(question: Question, record: Record) -> Key | None:
+def _judgement_key(question: Question, record: Record) -> Key | None:
     if "judge" not in record or question.ruling not in record:
         return None
     item = record.get("item_id")
@@ -130,14 +160,14 @@ def _key(question: Question, record: Record) -> Key | None:
     return *map(str, names), repeat if isinstance(repeat, int) else None
 
 
-def _answer(question: Question, call: Call, outcome: Outcome) -> Record | None:
+def _judgement_answer(question: Question, call: Call, outcome: Outcome) -> Record | None:
     # A call that failed leaves no record: a null would count against the judge.
     if (reply := outcome.reply) is None:
         return None
     assert isinstance(call, _JudgeCall)
-    heard = Heard(reply.text, call.pattern, reply.truncated, bool(call.responder.settings.command))
-    return {**_read(question, heard, call.asking), "rationale": reply.text}
+    to_read = JudgeReply(reply.text, call.pattern, reply.truncated, bool(call.responder.settings.command))
+    return {**_read(question, to_read, call.presentation), "rationale": reply.text}
 
 
-def _read(question: Question, heard: Heard, asking: Asking) -> Record:
-    return question.read(heard, asking) | ({"pattern": heard.pattern.pattern} if heard.pattern else {})
+def _read(question: Question, reply: JudgeReply, presentation: Presentation) -> Record:
+    return question.read(reply, presentation) | ({"pattern": reply.pattern.pattern} if reply.pattern else {})

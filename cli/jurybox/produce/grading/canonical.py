@@ -1,7 +1,9 @@
-"""Numbers as people and models write them, in one exact form."""
+"""Numbers in one exact form, and words by SQuAD's normalising and token F1, extended to other scripts."""
 
 import re
+import string
 import unicodedata
+from collections import Counter
 from decimal import Context
 from fractions import Fraction
 
@@ -28,9 +30,16 @@ _LATEX = (
 _VULGAR_FRACTION = re.compile("[¼-¾⅐-⅞]")
 _DECIMALS = Context(prec=2_000)
 
+_ARTICLE = re.compile(r"\b(?:a|an|the)\b")
+_UNSPACED = re.compile(r"([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff])")
+"""Thai, Lao, Burmese, Khmer, Japanese and Chinese put no spaces between words, so each character is a token."""
+_FULL_WIDTH = re.compile(r"[\uff01-\uff9f]+")
+_TYPOGRAPHIC = "‐‑–—‘’“”′″…·"
+_WITHOUT_PUNCTUATION = str.maketrans("", "", string.punctuation)
 
-def plainly(text: str) -> str:
-    """Without the LaTeX and typography that only present a number."""
+
+def without_typography(text: str) -> str:
+    """The text without the LaTeX and typography that only present a number."""
     text = _VULGAR_FRACTION.sub(r" \g<0>", text.replace("²", "^2").replace("³", "^3"))
     text = unicodedata.normalize("NFKC", text).replace("−", "-").replace("⁄", "/")
     for pattern, replacement in _LATEX:
@@ -39,8 +48,8 @@ def plainly(text: str) -> str:
     return _WORDS.get(text.rstrip(".").lower(), text)
 
 
-def exact(number: re.Match[str]) -> str:
-    """As a decimal where one is exact, else as a fraction in lowest terms."""
+def exact_value(number: re.Match[str]) -> str:
+    """A match of NUMBER as a decimal where one is exact, else as a fraction in lowest terms."""
     if number["above"]:
         value = int(number["whole"] or 0) + Fraction(int(number["above"]), int(number["below"]))
     else:
@@ -50,3 +59,23 @@ def exact(number: re.Match[str]) -> str:
     value *= _SCALES.get(number["scale"], 1) * (-1 if number["sign"] == "-" else 1)
     decimal = _DECIMALS.divide(value.numerator, value.denominator)
     return f"{decimal:f}" if Fraction(decimal) == value else str(value)
+
+
+def normalised(text: str) -> str:
+    """The text without case, punctuation, English articles or extra spaces."""
+    if not text.isascii():
+        text = _FULL_WIDTH.sub(lambda wide: unicodedata.normalize("NFKC", wide[0]), unicodedata.normalize("NFC", text))
+        # SQuAD keeps curly quotes and dashes. Its published figures hold only if text in the Latin script does too.
+        is_latin = [each < "\u0370" for each in text if each.isalpha()]
+        kept = _TYPOGRAPHIC if 2 * sum(is_latin) >= len(is_latin) else ""
+        text = "".join(each for each in text if each in kept or not unicodedata.category(each).startswith("P"))
+    return " ".join(_ARTICLE.sub(" ", text.casefold().translate(_WITHOUT_PUNCTUATION)).split())
+
+
+def token_f1(answer: str, reference: str) -> float:
+    """The F1 of the tokens that two normalised texts share."""
+    if _UNSPACED.search(reference):
+        answer, reference = (_UNSPACED.sub(r" \1 ", text) for text in (answer, reference))
+    given, wanted = Counter(answer.split()), Counter(reference.split())
+    shared = (given & wanted).total()
+    return 2 * shared / (given.total() + wanted.total()) if shared else 0.0

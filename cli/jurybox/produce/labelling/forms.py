@@ -1,12 +1,21 @@
-"""The sample as a CSV file to fill in. `ingest/containers/label_sheets.py` reads it back."""
+"""The sample as a page that works offline, or as a CSV sheet, which `ingest` reads back."""
 
+import base64
 import codecs
+import hashlib
+import json
 import re
 
+from jurybox import resources
 from jurybox.ingest.containers.label_sheets import ANSWER, NOTE, TICKET, tickets
 from jurybox.produce.labelling.sample import Sample
+from jurybox.render.elements import Page
+from jurybox.render.templating import Renderer
 from jurybox.report.csv_tables import as_csv
 from jurybox.report.model import Value
+
+SIGNATURE = b'<meta name="generator" content="jurybox label'
+_ASSETS = ("static/site.css", "label/page.css", "label/page.js")
 
 _CELL_CHARACTERS = 16_000
 """Excel's cell holds 32,767 units, and a character may take two."""
@@ -15,7 +24,40 @@ _CONVERTED = re.compile(r"(?=.*\d)([\W\de]+|.{1,30})|true|false", re.IGNORECASE)
 _CONTROLS = {code: 0x2400 + code for code in range(32) if chr(code) not in "\t\n\r"}
 
 
+def page(sample: Sample, name: str) -> bytes:
+    """The HTML of the page. `name` begins the name of the file that it saves."""
+    # The browser keeps an answer under its card's key, so it outlives the page and serves a larger sample too.
+    cards = [
+        {
+            "key": _digest([card.record | {"sampled": None}, card.question, card.task, card.answers, sample.scale]),
+            "question": card.question,
+            "task": card.task,
+            "answers": card.answers,
+        }
+        for card in sample.cards
+    ]
+    key = _digest([card["key"] for card in cards])
+    data = {
+        "key": key,
+        "kind": sample.kind,
+        "scale": sample.scale,
+        # A later round must not be saved over an earlier one.
+        "file": f"{name}-{key[:6]}.jsonl",
+        "cards": cards,
+        # Ids often hold the model's name, which a look at the source should not show.
+        "records": base64.b64encode(json.dumps([card.record for card in sample.cards]).encode()).decode(),
+    }
+    assets = {path: (resources.folder("templates") / path).read_bytes() for path in _ASSETS}
+    context = {"data": data, "simulated": sample.simulated}
+    return Renderer().render(Page("label.html", "Label", "label/page.html", context), {}, assets)
+
+
+def _digest(content: object) -> str:
+    return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:20]
+
+
 def sheet(sample: Sample) -> bytes:
+    """The CSV file, with a row for each card and empty columns for the answer and a note."""
     low, high = sample.scale or (0, 0)
     allowed = {"label": "yes, no", "preference": "1, 2, tie", "rating": f"{low} (worst) to {high} (best),"}[sample.kind]
     headings = ["task", "answer 1", "answer 2"] if sample.kind == "preference" else ["task", "answer"]

@@ -1,1 +1,0 @@
-"""Where `jurybox.parallel` sends its batches."""
