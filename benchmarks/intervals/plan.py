@@ -12,8 +12,7 @@ import numpy as np
 from benchmarks.intervals.harness import SIZES
 from jurybox.analyses.plan.choices import adequate, of_size
 from jurybox.stats.plan import search
-from jurybox.stats.plan.advice import Option, advise
-from jurybox.stats.plan.held_out import CrossValidation, Sample
+from jurybox.stats.plan.held_out import CrossValidation, Option, Sample, advise
 from jurybox.stats.resampling import generator
 
 PANELS = {

@@ -11,7 +11,7 @@ from benchmarks import backtest
 from jurybox.analyses import ANALYSES
 from jurybox.analyses.assemble import make_report
 from jurybox.analyses.cascades.declaration import METRICS
-from jurybox.analyses.cascades.pages import pages
+from jurybox.analyses.cascades.page import pages
 from jurybox.analyses.study import Study
 from jurybox.ingest import load, load_records
 from jurybox.render.charts.output import static_spec

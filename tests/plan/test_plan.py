@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from jurybox.analyses.cascades.estimates import MISFIT
+from jurybox.analyses.cascades.measure import MISFIT
 from support import jurybox, write_jsonl
 from support.browsing import visiting
 

@@ -1,7 +1,13 @@
-"""Read what a verdict gives as its grounds: coverage, evidence and claims of having run something."""
+"""Read what a verdict gives as its grounds: coverage, evidence, claims of a run, and borrowed wording."""
 
 import re
+from collections.abc import Sequence
+from functools import lru_cache
 
+import numpy as np
+
+from jurybox.arrays import Floats
+from jurybox.records.dataset import Dataset
 from jurybox.records.kinds import Evidence, Verdict
 
 _CHECK = r"(?:tests?|test suite|suite|checks?|code|scripts?|programs?|quer(?:y|ies)|commands?|pytest|linter|examples?)"
@@ -22,9 +28,13 @@ _NOT_ASSERTED = re.compile(
 )
 _SAYS_FAILED = re.compile(r"\b(?:tests?|they|suite|pytest) (?:\w+ )?fail(?:s|ed)?\b", re.IGNORECASE)
 _CLAUSE_END = re.compile(r"[.;:!?,\n]|\b(?:and|but)\b")
+_QUOTED_CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`", re.DOTALL)
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
+_WORD = re.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+")
 
 
 def has_coverage(verdict: Verdict) -> bool:
+    """Whether the verdict says what it checked."""
     return _says_something(verdict.coverage)
 
 
@@ -52,10 +62,65 @@ def _asserts(verdict: Verdict, phrase: re.Pattern[str]) -> bool:
 
 
 def is_unbacked(verdict: Verdict) -> bool:
-    """It claims a run and leaves no trace, or the trace says otherwise."""
+    """Whether the verdict claims a run and leaves no trace, or its trace says otherwise."""
     trace = last_trace(verdict)
     if trace is None:
         return bool(verdict.evidence) or _asserts(verdict, _CLAIM)
     if verdict.verdict is True:
         return trace.exit_code != 0
     return not any(entry.exit_code for entry in verdict.evidence or ()) and _asserts(verdict, _SAYS_FAILED)
+
+
+def testable_grounds(verdict: Verdict) -> str:
+    """What someone could test, or "": an acceptance's trace or coverage, else the claims of the verdict's issues."""
+    if verdict.verdict and (trace := last_trace(verdict)):
+        return f"Ran {trace.command}, exit code {trace.exit_code}."
+    if verdict.verdict and has_coverage(verdict):
+        return str(verdict.coverage)
+    return " ".join(
+        f"{issue.location}: {issue.claim}" if issue.location else issue.claim
+        for issue in verdict.issues or ()
+        if issue.claim
+    )
+
+
+def phrases(text: str) -> frozenset[tuple[str, str, str]]:
+    """Every run of three words in the text. In scripts that use no spaces, each character is a word."""
+    words = _WORD.findall(text.casefold())
+    return frozenset(zip(words, words[1:], words[2:], strict=False))
+
+
+def excess_echo(dataset: Dataset, items: list[int], rationales: Sequence[str]) -> Floats:
+    """For each rationale, the share of its phrases found in its item's reply, less the share found in another's."""
+    other = _baselines(sorted(set(items)), dataset)
+    reply = lru_cache(maxsize=16)(lambda item: phrases(_judged_text(dataset, item)))
+    excess = np.zeros(len(items))
+    for position, (item, rationale) in enumerate(zip(items, rationales, strict=True)):
+        if said := phrases(_QUOTED_CODE.sub(" ", rationale)):
+            excess[position] = (len(said & reply(item)) - len(said & reply(other[item]))) / len(said)
+    return excess
+
+
+def _judged_text(dataset: Dataset, item: int) -> str:
+    if text := dataset.texts.get(dataset.items.ids[item]):
+        return text.text
+    return dataset.runs.records.get(int(dataset.items.run[item])).raw_output or ""
+
+
+def _baselines(items: list[int], dataset: Dataset) -> dict[int, int]:
+    """For each item another to compare with: one of the same problem where possible, since it shares the task's words.
+
+    An identical reply is no baseline, as it would cancel the very echo that is being measured.
+    """
+    text = {item: hash(_judged_text(dataset, item)) for item in items}
+    by_problem: dict[int, list[int]] = {}
+    for item in items:
+        by_problem.setdefault(int(dataset.items.cluster[item]), []).append(item)
+    other = {item: item for item in items}
+    for group in (items, *by_problem.values()):
+        distinct = {text[item]: item for item in group}
+        ring = list(distinct.values())
+        if len(ring) > 1:
+            following = dict(zip(distinct, ring[1:] + ring[:1], strict=True))
+            other |= {item: following[text[item]] for item in group}
+    return other

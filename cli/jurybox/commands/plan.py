@@ -1,3 +1,5 @@
+"""`jurybox plan`: how many checks to run, and by which judges."""
+
 import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -65,7 +67,7 @@ def plan(
 def _from_parameters(parameters: dict[str, float], settings: "Settings", as_json: bool) -> None:
     from dataclasses import asdict
 
-    from jurybox.analyses.plan.without_data import plan_from_parameters
+    from jurybox.analyses.plan.checks import plan_from_parameters
 
     result = plan_from_parameters(settings, **parameters)
     say(json.dumps(asdict(result), indent=2) if as_json else "\n".join(result.sentences()))
@@ -75,7 +77,7 @@ def _from_data(inputs: tuple[str, ...], settings: "Settings", as_json: bool) -> 
     import msgspec
 
     from jurybox.analyses.assemble import make_report
-    from jurybox.analyses.plan.more_data import MORE_DATA
+    from jurybox.analyses.plan.measure import MORE_DATA
     from jurybox.commands.summary import print_finding, print_simulated
     from jurybox.ingest import load
 

@@ -2,7 +2,6 @@
 
 from jurybox.analyses.audit.declaration import METRICS, AuditSettings
 from jurybox.analyses.contract import Analysis, Computing, Drawing, has_verdicts
-from jurybox.analyses.contract import has_runs as has_runs
 
 _METHODS = r"""
 <% set made = report.records("audit_checks") | unique(attribute="check") | list %>
@@ -23,7 +22,7 @@ def _computing() -> Computing:
 
 
 def _drawing() -> Drawing:
-    from jurybox.analyses.audit.pages import pages
+    from jurybox.analyses.audit.page import pages
 
     return pages
 

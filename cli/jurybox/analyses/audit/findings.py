@@ -1,4 +1,4 @@
-"""The audit's flags as sentences."""
+"""The audit's flags and the gate's log, as findings."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from jurybox.analyses.audit.checks import CHECKS
 from jurybox.formatting import counted
 from jurybox.metrics import declaration
-from jurybox.report.model import Finding, Row
+from jurybox.report.model import Finding, Level, Row
 from jurybox.report.rows import quoted
 
 _SERIOUS = (
@@ -23,6 +23,8 @@ _ON_OVERVIEW = 2
 
 @dataclass(frozen=True)
 class Flag:
+    """A check that flagged one verifier, and the row that decided it."""
+
     check: str
     measure: Row
     margin: float
@@ -39,20 +41,14 @@ def _finding(check: str, flags: list[Flag], overview: bool) -> Finding:
         detail += (
             f" This is the plainest case among {counted(len(judges), 'judge')} in {counted(len(configs), 'prompt')}."
         )
-    return Finding(
-        section="audit",
-        level="serious" if check in _SERIOUS else "caution",
-        headline=f"{judge} {CHECKS[check].fault}.",
-        detail=detail + (" This meets a stop rule." if CHECKS[check].stop_rule else ""),
-        advice=CHECKS[check].remedy,
-        metric=worst.metric,
-        scope=worst.scope,
-        overview=overview,
-    )
+    detail += " This meets a stop rule." if CHECKS[check].stop_rule else ""
+    level: Level = "serious" if check in _SERIOUS else "caution"
+    headline = f"{judge} {CHECKS[check].fault}."
+    return Finding.about(worst, level, headline, detail, CHECKS[check].remedy, overview=overview)
 
 
-def findings(flags: list[Flag]) -> list[Finding]:
-    """One for each check that flagged anyone, the gravest first."""
+def flag_findings(flags: list[Flag]) -> list[Finding]:
+    """A finding for each check that flagged anyone, the gravest first."""
     by_check: dict[str, list[Flag]] = defaultdict(list)
     for flag in flags:
         by_check[flag.check].append(flag)
@@ -61,3 +57,13 @@ def findings(flags: list[Flag]) -> list[Finding]:
         _finding(check, by_check[check], overview=check in _SERIOUS and position < _ON_OVERVIEW)
         for position, check in enumerate(flagged)
     ]
+
+
+def gate_finding(caught: Row, alarms: Row, *, gated: int, stopped: int, bypassed: int) -> Finding:
+    """What the gate stopped, from its shares of the wrong and the right items and its counts of all items."""
+    headline = f"The gate stopped {stopped:,} of {counted(gated, 'item')}"
+    headline += f", and a bypass let {bypassed:,} more through." if bypassed else "."
+    shares = [f"{quoted(row)} of the {name} ones" for row, name in ((caught, "wrong"), (alarms, "right")) if row.n]
+    detail = f"Among labelled items it stopped {' and '.join(shares)}." if shares else "None of them has a label."
+    advice = "Label stopped and passed items alike, or these shares describe only the ones that drew attention."
+    return Finding.about(caught, "caution" if bypassed else "info", headline, detail, advice)

@@ -1,48 +1,39 @@
-"""Run every check on every judge, and record what each found."""
+"""Run every check on every judge, and list the disputes between judges and what the gate stopped."""
 
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from jurybox import formatting
-from jurybox.analyses.audit import reason_checks, ruling_checks
-from jurybox.analyses.audit.arbitration import disputes
-from jurybox.analyses.audit.checks import AuditedJudge, Measure, Needs, Outcome
-from jurybox.analyses.audit.findings import Flag, findings
-from jurybox.analyses.audit.gate_log import add_gate_log
+from jurybox.analyses.audit.checks import CHECKS, AuditedJudge, Measure, Needs, Outcome
+from jurybox.analyses.audit.findings import Flag, flag_findings, gate_finding
 from jurybox.analyses.calls import Peers
 from jurybox.analyses.contract import Readiness
 from jurybox.analyses.cut_off import cut_off_findings, cut_off_rows
+from jurybox.analyses.reasons import testable_grounds
 from jurybox.analyses.study import Study
 from jurybox.arrays import Bools
 from jurybox.formatting import counted
 from jurybox.metrics import declaration
 from jurybox.records.dataset import ABSENT
+from jurybox.records.kinds import GATE_CONFIG
 from jurybox.records.provenance import LeftOut
 from jurybox.report.model import Listing, Scope, Section
 from jurybox.report.rows import published, row
 from jurybox.stats.estimate import Estimate
+from jurybox.stats.means import bounded_mean
 
-_CHECKS: dict[str, Callable[[AuditedJudge], Outcome]] = {
-    "never_rejects": ruling_checks.never_rejects,
-    "misses_planted": ruling_checks.misses_planted,
-    "echoes_author": reason_checks.echoes_author,
-    "swayed_by_context": ruling_checks.swayed_by_context,
-    "shared_blind_spot": ruling_checks.shared_blind_spot,
-    "no_ruling": ruling_checks.no_ruling,
-    "flat_severity": reason_checks.flat_severity,
-    "self_contradiction": ruling_checks.self_contradiction,
-    "no_coverage": reason_checks.no_coverage,
-    "unbacked_claim": reason_checks.unbacked_claim,
-    "cost_without_catch": ruling_checks.cost_without_catch,
-}
 _GRAVITY = {"flagged": 0, "undecided": 1, "clear": 2}
 _ITEMS_LISTED = {"flagged": 20, "undecided": 20, "clear": 3}
 _DISPUTES_LISTED = 1000
+_GROUNDS_LENGTH = 300
 
 
 class CheckLine(NamedTuple):
+    """A check that could be made of one verifier, with the number of items behind it."""
+
     config: str
     judge: str
     check: str
@@ -54,6 +45,8 @@ class CheckLine(NamedTuple):
 
 
 class ItemLine(NamedTuple):
+    """An item that shows a check's fault."""
+
     config: str
     judge: str
     check: str
@@ -61,23 +54,37 @@ class ItemLine(NamedTuple):
 
 
 class DisputeLine(NamedTuple):
+    """An item that one judge rejects and another accepts, each with grounds."""
+
     config: str
     item_id: str
     rejecting: str
     accepting: str
 
 
+class DecisionLine(NamedTuple):
+    """The items that met one decision of the gate, counted by label."""
+
+    decision: str
+    wrong: int
+    right: int
+    unlabelled: int
+
+
 CHECKS_MADE = Listing("audit_checks", "The audit's checks that could be made", CheckLine)
 ITEMS_BEHIND = Listing("audit_items", "The plainest items behind each check", ItemLine)
 ARBITRATION = Listing("arbitration", "Opposite rulings with grounds", DisputeLine)
+GATE_LOG = Listing("gate_log", "The gate's logged decisions, by label", DecisionLine)
 
 
 def readiness(study: Study) -> Iterator[Readiness]:
+    """The line of `check`: how many judges there are to audit."""
     found = len({calls.judge for calls in study.judges})
     yield Readiness.of("audit", found, counted(found, "judge"), "verdicts")
 
 
 def measure(study: Study) -> Section:
+    """Each check's ruling on each verifier, with the disputes, the replies cut off and the gate's log."""
     section = Section()
     section.start(CHECKS_MADE, ITEMS_BEHIND, ARBITRATION)
     flags: list[Flag] = []
@@ -85,12 +92,12 @@ def measure(study: Study) -> Section:
         peers = Peers(judges, len(study.dataset.items))
         verifiers = [AuditedJudge(study, peers, calls) for calls in judges]
         for verifier in verifiers:
-            for check, run in _CHECKS.items():
-                flags += _record(section, verifier, check, run(verifier), whole_lists=study.with_excerpts)
+            for name, check in CHECKS.items():
+                flags += _record(section, verifier, name, check.measure(verifier))
         _record_disputes(study, section, config, verifiers)
-    section.findings = findings(flags)
+    section.findings = flag_findings(flags)
     _add_cut_off(study, section)
-    add_gate_log(study, section)
+    _add_gate_log(study, section)
     return section
 
 
@@ -110,7 +117,8 @@ def _add_cut_off(study: Study, section: Section) -> None:
     section.findings.sort(key=lambda finding: finding.level != "serious")
 
 
-def _record(section: Section, verifier: AuditedJudge, check: str, outcome: Outcome, *, whole_lists: bool) -> list[Flag]:
+def _record(section: Section, verifier: AuditedJudge, check: str, outcome: Outcome) -> list[Flag]:
+    """Add a check's rows and lines to the section, and return its flag if it raised one."""
     config, judge = verifier.calls.config, verifier.calls.judge
     scope: Scope = {"config": config, "judge": judge}
     if isinstance(outcome, Needs):
@@ -129,7 +137,8 @@ def _record(section: Section, verifier: AuditedJudge, check: str, outcome: Outco
     made = CheckLine(config, judge, check, deciding.status, deciding.metric, deciding.bad_side, threshold, len(behind))
     section.add(CHECKS_MADE, [made])
     ids, most = verifier.dataset.items.ids, _ITEMS_LISTED[deciding.status]
-    lines = (ItemLine(config, judge, check, ids[item]) for item in behind[: None if whole_lists else most].tolist())
+    listed = behind if verifier.study.with_excerpts else behind[:most]
+    lines = (ItemLine(config, judge, check, ids[item]) for item in listed.tolist())
     section.add_cut(ITEMS_BEHIND, lines, most)
     if deciding.status != "flagged":
         return []
@@ -147,14 +156,59 @@ def _ruling(measure: Measure) -> Estimate:
 
 
 def _record_disputes(study: Study, section: Section, config: str, verifiers: list[AuditedJudge]) -> None:
-    found = disputes(verifiers)
+    """List the items on which two judges rule opposite ways and both give grounds that someone could test."""
+    objections: dict[str, dict[str, str]] = defaultdict(dict)
+    defences: dict[str, dict[str, str]] = defaultdict(dict)
+    for verifier in verifiers:
+        for verdict in verifier.counted_details.values():
+            if verdict.verdict is not None and (grounds := testable_grounds(verdict)):
+                opening = grounds if len(grounds) <= _GROUNDS_LENGTH else grounds[:_GROUNDS_LENGTH] + "…"
+                (defences if verdict.verdict else objections)[verdict.item_id].setdefault(verifier.calls.judge, opening)
+    found = [
+        DisputeLine(config, item, rejecting, accepting)
+        for item in sorted(objections)
+        for rejecting in objections[item]
+        for accepting in defences[item]
+        if accepting != rejecting
+    ]
     listed = found[:_DISPUTES_LISTED]
-    lines = (DisputeLine(config, case.item_id, case.rejecting, case.accepting) for case in found)
-    section.add_cut(ARBITRATION, lines, _DISPUTES_LISTED)
+    section.add_cut(ARBITRATION, found, _DISPUTES_LISTED)
     if study.with_excerpts and study.settings.site.include_text:
-        section.excerpts.setdefault("arbitration", {})[config] = [(case.objection, case.defence) for case in listed]
+        section.excerpts.setdefault("arbitration", {})[config] = [
+            (objections[case.item_id][case.rejecting], defences[case.item_id][case.accepting]) for case in listed
+        ]
     if len(found) > len(listed):
         reason = f"Only the first {_DISPUTES_LISTED:,} of config {config} are listed."
         section.left_out.append(
             LeftOut(section="audit", what="disputes", count=len(found) - len(listed), reason=reason)
         )
+
+
+def _add_gate_log(study: Study, section: Section) -> None:
+    verdicts, items = study.dataset.verdicts, study.dataset.items
+    if GATE_CONFIG not in verdicts.config.names:
+        return
+    rows = np.flatnonzero(verdicts.config.codes == verdicts.config.names.index(GATE_CONFIG))
+    gated = np.unique(verdicts.item[rows])
+    # An item that got through even once has shipped.
+    stopped = ~np.isin(gated, verdicts.item[rows[verdicts.verdict[rows] == 1]])
+    forced = [row for row in rows.tolist() if verdicts.records.fields(row).get("bypassed")]
+    bypassed = np.isin(gated, verdicts.item[forced])
+    label = items.label[gated]
+
+    for name, decided in (("stopped", stopped), ("passed", ~stopped & ~bypassed), ("bypassed", bypassed)):
+        section.add(
+            GATE_LOG, [DecisionLine(name, *(int((decided & (label == code)).sum()) for code in (0, 1, ABSENT)))]
+        )
+
+    def stopped_share(code: int, name: str) -> Estimate:
+        if not (label == code).any():
+            return Estimate.undefined(f"No item in the gate's log is labelled {name}.")
+        return bounded_mean(stopped[label == code], items.cluster[gated[label == code]])
+
+    caught = row("gate.defects_stopped", {}, stopped_share(0, "wrong"))
+    alarms = row("gate.false_alarms", {}, stopped_share(1, "right"))
+    section.metrics += [caught, alarms]
+    section.findings.append(
+        gate_finding(caught, alarms, gated=len(gated), stopped=int(stopped.sum()), bypassed=int(bypassed.sum()))
+    )

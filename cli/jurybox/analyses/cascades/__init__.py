@@ -2,7 +2,6 @@
 
 from jurybox.analyses.cascades.declaration import METRICS, CascadeSettings
 from jurybox.analyses.contract import Analysis, Computing, Drawing, has_verdicts
-from jurybox.analyses.contract import has_runs as has_runs
 
 _METHODS = r"""
 <% if "cascade.reliability" in measured %>
@@ -21,7 +20,7 @@ def _computing() -> Computing:
 
 
 def _drawing() -> Drawing:
-    from jurybox.analyses.cascades.pages import pages
+    from jurybox.analyses.cascades.page import pages
 
     return pages
 

@@ -39,6 +39,7 @@ class Curve:
 
 
 def reliability(curve: Curve, target: float, ceiling: float) -> alt.LayerChart:
+    """Reliability against the number of checks, with the target and any lower ceiling as rules."""
     points = _points(curve)
     lowest = min((point["low"] for point in points if point["series"] == _BAND), default=0.0)
     floor = max(1 - 1.4 * (1 - min(lowest, target)), 0)
@@ -54,6 +55,7 @@ def reliability(curve: Curve, target: float, ceiling: float) -> alt.LayerChart:
 
 
 def log_odds(curve: Curve, independent: Sequence[float | None]) -> alt.LayerChart:
+    """The reliability curve in log-odds, beside the straight line that `independent` checks would give."""
     points = _points(curve, _logit)
     bounds = [point[end] for point in points if point["series"] == _BAND for end in ("low", "high")]
     bounds = [min(max(bound, -_MOST_LOG_ODDS), _MOST_LOG_ODDS) for bound in (*bounds, _logit(curve.start or 0.5))]
@@ -64,15 +66,18 @@ def log_odds(curve: Curve, independent: Sequence[float | None]) -> alt.LayerChar
 
 
 def right_answers_kept(curve: Curve) -> alt.LayerChart:
+    """The share of right answers left against the number of checks."""
     return _against_depth(_points(curve), _share_axis("Right answers left", 0), 240)
 
 
 def stop_shares(curve: Curve) -> alt.LayerChart:
+    """The share of surviving wrong answers that each check stops."""
     y = alt.Y("value:Q", title="Survivors stopped", axis=alt.Axis(format="~%"))
     return _against_depth(_points(curve), y, 240, x_title="Check")
 
 
 def wrong_answers_left(curve: Curve, blind_spot: float) -> alt.LayerChart:
+    """The share of wrong answers left against the number of checks, on a log scale, above the blind spot."""
     values = [row.value for row in curve.fitted if row.value] or [1e-3]
     floor = max(10.0 ** math.floor(math.log10(min(values) / 2)), 1e-6)
     ticks = [step * 10.0**-power for power in range(7) for step in ((1, 0.5, 0.2) if floor >= 0.01 else (1,))]
@@ -89,6 +94,7 @@ def wrong_answers_left(curve: Curve, blind_spot: float) -> alt.LayerChart:
 
 
 def histogram(bins: Sequence[HistogramLine]) -> alt.LayerChart:
+    """Bars of items by their acceptances, under lines for the fit and for independence."""
     columns = {OBSERVED: "items", FITTED: "fitted", INDEPENDENT: "independent"}
     points = [
         {"series": series, "accepted": entry.accepted, "items": round(getattr(entry, column), 1)}
@@ -113,7 +119,7 @@ def histogram(bins: Sequence[HistogramLine]) -> alt.LayerChart:
 
 
 def backtest(results: Mapping[str, Mapping[str, Row]]) -> alt.LayerChart:
-    """`results` holds each verifier's rows by series."""
+    """Observed and predicted shares side by side. `results` holds each verifier's rows by series."""
     points = [
         {"verifier": name, "series": series, "value": row.value, "low": row.low, "high": row.high, "shown": quoted(row)}
         for name, rows in results.items()

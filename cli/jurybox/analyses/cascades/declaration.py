@@ -8,6 +8,11 @@ from msgspec import Meta
 from jurybox.metrics import Gate, Metric
 from jurybox.settings.section import AnalysisSettings, OpenShare
 
+MISFIT_P = 0.01
+"""A goodness-of-fit p below this is a misfit. Each verifier has two tests, and a report many verifiers."""
+KEY_DEPTHS = (1, 2, 3, 5, 10, 20)
+"""The numbers of checks that tables show, and that slices are fitted for."""
+
 
 class CascadeSettings(AnalysisSettings, frozen=True):
     """The [cascade] table: repeated checks by one verifier."""

@@ -10,7 +10,7 @@ from jurybox.analyses.cascades.verifiers import Verifier
 from jurybox.analyses.study import Study
 from jurybox.report.model import Listing, Section
 from jurybox.report.rows import published
-from jurybox.stats.cascade import diagnostics
+from jurybox.stats.cascade.beta_binomial import histogram
 from jurybox.stats.cascade.measurement import Side
 
 MOST_LISTED = 200
@@ -18,6 +18,8 @@ MOST_LISTED = 200
 
 
 class FitLine(NamedTuple):
+    """A verifier's counts and Beta fits, on all its items or on one slice."""
+
     config: str
     judge: str
     slice: str | None
@@ -43,6 +45,8 @@ class FitLine(NamedTuple):
 
 
 class HistogramLine(NamedTuple):
+    """The wrong or right items that `accepted` of `calls` calls accepted: as observed, and as expected."""
+
     config: str
     judge: str
     label: str
@@ -54,6 +58,8 @@ class HistogramLine(NamedTuple):
 
 
 class DepthLine(NamedTuple):
+    """What k checks would give if independent, and the limits that hold for any distribution."""
+
     config: str
     judge: str
     k: int
@@ -68,6 +74,8 @@ class DepthLine(NamedTuple):
 
 
 class AcceptedLine(NamedTuple):
+    """A wrong item that every call accepted."""
+
     config: str
     judge: str
     item: str
@@ -83,6 +91,7 @@ ALWAYS_ACCEPTED = Listing("cascade_always_accepted", "Wrong items that every cal
 
 
 def add_lines(section: Section, study: Study, verifier: Verifier) -> None:
+    """Add the verifier's fit to the section and, unless it is of a slice, its other lines."""
     section.add(FITS, [_fit(verifier)])
     if verifier.slice is None:
         section.add(HISTOGRAMS, _histograms(verifier))
@@ -101,7 +110,7 @@ def _fit(verifier: Verifier) -> FitLine:
         int(items.calls.min()),
         int(items.calls.max()),
         int(items.nulls.sum()),
-        int(np.sum(~items.right & (items.accepts == items.calls))),
+        len(items.always_accepted()),
         None if measured.p0 is None else published(measured.p0[0]),
         None if regime is None else regime.name.lower(),
         *_side(measured.wrong),
@@ -120,8 +129,8 @@ def _histograms(verifier: Verifier) -> Iterator[HistogramLine]:
     for label, side in (("wrong", verifier.measured.wrong), ("right", verifier.measured.right)):
         if side:
             calls = side.usual_calls
-            accepts, _ = verifier.first_calls(right=label == "right", count=calls, of_at_least=calls)
-            counts = diagnostics.histogram(accepts, calls)
+            accepts, _ = verifier.first_calls(side)
+            counts = histogram(accepts, calls)
             for accepted in range(calls + 1):
                 expected = (published(values[accepted]) or 0.0 for values in (counts.fitted, counts.independent))
                 yield HistogramLine(
@@ -148,8 +157,7 @@ def _depths(verifier: Verifier, depth: int) -> Iterator[DepthLine]:
 
 
 def _always_accepted(study: Study, verifier: Verifier) -> Iterator[AcceptedLine]:
-    named, items = study.dataset.items, verifier.items
-    passed = items.where(~items.right & (items.accepts == items.calls))
+    named, passed = study.dataset.items, verifier.items.always_accepted()
     listed = passed.where(np.argsort(-passed.calls, kind="stable"))
     for item, calls in zip(listed.item.tolist(), listed.calls.tolist(), strict=True):
         yield AcceptedLine(

@@ -1,6 +1,6 @@
 """The verifiers: each judge and config that ruled twice or more on labelled items."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
@@ -11,8 +11,8 @@ from jurybox.arrays import Bools, Ints
 from jurybox.records.dataset import ABSENT
 from jurybox.records.provenance import LeftOut
 from jurybox.report.model import Scope
-from jurybox.stats.cascade.diagnostics import calls_follow_verdicts
-from jurybox.stats.cascade.measurement import Measurement, measure
+from jurybox.stats.cascade.measurement import Measurement, Side, measure
+from jurybox.stats.cascade.moments import calls_follow_verdicts
 
 SECTION = "cascades"
 _EXAMPLES = 3
@@ -20,7 +20,7 @@ _EXAMPLES = 3
 
 @dataclass(frozen=True)
 class Tallies:
-    """One entry for each item."""
+    """One judge's counts of calls, with an entry for each item."""
 
     item: Ints
     right: Bools
@@ -35,11 +35,18 @@ class Tallies:
         return len(self.item)
 
     def where(self, chosen: Bools | Ints) -> "Tallies":
+        """The tallies of the chosen items."""
         return Tallies(*(getattr(self, column.name)[chosen] for column in fields(self)))
+
+    def always_accepted(self) -> "Tallies":
+        """The tallies of the wrong items that every call accepted."""
+        return self.where(~self.right & (self.accepts == self.calls))
 
 
 @dataclass(frozen=True)
 class Verifier:
+    """One judge and config with its measurement, on all its items or on one slice."""
+
     config: str
     judge: str
     slice: str | None
@@ -52,16 +59,19 @@ class Verifier:
 
     @property
     def scope(self) -> Scope:
+        """The scope of its rows."""
         whole: Scope = {"config": self.config, "judge": self.judge}
         return whole if self.slice is None else {**whole, "slice": self.slice}
 
-    def first_calls(self, *, right: bool, count: int, of_at_least: int) -> tuple[Ints, Ints]:
-        """Acceptances in the first `count` calls, and units, for one side's items with enough calls."""
-        items = self.items.where((self.items.right == right) & (self.items.calls >= of_at_least))
-        return self.accepted_so_far[items.start + count] - self.accepted_so_far[items.start], items.unit
+    def first_calls(self, side: Side, count: int | None = None) -> tuple[Ints, Ints]:
+        """Acceptances and units of a side's items that had its usual calls: in those calls, or in the first `count`."""
+        right, usual = side is self.measured.right, side.usual_calls
+        items = self.items.where((self.items.right == right) & (self.items.calls >= usual))
+        return self.accepted_so_far[items.start + (count or usual)] - self.accepted_so_far[items.start], items.unit
 
 
 def verifiers(study: Study) -> list[Verifier]:
+    """Each judge and config that ruled twice or more on a labelled item, measured on all such items."""
     found = []
     for calls in _repeating(study):
         labelled = _labelled(study, calls)
@@ -85,13 +95,12 @@ def slices(study: Study, whole: Verifier) -> tuple[list[Verifier], list[str]]:
     for code in sorted(by_size[:limit]):
         name, items = coded.names[code], whole.items.where(codes == code)
         measured = _measure(study, items, whole.config, whole.judge, name)
-        parts.append(
-            Verifier(whole.config, whole.judge, name, items, measured, whole.accepted_so_far, whole.stops_early)
-        )
+        parts.append(replace(whole, slice=name, items=items, measured=measured))
     return parts, [coded.names[code] for code in by_size[limit:]]
 
 
 def items_left_out(study: Study) -> list[LeftOut]:
+    """The items that a repeating judge saw and that no cascade can use, by reason."""
     items = study.dataset.items
     repeated, once = np.zeros((2, len(items)), dtype=bool)
     for calls in _repeating(study):

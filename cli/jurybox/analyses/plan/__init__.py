@@ -12,7 +12,7 @@ def _computing() -> Computing:
 
 
 def _drawing() -> Drawing:
-    from jurybox.analyses.plan.pages import pages
+    from jurybox.analyses.plan.page import pages
 
     return pages
 

@@ -1,31 +1,36 @@
-"""For each verifier with repeats: how many checks, and whether another judge would do more."""
+"""How many checks by one verifier, from its calls or its parameters alone, and whether another judge would do more."""
 
 import math
-from collections import defaultdict
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from msgspec import structs
 
 from jurybox.analyses.calls import JudgeCalls, Peers
 from jurybox.analyses.cascades.declaration import CascadeSettings
 from jurybox.analyses.cascades.verifiers import Verifier, verifiers
 from jurybox.analyses.plan.costs import Prices, prices
 from jurybox.analyses.plan.declaration import PlanSettings
+from jurybox.analyses.plan.findings import checks_finding, shipping_cost
 from jurybox.analyses.study import Study
 from jurybox.arrays import Floats
-from jurybox.formatting import counted
+from jurybox.errors import JuryboxError
+from jurybox.formatting import chosen_percent, counted, number, percent
 from jurybox.report.model import Finding, Listing, Row, Section
-from jurybox.report.rows import in_points, quoted, row
-from jurybox.stats.cascade.curve import Cascade
+from jurybox.report.rows import published, row
+from jurybox.settings import Settings
+from jurybox.stats.cascade.curve import Acceptance, Cascade
 from jurybox.stats.estimate import Estimate
 from jurybox.stats.pass_rates import pass_chances
 from jurybox.stats.plan.depth import consequences, other_judge_gain, planned_depth
 
+DEFAULT_P0 = 0.5
+
 
 class CheckLine(NamedTuple):
+    """What a verifier's planned depth rests on, and what to add to that verifier."""
+
     config: str
     judge: str
     basis: str
@@ -37,26 +42,25 @@ CHECKS = Listing("plan_checks", "What to add to each verifier", CheckLine)
 
 
 def add_checks(study: Study, cascades: Section, section: Section) -> None:
-    """The plan repeats what Cascades found and every caveat of it, so it is never the surer of the two."""
+    """Add each verifier's plan. It repeats every caveat of Cascades, so it is never the surer of the two."""
     settings, min_kept = study.settings.of(CascadeSettings), study.settings.of(PlanSettings).min_kept
     peers = cache(lambda config: Peers(study.calls[config], len(study.dataset.items)))
-    by_scope: dict[frozenset[tuple[str, object]], dict[str, Row]] = defaultdict(dict)
-    for one in cascades.metrics:
-        by_scope[frozenset(one.scope.items())][one.metric] = one
+    measured = cascades.within()
     for verifier in verifiers(study):
         cascade = verifier.measured.cascade
         if cascade is None:
             continue
         judge = next(calls for calls in study.calls[verifier.config] if calls.judge == verifier.judge)
         price = prices(study, [judge])
-        own = by_scope[frozenset(verifier.scope.items())]
-        needed = own["cascade.checks_needed"]
+        own = measured.within(**verifier.scope)
+        (needed,) = own.rows("cascade.checks_needed")
+        (reach,) = own.rows("cascade.reach_confidence")
         best, fewest = float(cascade.best_depth()[0]), math.inf if needed.value is None else needed.value
         depth = planned_depth(fewest, best, settings.depth, settings.max_checks)
         basis = "target" if needed.value is not None else "best depth" if depth == best else "no best depth"
         estimates = _at_depth(verifier, cascade, depth, price, settings.depth)
-        if caveat := own["cascade.reach_confidence"].note:
-            estimates = {metric: estimate.noting(caveat) for metric, estimate in estimates.items()}
+        if reach.note:
+            estimates = {metric: estimate.noting(reach.note) for metric, estimate in estimates.items()}
         allowed = int(np.sum(np.atleast_2d(cascade.right.passing(max(depth, 1)))[0, :depth] >= min_kept))
         if allowed < depth:
             when = f"past {counted(allowed, 'check')}" if allowed else "even with one check"
@@ -68,7 +72,7 @@ def add_checks(study: Study, cascades: Section, section: Section) -> None:
         found = next(one for one in reversed(cascades.findings) if (one.metric, one.scope) == (about, verifier.scope))
         step = "open" if verifier.stops_early else _next_step(needed, gain, found, allowed, depth)
         section.metrics += rows.values()
-        section.findings.append(_finding(found, rows, price.unit, step))
+        section.findings.append(checks_finding(found, rows, price.unit, step))
         section.add(CHECKS, [CheckLine(verifier.config, verifier.judge, basis, price.unit, step)])
 
 
@@ -104,7 +108,7 @@ def _other_judge_gain(study: Study, verifier: Verifier, judge: JudgeCalls, peers
 
 
 def _next_step(needed: Row, gain: Estimate, found: Finding, allowed: int, depth: int) -> str:
-    """`allowed` of the `depth` planned checks keep as many right answers as `plan.min_kept` asks."""
+    """What to add, where `allowed` of the `depth` planned checks keep the right answers that `plan.min_kept` asks."""
     if needed.value == 0:
         return "no checks" if needed.high == 0 and not needed.note else "open"
     if gain.low is not None and gain.low > 0 and (allowed or not depth):
@@ -114,23 +118,76 @@ def _next_step(needed: Row, gain: Estimate, found: Finding, allowed: int, depth:
     return "repeats" if needed.high is not None and not needed.note else "open"
 
 
-def _finding(found: Finding, rows: dict[str, Row], unit: str, step: str) -> Finding:
-    """`found` is what Cascades says of this verifier and the target."""
-    depth, cost = rows["plan.depth"], quoted(rows["plan.cost_per_shipped"])
-    detail = (
-        f"With {counted(int(depth.value or 0), 'check')} under prompt {found.scope['config']}, "
-        f"{quoted(rows['plan.reliability'])} of shipped answers are right, {quoted(rows['plan.right_lost'])} of right "
-        "answers are lost, and a shipped answer " + (f"takes {cost} calls." if unit == "calls" else f"costs {cost}.")
+@dataclass(frozen=True)
+class ParameterPlan:
+    """A plan from a verifier's parameters, with no data. Its fields are what `plan --json` prints."""
+
+    target: float
+    p0: float
+    max_checks: int
+    checks_needed: int | None
+    """None when the target is unreachable."""
+    independent_checks_needed: int | None
+    best_depth: int | None
+    """None when every further check helps."""
+    depth: int
+    """The number of checks that the figures below describe."""
+    reliability: float | None
+    right_lost: float | None
+    cost_per_shipped: float | None
+    cost_unit: str
+    advised: bool
+    """That many checks keep as many right answers as `plan.min_kept` asks."""
+
+    def sentences(self) -> list[str]:
+        """The plan as lines for the terminal."""
+        goal = chosen_percent(self.target)
+        naive = "unreachable" if self.independent_checks_needed is None else f"{self.independent_checks_needed:,}"
+        if self.checks_needed is not None:
+            answer = f"{counted(self.checks_needed, 'check')} for {goal}"
+        elif self.best_depth == self.depth:
+            answer = f"{goal} is unreachable, and the best depth is {counted(self.depth, 'check')}"
+        else:
+            answer = f"{goal} is unreachable within {counted(self.max_checks, 'check')}"
+        cost = shipping_cost(number(self.cost_per_shipped), self.cost_unit)
+        return [
+            f"{answer}; independence says {naive}.",
+            f"With {counted(self.depth, 'check')} and p0 = {self.p0:g}: {percent(self.reliability, 2)} of shipped "
+            f"answers are right, {percent(self.right_lost)} of right answers are lost, and {cost}.",
+            *([] if self.advised else ["Not advised: that keeps fewer right answers than `plan.min_kept` asks."]),
+            "These take the parameters as exact. Plan from logs to see how uncertain they are.",
+        ]
+
+
+def plan_from_parameters(
+    settings: Settings, mean_acceptance: float, rho_v: float, right_acceptance: float = 1.0, right_rho: float = 0.0
+) -> ParameterPlan:
+    """The plan for a verifier with these chances of acceptance and correlations, on wrong and on right answers."""
+    goals, costs = settings.of(CascadeSettings), settings.of(PlanSettings)
+    target, limit, p0 = goals.target, goals.max_checks, goals.p0 or DEFAULT_P0
+    cascade = Cascade(p0, Acceptance(mean_acceptance, rho_v), Acceptance(right_acceptance, right_rho))
+    counts = cascade.checks_needed(target, limit), cascade.independent().checks_needed(target, limit)
+    fewest, if_independent, best = map(float, (*counts, cascade.best_depth()))
+    depth = planned_depth(fewest, best, goals.depth, limit)
+    check_cost, generation_cost = costs.check_cost, costs.generation_cost
+    if check_cost is None and generation_cost:
+        raise JuryboxError("A generation cost needs a check's cost in the same unit. Give --check-cost too.")
+    outcome = consequences(cascade, depth, 1.0 if check_cost is None else check_cost, generation_cost)
+    return ParameterPlan(
+        target=target,
+        p0=p0,
+        max_checks=limit,
+        checks_needed=_whole(fewest),
+        independent_checks_needed=_whole(if_independent),
+        best_depth=_whole(best),
+        depth=depth,
+        reliability=published(float(outcome.reliability)),
+        right_lost=published(float(outcome.right_lost)),
+        cost_per_shipped=published(float(outcome.cost_per_shipped)),
+        cost_unit="calls" if check_cost is None else "cost",
+        advised=1 - float(outcome.right_lost) >= costs.min_kept - 1e-9,
     )
-    if depth.note:
-        detail += f" {depth.note}"  # it holds the caveats of the fit too
-    advice = found.advice
-    if step == "another judge":
-        detail += f" Another judge as the second check, against a repeat: {in_points(rows['plan.other_judge_gain'])}."
-        advice = "Make the second check another of these judges, not a repeat."
-    elif step == "another kind of judge":
-        advice = "Do not rely on repeats. Add a different kind of judge, such as one that runs tests."
-    level = "caution" if found.level == "info" and depth.note else found.level
-    # Apart from the advice of another judge, the overview has it all under Cascades.
-    changes = {"level": level, "detail": detail, "advice": advice, "overview": step == "another judge"}
-    return structs.replace(found, section="plan", metric="plan.reliability", **changes)
+
+
+def _whole(count: float) -> int | None:
+    return int(count) if math.isfinite(count) else None

@@ -21,8 +21,7 @@ from jurybox.report.rows import published, row
 from jurybox.stats.estimate import Estimate
 from jurybox.stats.majority import constant_answer
 from jurybox.stats.plan import search
-from jurybox.stats.plan.advice import Option, advise
-from jurybox.stats.plan.held_out import FOLDS, CrossValidation, Sample
+from jurybox.stats.plan.held_out import FOLDS, CrossValidation, Option, Sample, advise
 from jurybox.stats.plan.search import Candidates, Rule
 
 _FEWEST_UNITS = 2 * FOLDS
@@ -31,6 +30,8 @@ _MOST_BUDGETS = 8
 
 
 class ChoiceLine(NamedTuple):
+    """A chosen sub-panel or chain, which accepts when `needed` of its `of` judges do."""
+
     config: str
     metric: str
     size: int | None
@@ -49,6 +50,8 @@ CHOICES = Listing("plan_choices", "The chosen sub-panels and chains", ChoiceLine
 
 @dataclass(frozen=True)
 class _Recorder:
+    """Adds one config's rows and choices to the section."""
+
     section: Section
     config: str
     judges: list[JudgeCalls]
@@ -82,6 +85,7 @@ class _Recorder:
 
 
 def add_judges(study: Study, section: Section) -> None:
+    """Add the best sub-panels and chain of each config that has several judges, or the reason why it has none."""
     section.start(CHOICES)
     for config, every in study.calls.items():
         if len(every) < 2:
@@ -168,6 +172,7 @@ def _draws(study: Study, judges: list[JudgeCalls], items: Ints) -> tuple[Ints, i
 
 
 def of_size(size: int, found: Candidates) -> Rule:
+    """The best rule that has this many judges."""
     return found.best(found.size == size)
 
 
@@ -176,6 +181,7 @@ def _within(budget: float, found: Candidates) -> Rule:
 
 
 def adequate(target: float, tolerance: float, found: Candidates) -> Rule:
+    """The cheapest rule that reaches the target or comes within `tolerance` of the best."""
     return found.cheapest(min(target, found.score.max() - tolerance))
 
 

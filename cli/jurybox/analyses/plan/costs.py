@@ -14,6 +14,8 @@ from jurybox.arrays import Floats
 
 @dataclass(frozen=True)
 class Prices:
+    """The cost of one call by each of some judges, and of producing one candidate answer."""
+
     per_call: Floats
     generation: float
     unit: str
@@ -29,6 +31,7 @@ def _price(study: Study, calls: JudgeCalls) -> float | None:
 
 
 def prices(study: Study, judges: Sequence[JudgeCalls]) -> Prices:
+    """These judges' prices. If any has none, every call counts 1."""
     known = [_price(study, calls) for calls in judges]
     if None in known:
         return Prices(np.ones(len(judges)), 0.0, "calls")
@@ -36,6 +39,7 @@ def prices(study: Study, judges: Sequence[JudgeCalls]) -> Prices:
 
 
 def warn_of_unused_prices(study: Study) -> None:
+    """Warn of each cost given for an absent judge and, if costs were given, of each judge that has none."""
     settings, judges = study.settings.of(PlanSettings), study.judges
     for name in sorted(settings.costs.keys() - {calls.judge for calls in judges}):
         progress.warn(f"a cost was given for the judge '{name}', who has no verdict here.")

@@ -1,16 +1,18 @@
-"""The chosen sub-panel and chain, as findings."""
+"""The plan in sentences: which judges, how many checks, and how many problems."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
 
-from jurybox.formatting import chosen_percent, number, percent, spelled
-from jurybox.report.model import Finding, Row
+from jurybox.formatting import chosen_percent, counted, number, percent, spelled
+from jurybox.report.model import Finding, Level, Row
 from jurybox.report.rows import in_points, quoted
 from jurybox.stats.plan.search import ChainTerms
 
 
 @dataclass(frozen=True, kw_only=True)
 class Panels:
+    """How one config's chosen sub-panel compares with its best judge, all its judges and a constant answer."""
+
     single: Row
     panel: Row
     panel_gain: Row
@@ -31,6 +33,8 @@ class Panels:
 
 @dataclass(frozen=True, kw_only=True)
 class Chain:
+    """How one config's chosen chain compares with its best single check and with no check."""
+
     reliability: Row
     lost: Row
     single: Row
@@ -42,37 +46,23 @@ class Chain:
     terms: ChainTerms
 
 
-def _finding(
-    about: Row,
-    headline: str,
-    detail: str,
-    advice: str,
-    level: Literal["caution", "info"] = "info",
-    overview: bool = True,
-) -> Finding:
-    config = about.scope["config"]
-    return Finding(
-        section="plan",
-        level=level,
-        headline=f"{headline}." if config == "default" else f"{headline} (prompt {config}).",
-        detail=detail,
-        advice=advice,
-        metric=about.metric,
-        scope=about.scope,
-        overview=overview,
-    )
+def _of_prompt(headline: str, row: Row) -> str:
+    """The headline as a sentence, which names the row's prompt if that has a name."""
+    config = row.scope["config"]
+    return f"{headline}." if config == "default" else f"{headline} (prompt {config})."
 
 
 def panel_finding(found: Panels) -> Finding:
+    """Which judges to use for accuracy, and what they are shown to beat."""
     best, names, everyone = found.best, found.chosen, f"the {spelled(found.judges)}-judge vote"
     baseline = f"{found.constant_rule.capitalize()} scores {quoted(found.constant)}."
     if not names:
-        return _finding(
+        return Finding.about(
             found.panel,
-            f"No choice of these judges is shown to beat {found.constant_rule}",
+            "caution",
+            _of_prompt(f"No choice of these judges is shown to beat {found.constant_rule}", found.panel),
             f"{baseline} On held-out problems the best single judge, {best}, scores {quoted(found.single)}.",
             "Use none of them for accuracy. If one kind of mistake costs more, go by false accepts and false rejects.",
-            "caution",
         )
     panel_wins = len(names) > 1 and not found.replaced and (found.panel_gain.low or 0) > 0
     if panel_wins:
@@ -97,16 +87,19 @@ def panel_finding(found: Panels) -> Finding:
         advice += f" It is not shown to beat {found.constant_rule}."
     if found.costs:
         advice += f" It costs {number(found.costs[0])} an item, and all of them {number(found.costs[1])}."
-    level: Literal["caution", "info"] = "info" if found.beats_constant else "caution"
+    level: Level = "info" if found.beats_constant else "caution"
+    headline = _of_prompt(headline, found.panel)
     # When the choice is the best judge alone, the overview has said so under Judges.
-    return _finding(found.panel, headline, f"{detail} {baseline}", advice, level, overview=names != [best])
+    return Finding.about(found.panel, level, headline, f"{detail} {baseline}", advice, overview=names != [best])
 
 
 def chain_finding(found: Chain, target: float) -> Finding:
+    """Whether the chosen chain reaches the target, or why no chain is advised."""
     chain, names = found.reliability, found.chosen
     if chain.value is None:
         detail = f"{chain.note} The judges reject, or give no ruling on, nearly everything."
-        return _finding(chain, "No chain of these judges ships an answer", detail, "See the Audit page.", "caution")
+        headline = _of_prompt("No chain of these judges ships an answer", chain)
+        return Finding.about(chain, "caution", headline, detail, "See the Audit page.")
     who = f"{', then '.join(names)}{' alone' if len(names) == 1 else ''}"
     figures = (
         f"On held-out problems {quoted(chain)} of the answers that it ships are right, against "
@@ -118,7 +111,7 @@ def chain_finding(found: Chain, target: float) -> Finding:
         else:
             headline = f"No chain of these judges keeps {chosen_percent(found.terms.min_kept)} of the right answers"
             advice = "Use none of them as a filter. Try judges that reject less, or lower `plan.min_kept`."
-        return _finding(chain, headline, f"The nearest is {who}. {figures}", advice, "caution")
+        return Finding.about(chain, "caution", _of_prompt(headline, chain), f"The nearest is {who}. {figures}", advice)
     if (chain.low or 0) >= target:
         verdict, advice = "reaches", "Ask them in this order, and stop at the first rejection."
     elif chain.high is not None and chain.high < target:
@@ -128,4 +121,43 @@ def chain_finding(found: Chain, target: float) -> Finding:
     detail = f"It is {who}. {figures}"
     if names != [found.best]:
         detail += f" The best single check, {found.best}, gives {quoted(found.single)}."
-    return _finding(chain, f"The best chain of judges {verdict} {chosen_percent(target)} reliability", detail, advice)
+    headline = _of_prompt(f"The best chain of judges {verdict} {chosen_percent(target)} reliability", chain)
+    return Finding.about(chain, "info", headline, detail, advice)
+
+
+def shipping_cost(cost: str, unit: str) -> str:
+    """The clause that says what a shipped answer costs, in calls or in the user's unit."""
+    return f"a shipped answer takes {cost} calls" if unit == "calls" else f"a shipped answer costs {cost}"
+
+
+def checks_finding(found: Finding, rows: Mapping[str, Row], unit: str, step: str) -> Finding:
+    """What the planned checks bring, under the headline of `found`: what Cascades says of this verifier's target."""
+    depth, cost = rows["plan.depth"], quoted(rows["plan.cost_per_shipped"])
+    detail = (
+        f"With {counted(int(depth.value or 0), 'check')} under prompt {found.scope['config']}, "
+        f"{quoted(rows['plan.reliability'])} of shipped answers are right, {quoted(rows['plan.right_lost'])} of right "
+        f"answers are lost, and {shipping_cost(cost, unit)}."
+    )
+    if depth.note:
+        detail += f" {depth.note}"  # it holds the caveats of the fit too
+    advice = found.advice
+    if step == "another judge":
+        detail += f" Another judge as the second check, against a repeat: {in_points(rows['plan.other_judge_gain'])}."
+        advice = "Make the second check another of these judges, not a repeat."
+    elif step == "another kind of judge":
+        advice = "Do not rely on repeats. Add a different kind of judge, such as one that runs tests."
+    level: Level = "caution" if found.level == "info" and depth.note else found.level
+    # Apart from the advice of another judge, the overview has it all under Cascades.
+    overview = step == "another judge"
+    return Finding.about(rows["plan.reliability"], level, found.headline, detail, advice, overview=overview)
+
+
+def problems_finding(pass_rate: Row, need: int, margin: float) -> Finding:
+    """That this pass rate takes `need` problems to be known within the margin."""
+    return Finding.about(
+        pass_rate,
+        "info",
+        f"A pass rate within ±{100 * margin:g} points takes about {counted(need, 'problem')}.",
+        f"That is for {pass_rate.scope['subject']}, which has {pass_rate.n:,} now.",
+        "Add problems before repeats: repeats do not average out the differences between problems.",
+    )

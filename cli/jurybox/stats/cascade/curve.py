@@ -20,6 +20,8 @@ _TIE = 1e-9
 
 
 class Regime(IntEnum):
+    """Where reliability heads as checks are added without end."""
+
     TURNS_DOWN = -1
     PLATEAUS = 0
     IMPROVES = 1
@@ -34,15 +36,17 @@ class Acceptance:
 
     @classmethod
     def from_beta(cls, a: float, b: float) -> "Acceptance":
+        """The acceptance whose chances follow Beta(a, b)."""
         return cls(a / (a + b), 1 / (a + b + 1))
 
     @cached_property
     def a(self) -> Floats:
+        """The Beta distribution's first shape. Infinite with no spread."""
         return self._shape(self.mean)
 
     @cached_property
     def b(self) -> Floats:
-        """The smaller it is, the more answers nearly always pass. Infinite with no spread."""
+        """The second shape: the smaller it is, the more answers nearly always pass. Infinite with no spread."""
         return self._shape(1 - self.mean)
 
     def _shape(self, share: Floats) -> Floats:
@@ -57,11 +61,12 @@ class Acceptance:
             return (1 - mean) * np.where(before == 0, 1.0, (1 - rho) / (1 - rho + before * rho))
 
     def evidence(self, depth: int) -> Floats:
-        """ln(m_j / m_j+1) for each check."""
+        """ln(m_j / m_j+1) for each check, where m_j is the share that passes j checks."""
         with np.errstate(divide="ignore"):
             return np.asarray(-np.log1p(-self.stop_shares(depth)))
 
     def log_passing(self, depth: int) -> Floats:
+        """The logarithm of `passing`."""
         return -np.cumsum(self.evidence(depth), axis=-1)
 
     def passing(self, depth: int) -> Floats:
@@ -73,7 +78,7 @@ class Acceptance:
         return np.asarray(betaln(self.a, self.b))
 
     def log_passing_at(self, checks: ArrayLike) -> Floats:
-        """For one finite number of checks, or one for each set of parameters."""
+        """The log share that passes `checks` checks: one finite number, or one for each set of parameters."""
         k, a, b = np.asarray(checks, dtype=np.float64), self.a, self.b
         constant = (self.rho < _NO_SPREAD) | (self.mean == 0) | (self.mean == 1)
         with np.errstate(invalid="ignore"):
@@ -91,6 +96,8 @@ def _share(log_odds: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Cascade:
+    """A verifier's acceptance of wrong and of right answers, and how common the right ones are."""
+
     p0: float | Floats
     """The share of answers that are right before any check, strictly between 0 and 1."""
     wrong: Acceptance
@@ -101,21 +108,23 @@ class Cascade:
         return Cascade(self.p0, Acceptance(self.wrong.mean), Acceptance(self.right.mean))
 
     def log_odds(self, depth: int) -> Floats:
-        """NaN where nothing ships."""
+        """The log-odds that an answer is right once it passes 1 to `depth` checks; NaN where nothing ships."""
         with np.errstate(invalid="ignore"):
             gain = self.right.log_passing(depth) - self.wrong.log_passing(depth)
         return np.asarray(np.asarray(logit(self.p0))[..., None] + gain)
 
     def reliability(self, depth: int) -> Floats:
+        """The share of right answers among those that pass 1 to `depth` checks."""
         return _share(self.log_odds(depth))
 
     def reliability_at(self, checks: ArrayLike) -> Floats:
+        """Reliability after `checks` checks: one finite number, or one for each set of parameters."""
         with np.errstate(invalid="ignore"):
             gain = self.right.log_passing_at(checks) - self.wrong.log_passing_at(checks)
         return _share(logit(self.p0) + gain)
 
     def regime(self) -> Ints:
-        """Where reliability heads as checks are added without end, as `Regime` values."""
+        """The `Regime` of each set of parameters."""
         wrong, right = self.wrong, self.right
         tied = np.isclose(wrong.b, right.b, rtol=_TIE, atol=0)
         by_tails = np.where(tied, Regime.PLATEAUS, np.where(wrong.b > right.b, Regime.IMPROVES, Regime.TURNS_DOWN))

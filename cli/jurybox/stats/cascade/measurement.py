@@ -16,35 +16,17 @@ from jurybox.stats.cascade import moments
 from jurybox.stats.cascade.beta_binomial import fit_beta
 from jurybox.stats.cascade.curve import ALWAYS_ACCEPTED, Acceptance, Cascade, Regime
 from jurybox.stats.cascade.moments import NOTHING_SHIPS
-from jurybox.stats.cascade.resamples import Counts, resample
+from jurybox.stats.cascade.resamples import METHOD, Counts, estimate, limits, resample
 from jurybox.stats.estimate import TAIL, Estimate
 from jurybox.stats.means import bounded_mean
 from jurybox.stats.pass_rates import pass_chances
 
-METHOD = "bayesian bootstrap"
 NO_WRONG = "No item labelled wrong was judged twice or more."
 NO_RIGHT = "No item labelled right was judged twice or more."
 _ENVELOPE_TAIL = TAIL / 2
 """The envelope is the guard against a wrong model, and rests on the rarest items, so it takes a wider margin."""
 _FEW_UNITS = 20
 _FEW_ACCEPTED = 10
-
-
-def limits(values: Floats, tail: float = TAIL) -> tuple[Floats, Floats]:
-    """The central 95% of the defined resamples along axis 0, stretched to hold the estimate in row 0."""
-    ordered = np.sort(values[1:], axis=0)
-    last = np.maximum(np.sum(~np.isnan(ordered), axis=0, keepdims=True) - 1, 0)
-    cut = np.floor(tail * last).astype(np.int64)
-    low, high = (np.take_along_axis(ordered, place, axis=0)[0] for place in (cut, last - cut))
-    return np.fmin(low, values[0]), np.fmax(high, values[0])
-
-
-def estimate(values: Floats, n: int, reason: str = NOTHING_SHIPS) -> Estimate:
-    """Row 0 with its interval. NaN is undefined for `reason`; so is infinity, which keeps a finite lower limit."""
-    if np.isnan(values[0]):
-        return Estimate.undefined(reason, n)
-    value, low, high = (float(number) if math.isfinite(number) else None for number in (values[0], *limits(values)))
-    return Estimate(value, low, high, n, None if low is None else METHOD, reason if value is None else None)
 
 
 def _spanning(result: Estimate, other: Floats) -> Estimate:
@@ -74,7 +56,7 @@ def _nulls_look_random(counts: Counts) -> bool:
 
 
 class Side:
-    """The wrong or the right items."""
+    """What the calls on the wrong items show, or those on the right items."""
 
     def __init__(self, counts: Counts, accepts: Ints, calls: Ints, units: Ints) -> None:
         self.counts, self.units = counts, units
@@ -87,13 +69,16 @@ class Side:
 
     @cached_property
     def observed(self) -> Floats:
+        """The share that passes 1 to `most_calls` checks, in each resample."""
         return moments.moments(self.counts.accepts, self.counts.calls, self.most_calls, self.counts.weights)
 
     @cached_property
     def fit(self) -> Acceptance:
+        """The Beta fit to each resample."""
         return fit_beta(self.counts.accepts, self.counts.calls, self.counts.weights)
 
     def moment(self, k: int) -> Estimate:
+        """The observed share that passes k checks, among the items with that many calls."""
         known = ~np.isnan(self.chances[:, k - 1])
         return bounded_mean(self.chances[known, k - 1], self.units[known])
 
@@ -107,13 +92,17 @@ class Side:
         return fit_beta(accepts, rulings, weights), (weights * rulings).sum(axis=1) / (weights * calls).sum(axis=1)
 
     def passing_if_nulls_are_random(self, depth: int) -> Floats:
-        """Nulls that strike any call alike keep every chance below 1, a shape that no Beta distribution has."""
+        """The fitted share that passes 1 to `depth` checks in each resample, with nulls fitted apart.
+
+        Nulls that strike any call alike keep every chance below 1, a shape that no Beta distribution has.
+        """
         if self._fit_to_rulings is None:
             return self.fit.passing(depth)
         fit, ruled = self._fit_to_rulings
         return np.asarray(fit.passing(depth) * ruled[:, None] ** np.arange(1, depth + 1))
 
     def passing(self, depth: int) -> list[Estimate]:
+        """The fitted share that passes 1 to `depth` checks."""
         columns = zip(self.fit.passing(depth).T, self.passing_if_nulls_are_random(depth).T, strict=True)
         curve = [_spanning(estimate(fitted, self.items), other) for fitted, other in columns]
         first = _as_observed(curve[0], self.moment(1))
@@ -147,6 +136,7 @@ class Side:
         )
 
     def rho_v(self) -> Estimate:
+        """The correlation of two calls on one item, with a note where few items bear on it."""
         first, second = self.observed[:, 0], self.observed[:, 1]
         reason = f"{'Every' if first[0] else 'No'} call accepted, so there is no variation to correlate."
         result = estimate(moments.rho_v(first, second), self.items, reason)
@@ -159,6 +149,8 @@ class Side:
 
 @dataclass(frozen=True)
 class Measurement:
+    """One verifier's estimates. A side is None where it has no items."""
+
     wrong: Side | None
     right: Side | None
     given_p0: float | None
@@ -166,11 +158,12 @@ class Measurement:
 
     @property
     def items(self) -> int:
+        """The number of items on both sides."""
         return sum(side.items for side in (self.wrong, self.right) if side)
 
     @cached_property
     def p0(self) -> Floats | None:
-        """None when it was not given and one side has no items."""
+        """The share of right answers in each resample; None when it was not given and one side has no items."""
         if self.given_p0 is not None:
             return np.full(len(next(side for side in (self.wrong, self.right) if side).counts.weights), self.given_p0)
         if self.wrong is None or self.right is None:
@@ -214,13 +207,14 @@ class Measurement:
         return "Few independent units, so this is rough." if fewest < _FEW_UNITS else None
 
     def summary(self, values: Floats, reason: str = NOTHING_SHIPS) -> Estimate:
-        """An estimate that rests on both sides."""
+        """The estimate and interval of a figure that rests on both sides, from its value in each resample."""
         return self._on_both_sides(estimate(values, self.items, reason))
 
     def _on_both_sides(self, result: Estimate) -> Estimate:
         return result if self.right else result.noting("Assumes that right answers always pass.")
 
     def reliability(self, depth: int) -> list[Estimate]:
+        """The fitted share of right answers among those that pass 1 to `depth` checks."""
         if self.cascade is None or self.wrong is None or self.p0 is None:
             return [Estimate.undefined(self.missing, self.items)] * depth
         curve = [self.summary(column) for column in self.cascade.reliability(depth).T]
@@ -231,6 +225,7 @@ class Measurement:
         return [_as_observed(curve[0], self.observed_reliability(1)), *curve[1:]]
 
     def observed_reliability(self, k: int) -> Estimate:
+        """The share of right answers among those that pass k checks, with no model."""
         if self.wrong is None or self.p0 is None:
             return Estimate.undefined(self.missing, self.items)
         sides = [side for side in (self.wrong, self.right) if side]
@@ -266,6 +261,7 @@ class Measurement:
         return low, high
 
     def regime(self) -> Regime | None:
+        """Where the fitted curve heads; None without a fit."""
         return None if self.cascade is None else Regime(int(self.cascade.regime()[0]))
 
     def confidence(self, holds: Bools) -> Estimate:
@@ -273,7 +269,10 @@ class Measurement:
         return Estimate((int(holds[1:].sum()) + 0.5) / len(holds), n=self.items, method=METHOD)
 
     def checks_needed(self, target: float, limit: int, *, independent: bool = False) -> Estimate:
-        """Null when unreachable. An upper limit of None says that it may be; a lower limit, that it may not."""
+        """The fewest checks that reach `target`, or null when it is unreachable.
+
+        An upper limit of None says that it may be unreachable; a lower limit, that it may not.
+        """
         if self.cascade is None:
             return Estimate.undefined(self.missing, self.items)
         cascade = self.cascade.independent() if independent else self.cascade
@@ -292,7 +291,7 @@ def measure(
     p0: float | None = None,
     nulls: Ints | None = None,
 ) -> Measurement:
-    """From one entry for each item: at least one item, each with two calls or more, its `nulls` among them."""
+    """The measurement from one entry for each item: at least one, each with two calls or more, `nulls` among them."""
     nulls = np.zeros_like(calls) if nulls is None else nulls
     resampled = resample(accepts, calls, nulls, right, units, resamples, rng)
     wrong_side, right_side = (

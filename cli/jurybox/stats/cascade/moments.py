@@ -74,5 +74,12 @@ def envelope(observed: Floats, depth: int) -> tuple[Floats, Floats]:
     return least[..., :depth], most[..., :depth]
 
 
+def calls_follow_verdicts(first_accepted: Floats, calls: Ints, units: Ints) -> bool:
+    """Whether the number of calls depends on the first verdict, as when a log stops early."""
+    products = (first_accepted - first_accepted.mean()) * (calls - calls.mean())
+    by_unit = np.bincount(units, weights=products)
+    return bool(abs(by_unit.sum()) > 3.3 * math.sqrt(np.sum(by_unit**2)))
+
+
 def _ratio(top: Floats, bottom: Floats) -> Floats:
     return np.asarray(top / np.where(bottom > 0, bottom, np.nan))

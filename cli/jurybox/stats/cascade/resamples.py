@@ -5,14 +5,17 @@ on just those. So each resample gains one imagined item on each side: never, som
 proportion this is close to the mid-p interval.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from jurybox.arrays import Bools, Floats, Ints
-from jurybox.stats.estimate import Z
+from jurybox.stats.cascade.moments import NOTHING_SHIPS
+from jurybox.stats.estimate import TAIL, Estimate, Z
 from jurybox.stats.jackknife import quantile
 
+METHOD = "bayesian bootstrap"
 _IMAGINED_CHANCES = (0.4, 0.2, 0.4)
 _IMAGINED_WEIGHT = 0.9
 """Both chosen by simulation. With none of n items accepted, they give an upper limit of about 2.5 / n."""
@@ -35,9 +38,11 @@ class Counts:
 
     @property
     def items(self) -> int:
+        """The number of items."""
         return int(self.weights[0].sum())
 
     def items_with(self, calls: int) -> int:
+        """The number of items that had at least this many calls."""
         return int(self.weights[0, self.calls >= calls].sum())
 
 
@@ -64,6 +69,23 @@ def resample(
         _, accepted, called, null = np.unravel_index(patterns[columns], grid)
         sides[side] = Counts(accepted, called, null, weights[:, columns], len(np.unique(unit[own])))
     return sides.get(False), sides.get(True)
+
+
+def limits(values: Floats, tail: float = TAIL) -> tuple[Floats, Floats]:
+    """The central 95% of the defined resamples along axis 0, stretched to hold the estimate in row 0."""
+    ordered = np.sort(values[1:], axis=0)
+    last = np.maximum(np.sum(~np.isnan(ordered), axis=0, keepdims=True) - 1, 0)
+    cut = np.floor(tail * last).astype(np.int64)
+    low, high = (np.take_along_axis(ordered, place, axis=0)[0] for place in (cut, last - cut))
+    return np.fmin(low, values[0]), np.fmax(high, values[0])
+
+
+def estimate(values: Floats, n: int, reason: str = NOTHING_SHIPS) -> Estimate:
+    """Row 0 with its interval. NaN is undefined for `reason`; so is infinity, which keeps a finite lower limit."""
+    if np.isnan(values[0]):
+        return Estimate.undefined(reason, n)
+    value, low, high = (float(number) if math.isfinite(number) else None for number in (values[0], *limits(values)))
+    return Estimate(value, low, high, n, None if low is None else METHOD, reason if value is None else None)
 
 
 def design_effect(values: Floats, units: Ints) -> float:

@@ -14,7 +14,7 @@ from jurybox.stats.estimate import Estimate
 
 @dataclass(frozen=True)
 class Consequences:
-    """Shaped like the cascade's parameters."""
+    """What a number of checks brings and costs. Each array is shaped like the cascade's parameters."""
 
     reliability: Floats
     right_lost: Floats
@@ -27,7 +27,7 @@ def planned_depth(needed: float, best: float, fallback: int, limit: int) -> int:
 
 
 def consequences(cascade: Cascade, depth: int, check_cost: float, generation_cost: float) -> Consequences:
-    """Candidates are made and checked, each until its first rejection, until one passes `depth` checks."""
+    """What `depth` checks bring when candidates are made and checked, each to its first rejection, until one passes."""
 
     def passing(checks: int) -> Floats:
         right, wrong = (np.exp(side.log_passing_at(checks)) for side in (cascade.right, cascade.wrong))

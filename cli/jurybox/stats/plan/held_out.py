@@ -1,4 +1,4 @@
-"""Choose judges on some problems and score the choice on others."""
+"""Choose judges on some problems, score the choice on others, and settle on one choice that no other shown beats."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -17,6 +17,7 @@ from jurybox.stats.plan.search import Candidates, Rule
 FOLDS = 10
 METHOD = f"{FOLDS}-fold cross-validation by problem"
 _COLUMNS_SEARCHED = 20_000
+_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
@@ -29,9 +30,11 @@ class Sample:
     draws: int = 1
 
     def per_item(self, values: Floats | Bools) -> Floats:
+        """The mean of each item's columns."""
         return values.astype(np.float64) if self.draws == 1 else np.asarray(values.reshape(-1, self.draws).mean(axis=1))
 
     def share(self, values: Floats | Bools, among: Bools | None = None) -> Estimate:
+        """The mean of `values` over all items or those `among`, with its interval."""
         chosen = slice(None) if among is None else np.flatnonzero(among[:: self.draws])
         return bounded_mean(self.per_item(values)[chosen], self.units[:: self.draws][chosen])
 
@@ -56,6 +59,8 @@ class Sample:
 
 @dataclass(frozen=True)
 class Choice:
+    """A rule, and what the way of choosing it did on held-out problems."""
+
     rule: Rule
     """Chosen on all the data: the one to use."""
     accepted: Bools
@@ -65,6 +70,8 @@ class Choice:
 
 
 class CrossValidation:
+    """One search for rules, made on all the problems and again with each fold of them held out."""
+
     def __init__(self, sample: Sample, search: Callable[[Bools, Bools], Candidates], rng: np.random.Generator) -> None:
         self.sample, self._search = sample, search
         unit = (np.cumsum(np.bincount(sample.units) > 0) - 1)[sample.units]
@@ -78,6 +85,7 @@ class CrossValidation:
 
     @cached_property
     def on_all(self) -> Candidates:
+        """The candidates, scored on all the folds."""
         return self._candidates(self._searched)
 
     @cached_property
@@ -93,6 +101,7 @@ class CrossValidation:
         ]
 
     def choose(self, pick: Callable[[Candidates], Rule]) -> Choice:
+        """The rule that `pick` takes on all the data, with the decisions of those that it takes for each fold."""
         rule, agreeing = pick(self.on_all), 0
         accepted = np.zeros(len(self.sample.right), dtype=bool)
         for candidates, columns, votes in self._folds:
@@ -102,12 +111,15 @@ class CrossValidation:
         return Choice(rule, accepted, agreeing / FOLDS)
 
     def accuracy(self, choice: Choice) -> Estimate:
+        """The held-out share of items that the choice decides rightly."""
         return self._spanning(choice, lambda accepted: self.sample.share(accepted == self.sample.right))
 
     def reliability(self, choice: Choice, p0: float | None) -> Estimate:
+        """The held-out share of right answers among those that the choice accepts."""
         return self._spanning(choice, lambda accepted: self.sample.reliability(accepted, p0))
 
     def right_lost(self, choice: Choice) -> Estimate:
+        """The held-out share of right answers that the choice rejects."""
         return self._spanning(choice, lambda accepted: self.sample.share(~accepted, self.sample.right))
 
     def _spanning(self, choice: Choice, figure: Callable[[Bools], Estimate]) -> Estimate:
@@ -115,7 +127,7 @@ class CrossValidation:
         return spanning(figures[0], figures[-1])
 
     def decisions(self, choice: Choice) -> list[Bools]:
-        """Those on held-out problems and, where they differ, those on the problems that chose the rule."""
+        """The acceptances on held-out problems and, where they differ, those on the problems that chose the rule."""
         in_sample = choice.rule.accepts(self.sample.votes)
         return [choice.accepted] if np.array_equal(choice.accepted, in_sample) else [choice.accepted, in_sample]
 
@@ -132,3 +144,46 @@ def spanning(held_out: Estimate, in_sample: Estimate) -> Estimate:
     low = held_out.value - math.hypot(held_out.value - held_out.low, luck) - 1 / held_out.n
     high = held_out.value + math.hypot(held_out.high - held_out.value, luck) + 1 / held_out.n
     return replace(held_out, low=max(low, 0.0), high=min(high, 1.0), method=METHOD)
+
+
+@dataclass(frozen=True)
+class Option:
+    """A choice with its cost and its held-out figure."""
+
+    choice: Choice
+    cost: float
+    held_out: Estimate
+
+    @classmethod
+    def of(cls, folds: CrossValidation, choice: Choice, held_out: Estimate | None = None) -> "Option":
+        """The option for this choice, scored by accuracy unless another figure is given."""
+        cost = float(folds.on_all.cost[folds.on_all.rules.index(choice.rule)])
+        return cls(choice, cost, held_out or folds.accuracy(choice))
+
+    @property
+    def score(self) -> float:
+        """The held-out figure, or 0 where it is undefined."""
+        return self.held_out.value or 0.0
+
+    def beats(self, other: "Option") -> bool:
+        """No dearer and no worse, and one of the two strictly."""
+        saved, gained = other.cost - self.cost, self.score - other.score
+        return min(saved, gained) > -_ROUNDING and max(saved, gained) > _ROUNDING
+
+
+def advise(proposed: Option, others: Sequence[Option], constant: float, tolerance: float) -> Option | None:
+    """`proposed` unless others beat it; then the cheapest of those that come within `tolerance` of their best.
+
+    None where one constant answer, which is free, does as well. A replacement was picked for its held-out figure, so
+    that figure flatters it, by 3 points among similar judges on 100 items: quote the figure of `proposed`.
+    """
+    if proposed.score <= constant + _ROUNDING:
+        useful = [option for option in others if (option.held_out.low or 0) > constant]
+        if not useful:
+            return None
+        proposed = min(useful, key=lambda option: option.cost)
+    better = [option for option in others if option.beats(proposed)]
+    if not better:
+        return proposed
+    least = max(option.score for option in better) - tolerance - _ROUNDING
+    return min((option for option in better if option.score >= least), key=lambda option: (option.cost, -option.score))

@@ -25,12 +25,13 @@ class Rule:
     needed: int
 
     def accepts(self, votes: Bools) -> Bools:
+        """For each column of `votes`, whether the rule accepts."""
         return np.asarray(votes[list(self.judges)].sum(axis=0, dtype=np.int8) >= self.needed)
 
 
 @dataclass(frozen=True)
 class Candidates:
-    """Parallel arrays, smaller rules first."""
+    """Rules with their scores, costs and sizes, as parallel arrays with smaller rules first."""
 
     rules: list[Rule]
     score: Floats
@@ -38,10 +39,11 @@ class Candidates:
     size: Ints
 
     def best(self, allowed: Bools) -> Rule:
-        """The highest score; of equals the cheapest, then the smallest."""
+        """The allowed rule with the highest score; of equals the cheapest, then the smallest."""
         return self.rules[int(np.lexsort((self.cost, -self.score, ~allowed))[0])]
 
     def cheapest(self, least_score: float) -> Rule:
+        """The cheapest rule that scores at least this; of equals the best."""
         return self.rules[int(np.lexsort((-self.score, self.cost, self.score < least_score - 1e-12))[0])]
 
     def frontier(self) -> list[float]:
@@ -107,6 +109,8 @@ def panels(votes: Bools, right: Bools, costs: Floats, largest: int) -> Candidate
 
 @dataclass(frozen=True)
 class ChainTerms:
+    """The share of right answers, the share of them that a chain must keep, and the cost of one candidate."""
+
     p0: float
     min_kept: float
     generation_cost: float

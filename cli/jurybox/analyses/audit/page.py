@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 
 from jurybox import formatting
 from jurybox.analyses.audit.checks import CHECKS, Check
-from jurybox.analyses.audit.gate_log import GATE_LOG
-from jurybox.analyses.audit.measure import ARBITRATION, CHECKS_MADE, ITEMS_BEHIND
+from jurybox.analyses.audit.measure import ARBITRATION, CHECKS_MADE, GATE_LOG, ITEMS_BEHIND, DecisionLine, DisputeLine
 from jurybox.analyses.cut_off import tally
 from jurybox.metrics import declaration
 from jurybox.naming import slug
-from jurybox.render.elements import Cell, Column, Page, TableView, item_cell, metric_cell, number_cell
+from jurybox.render.elements import Cell, Column, Page, TableView, item_cell, metric_cell
+from jurybox.render.tables import Field, definition_cell, number, table, text
 from jurybox.report.csv_tables import where_all_are, whole_path
 from jurybox.report.model import Report, Row
 
@@ -23,9 +23,12 @@ _DISPUTES_SHOWN = 100
 
 @dataclass(frozen=True)
 class Result:
+    """One check of one verifier. Where it could not be made, it has a ruling and no measure."""
+
     check: Check
     ruling: Row
     status: str
+    metric: str = ""
     measure: Row | None = None
     threshold: str = ""
     behind: tuple[Cell, ...] = ()
@@ -34,15 +37,17 @@ class Result:
 
     @property
     def badge(self) -> Cell:
+        """The status as a cell."""
         return Cell(self.status, tone=_TONES[self.status])
 
     @property
     def items(self) -> str:
+        """The items behind it, as plain text."""
         return ", ".join(cell.text for cell in self.behind) + (f" and {self.more:,} more" if self.more else "")
 
 
 def _results(report: Report) -> dict[str, dict[str, list[Result]]]:
-    """By config and judge."""
+    """Every check's result, by config and judge."""
     made = {(line.config, line.judge, line.check): line for line in CHECKS_MADE.read(report)}
     items: dict[tuple[str, str, str], list[str]] = defaultdict(list)
     for behind in ITEMS_BEHIND.read(report):
@@ -56,6 +61,7 @@ def _results(report: Report) -> dict[str, dict[str, list[Result]]]:
             result = replace(
                 result,
                 status="too few to tell" if record.status == "undecided" else record.status,
+                metric=record.metric,
                 measure=report.row(record.metric, config=config, judge=judge),
                 threshold=_SIDES[record.bad_side]
                 + formatting.number(record.threshold, declaration(record.metric).unit),
@@ -72,64 +78,63 @@ def _matrix(report: Report, config: str, judges: dict[str, list[Result]]) -> Tab
         for across in zip(*judges.values(), strict=True)
     ]
     if cut_off := {row.scope["judge"]: row for row in report.rows("audit.cut_off", config=config)}:
-        metric = declaration("audit.cut_off")
-        rows.append([Cell(metric.title, href=metric.href), *(Cell(tally(cut_off.get(judge))) for judge in judges)])
+        rows.append([definition_cell("audit.cut_off"), *(Cell(tally(cut_off.get(judge))) for judge in judges)])
     columns = [Column("Check", metric="audit.finding"), *map(Column, judges)]
     caption = "A check is flagged only when its whole 95% interval lies past the threshold."
     return TableView(f"audit-{slug(config)}", f"The eleven checks, prompt {config}", columns, rows, caption)
 
 
 def _measures(config: str, judge: str, results: list[Result]) -> TableView:
-    rows = [
-        (
-            Cell(declaration(result.measure.metric).title, href=declaration(result.measure.metric).href),
-            metric_cell(result.measure),
-            Cell(result.threshold),
-            number_cell(result.measure.n),
-            result.badge,
-            number_cell(len(result.behind) + result.more),
-        )
-        for result in results
-        if result.measure
+    fields: list[Field[Result]] = [
+        Field(Column("Measure"), lambda result: definition_cell(result.metric)),
+        Field(Column("Value", numeric=True), lambda result: metric_cell(result.measure)),
+        text("Flagged when", lambda result: result.threshold),
+        number("n", lambda result: result.ruling.n),
+        Field(Column("Result"), lambda result: result.badge),
+        number("Items behind it", lambda result: len(result.behind) + result.more),
     ]
-    columns = (
-        *(Column("Measure"), Column("Value", numeric=True), Column("Flagged when")),
-        *(Column("n", numeric=True), Column("Result"), Column("Items behind it", numeric=True)),
-    )
-    return TableView(f"audit-{slug(config, judge)}", f"Measures of {judge}", columns, rows, for_paper=False)
+    measured = [result for result in results if result.measure]
+    return table(f"audit-{slug(config, judge)}", f"Measures of {judge}", measured, fields, for_paper=False)
 
 
 def _arbitration(report: Report, config: str) -> TableView:
     cases = ARBITRATION.read(report, config=config)
-    grounds = report.excerpts.get("arbitration", {}).get(config) or [()] * len(cases)
-    rows = [
-        [item_cell(case.item_id, {"config": config}), *map(Cell, (case.rejecting, case.accepting, *said))]
-        for case, said in zip(cases[:_DISPUTES_SHOWN], grounds, strict=False)
+    grounds = dict(zip(cases, report.excerpts.get("arbitration", {}).get(config, ()), strict=False))
+    fields: list[Field[DisputeLine] | None] = [
+        Field(Column("Item"), lambda case: item_cell(case.item_id, {"config": config})),
+        text("Rejects", lambda case: case.rejecting),
+        text("Accepts", lambda case: case.accepting),
+        text("The objection", lambda case: grounds[case][0]) if grounds else None,
+        text("The other's grounds", lambda case: grounds[case][1]) if grounds else None,
     ]
-    titles = ("Item", "Rejects", "Accepts", "The objection", "The other's grounds")[: len(rows[0]) if rows else 0]
     caption = "Both sides gave something that can be tested. Run it to settle the item; a third opinion will not."
-    if len(cases) > len(rows):
-        caption += f" These are the first {len(rows)}; {where_all_are(report, ARBITRATION)}."
-    columns = [Column(title) for title in titles]
-    return TableView(f"arbitration-{slug(config)}", "For arbitration", columns, rows, caption, for_paper=False)
+    if len(cases) > _DISPUTES_SHOWN:
+        caption += f" These are the first {_DISPUTES_SHOWN}; {where_all_are(report, ARBITRATION)}."
+    shown = cases[:_DISPUTES_SHOWN]
+    return table(f"arbitration-{slug(config)}", "For arbitration", shown, fields, caption, for_paper=False)
 
 
 def _gate_log(report: Report) -> TableView:
-    kinds = ("wrong", "right", "unlabelled")
-    rows = [
-        [Cell(record.decision.capitalize()), *(number_cell(getattr(record, kind)) for kind in kinds)]
-        for record in GATE_LOG.read(report)
+    fields: list[Field[DecisionLine]] = [
+        text("Decision", lambda line: line.decision.capitalize()),
+        number("Wrong items", lambda line: line.wrong),
+        number("Right items", lambda line: line.right),
+        number("Unlabelled items", lambda line: line.unlabelled),
     ]
-    columns = [Column("Decision"), *(Column(f"{kind.capitalize()} items", numeric=True) for kind in kinds)]
     caption = "An item that passed the gate even once counts as passed. Bypassed items would have been stopped."
-    return TableView("gate-log", "What the gate stopped", columns, rows, caption)
+    return table("gate-log", "What the gate stopped", GATE_LOG.read(report), fields, caption)
+
+
+def _flagged(results: list[Result]) -> list[Result]:
+    return [result for result in results if result.status == "flagged"]
 
 
 def pages(report: Report) -> Iterator[Page]:
+    """The Audit page, with the configs and verifiers that have the most flags first."""
     results = _results(report)
 
     def flags(config: str) -> int:
-        return sum(result.status == "flagged" for found in results[config].values() for result in found)
+        return sum(len(_flagged(found)) for found in results[config].values())
 
     views = {
         config: {
@@ -139,13 +144,11 @@ def pages(report: Report) -> Iterator[Page]:
                 judge: {
                     "judge": judge,
                     "scope": {"judge": judge},
-                    "flagged": [result for result in found if result.status == "flagged"],
+                    "flagged": _flagged(found),
                     "others": [result for result in found if result.behind and result.status != "flagged"],
                     "measures": _measures(config, judge, found),
                 }
-                for judge, found in sorted(
-                    results[config].items(), key=lambda entry: -sum(result.status == "flagged" for result in entry[1])
-                )
+                for judge, found in sorted(results[config].items(), key=lambda entry: -len(_flagged(entry[1])))
             },
         }
         for config in sorted(results, key=lambda config: -flags(config))
@@ -157,7 +160,7 @@ def pages(report: Report) -> Iterator[Page]:
         "leading": findings[:_FINDINGS_OPEN],
         "further": findings[_FINDINGS_OPEN:],
         "verifiers": len(verifiers),
-        "flagged_verifiers": sum(any(result.status == "flagged" for result in found) for found in verifiers),
+        "flagged_verifiers": sum(bool(_flagged(found)) for found in verifiers),
         "statuses": Counter(result.status for found in verifiers for result in found),
         "gate_log": _gate_log(report),
         "all_items": whole_path(report, ITEMS_BEHIND),
