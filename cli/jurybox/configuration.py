@@ -21,15 +21,6 @@ _PATHS = (("site", "out"), ("site", "content"), ("site", "templates"), ("site", 
 _SEE = "See docs/settings.md."
 
 
-def as_computed(recorded: Mapping[str, Any]) -> dict[str, Any]:
-    """Of a report's recorded settings, those that compute it again, whichever release recorded them."""
-    known = {name: recorded[name] for name in Settings().recorded(settings_tables()) if name in recorded}
-    for section in settings_tables():
-        if isinstance(own := known.get(section.table), dict):
-            known[section.table] = {**section.when_unrecorded, **own}
-    return known
-
-
 def schema() -> type[Settings]:
     """`Settings` with a field for each analysis's table."""
     return _extended(settings_tables())
@@ -68,6 +59,7 @@ def load_settings(path: Path | None = None, overrides: Mapping[str, Any] | None 
 
 
 def settings_from(table: Mapping[str, Any], source: str, text: str = "") -> Settings:
+    """Settings from a parsed table. Faults name `source`, and their line if its `text` is given."""
     faults = [
         Fault(source, _line_of(dotted, text), dotted, "no such setting", remedy)
         for dotted, remedy in _unknown_keys(table, msgspec.inspect.type_info(schema()), "")

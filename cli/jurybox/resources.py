@@ -9,13 +9,14 @@ PACKAGE = Path(__file__).resolve().parent
 
 
 def folder(name: Literal["templates", "content", "data"]) -> Path:
+    """Where the shipped templates, content or examples are."""
     installed = PACKAGE / "_resources" / name
     return installed if installed.is_dir() else PACKAGE.parents[1] / name
 
 
 @cache
 def code_digest() -> str:
-    """Tells apart two copies of jurybox that share a version number, as installs from different commits do."""
+    """A digest of the code and LaTeX templates, which tells apart two commits that share a version number."""
     code = [path for path in PACKAGE.rglob("*.py") if "_resources" not in path.relative_to(PACKAGE).parts]
     templates = (folder("templates") / "paper").glob("*.tex")
     contents = (path.read_bytes().replace(b"\r\n", b"\n") for path in (*code, *templates))

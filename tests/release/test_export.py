@@ -15,7 +15,7 @@ from support.sites import PRIVATE_TEXT, build, contents, members, runs
 
 @pytest.fixture(autouse=True)
 def no_exhibits(monkeypatch):
-    monkeypatch.setattr("jurybox.site.paper.contents.exhibits", lambda report, leading: ([], []))
+    monkeypatch.setattr("jurybox.site.paper.files.exhibits", lambda report, leading: ([], []))
 
 
 def exported(*arguments):

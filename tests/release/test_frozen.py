@@ -1,134 +1,171 @@
-"""Sites and bundles that earlier releases wrote must keep opening. The scripts in frozen/ made them."""
+"""What earlier releases stored must keep opening whole. Each release wrote its own files in frozen/.
+
+Today's code may add rows and correct values, so these tests hold it to the rule, and to figures that are plain means.
+"""
 
 import json
 import re
 import shutil
-import tarfile
-import tomllib
 from pathlib import Path
 
 import pytest
 
-from jurybox import resources
-from jurybox.site.paper import kept_releases
-from jurybox.site.paper.corrections import CORRECTIONS
+from jurybox.report import storage
 from jurybox.site.paper.verifying import verify_bundle
-from support import ROOT, jurybox
-from support.sites import build, contents, labels, members, rewritten
+from support import jurybox
+from support.sites import contents, git, labels, members, rewritten
+
+pytestmark = pytest.mark.slow
 
 FROZEN = Path(__file__).parent / "frozen"
-STUDY, REPORT = FROZEN / "0.1.0" / "study.zip", "site/v/v1/report.json"
-MACHINE = {"workers": 1, "cache": False}
+BUNDLES = ["format-1/bundle.zip", "0.1.0/study.zip", "0.1.0/drafts.zip", "0.2.0/study.zip"]
+COMMITS = {"0.1.0": "a30b1d9", "0.2.0": "3ea5306"}
+MEANS = {"consistency.pass_rate", "leaderboard.score", "judge.accuracy", "pairwise.win_rate", "ratings.mean"}
+NUMBERS = ("value", "low", "high", "n")
 
 
-def verified(files):
-    return verify_bundle(rewritten(files, Path("changed.zip"), new_sums=True), 10**9, workers=1)
+@pytest.fixture(params=["0.1.0", "0.2.0"])
+def release(request):
+    """Unpacks that release's site, with the versions v1 and v2, their settings, and v2's records in `inputs`."""
+    if request.param == "0.1.0":
+        shutil.unpack_archive(FROZEN / "format-1/bundle.zip", ".")
+        shutil.rmtree("site")
+        shutil.unpack_archive(FROZEN / "format-1/site.tar.xz")
+    else:
+        shutil.unpack_archive(FROZEN / "0.2.0/study.tar.xz")
+        shutil.copytree("study", ".", dirs_exist_ok=True)
+        Path("inputs").mkdir()
+        shutil.copy("v2.jsonl", "inputs")
+    return request.param
 
 
-def row_of(report, metric):
-    return next(row for row in report["metrics"] if row["metric"] == metric)
+@pytest.fixture
+def no_figures(monkeypatch):
+    monkeypatch.setattr("jurybox.site.paper.files.Paper.figures", lambda paper, width: ())
 
 
-def test_an_old_site_can_be_compared_and_extended():
-    shutil.unpack_archive(FROZEN / "format-1" / "site.tar.xz")
-    changes = json.loads(jurybox("diff", "v1", "v2", "--json").stdout)["changes"]
-    paired = {change["metric"] for change in changes if change["low"] is not None}
-    assert paired >= {"consistency.pass_rate", "panel.n_eff", "cascade.rho_v"}
+def by_scope(rows):
+    return {(row["metric"], *sorted(row["scope"].items())): row for row in rows}
 
+
+def changes(*sides):
+    return by_scope(json.loads(jurybox("diff", *sides, "--json").stdout)["changes"])
+
+
+def macros(files):
+    return set(re.findall(rb"\\newcommand.*", files["paper/macros.tex"]))
+
+
+def test_a_stored_report_is_read_without_loss(release):
+    for path in Path("site/v").glob("*/report.json"):
+        stored = json.loads(path.read_bytes())
+        again = json.loads(storage.dumps(storage.loads(path.read_bytes(), str(path))))
+        assert stored["tool_version"] == release and stored["metrics"]
+        assert {part: again[part] for part in stored} == stored
+
+
+def test_stored_records_and_settings_add_a_version_and_leave_the_old_ones_as_they_are(release):
     before = contents(Path("site/v"))
-    result = build(2, "--version", "v3")
+    result = jurybox("build", "inputs", "--version", "v3")
     assert (result.exit_code, result.stderr) == (0, "")
     assert labels() == ["v1", "v2", "v3"]
     assert contents(Path("site/v")).items() >= before.items()
-    assert Path("site/changes/v3.html").is_file()
+    assert Path("site/changes/v2.html").is_file() and Path("site/changes/v3.html").is_file()
 
+    then, now = (json.loads(Path(f"site/v/{label}/report.json").read_bytes()) for label in ("v2", "v3"))
+    assert now["counts"].items() >= then["counts"].items()
+    means = {key: row["value"] for key, row in by_scope(then["metrics"]).items() if key[0] in MEANS}
+    assert {key: by_scope(now["metrics"])[key]["value"] for key in means} == pytest.approx(means)
+    assert release == "0.1.0" or {key[0] for key in means} == MEANS
 
-def test_a_new_version_of_the_same_data_passes_its_diff_against_an_old_one():
-    shutil.unpack_archive(STUDY, ".")
-    assert jurybox("build", "inputs", "--version", "v2").exit_code == 0
-    result = jurybox("diff", "v1", "v2", "--json")
-    changes = json.loads(result.stdout)["changes"]
-    paired = [change for change in changes if change["method"] == "paired jackknife"]
-    assert result.exit_code == 0
-    assert {change["metric"] for change in paired} >= {"consistency.pass_rate", "judge.accuracy", "cascade.moment"}
+    assert jurybox("diff", "v2", "v3").exit_code == 0
+    paired = [change for change in changes("v2", "v3").values() if change["method"] == "paired jackknife"]
+    assert {change["metric"] for change in paired} >= {"consistency.pass_rate", "judge.accuracy"}
     assert {change["delta"] for change in paired} == {0}
 
 
-def test_an_old_bundle_verifies_and_lists_what_was_corrected():
-    result = jurybox("verify", FROZEN / "format-1" / "bundle.zip", "--list-corrected")
-    assert result.exit_code == 0 and "Verified version v2" in result.stdout, result.output
-    assert "cascade.moment (config default, judge ash, k 1)" in result.stdout
+def test_reports_of_the_first_release_are_paired_with_each_other():
+    shutil.unpack_archive(FROZEN / "format-1/site.tar.xz")
+    paired = {key[0] for key, change in changes("v1", "v2").items() if change["low"] is not None}
+    assert paired >= {"consistency.pass_rate", "panel.n_eff", "cascade.rho_v"}
 
 
-def test_every_figure_that_changed_since_has_its_reason():
-    result = verify_bundle(STUDY, 10**9, workers=1)
-    remedy = "Add a Correction to paper/corrections.py, and a line to docs/upgrading.md."
-    assert result.differences == [], remedy
-    assert {each.why for each in result.hindsight.corrected} <= {each.why for each in CORRECTIONS}, remedy
-    changed = {each.stated.metric for each in result.hindsight.corrected}
-    assert changed >= {"panel.majority_difference", "judge.accuracy_drift", "audit.context_shift", "cascade.moment"}
-    assert "judge.accuracy" not in changed
+@pytest.mark.parametrize("release", ["0.2.0"], indirect=True)
+def test_stored_reports_give_the_stored_diff(release):
+    then, now = json.loads(Path("diff.json").read_bytes()), changes("v1", "v2")
+    for key, change in by_scope(then["changes"]).items():
+        stated = {field: change[field] for field in ("old", "new", "delta", "low", "high") if change[field] is not None}
+        assert {field: now[key][field] for field in stated} == pytest.approx(stated), key
+    assert then["passed"] and jurybox("diff", "v1", "v2").exit_code == 0
 
 
-@pytest.mark.parametrize("code", [None, "other", ""], ids=["as exported", "claiming other code", "claiming none"])
-def test_edits_to_an_old_report_fail_even_with_new_sums(code):
-    files = members(STUDY)
-    report, about = json.loads(files[REPORT]), json.loads(files["bundle.json"])
-    row_of(report, "judge.accuracy")["value"] += 1e-4
-    row_of(report, "panel.majority_difference")["low"] += 1e-4
-    row_of(report, "plan.reliability")["value"] -= 1e-4
-    # Even today's interval is an edit: 0.1.0 did not write it.
-    row_of(report, "cascade.moment")["high"] = row_of(report, "judge.false_accept")["high"]
-    report["metrics"].remove(row_of(report, "cascade.rho_v"))
-    report["tables"]["panel_comparisons"]["rows"][0][-2] = 0.001
-    report["findings"][0]["headline"] = "All is well."
-    about["code"] = about["code"] if code is None else code
-    result = verified(files | {REPORT: json.dumps(report).encode(), "bundle.json": json.dumps(about).encode()})
-    named = {re.match(r"[\w.]+", difference)[0] for difference in result.differences}
-    rows = {"judge.accuracy", "panel.majority_difference", "plan.reliability", "cascade.moment", "cascade.rho_v"}
-    assert named == rows | {"tables.panel_comparisons.rows"} | ({"findings"} if code != "" else set())
-    assert result.hindsight.causes == []
+@pytest.mark.usefixtures("no_git_identity")
+def test_a_stored_site_is_published_as_it_is(release, tmp_path):
+    git("init", "--bare", tmp_path / "remote.git")
+    git("init")
+    result = jurybox("publish", "--remote", tmp_path / "remote.git")
+    assert result.exit_code == 0, result.output
+    git("clone", "--branch=gh-pages", tmp_path / "remote.git", "published")
+    assert labels(Path("published")) == ["v1", "v2"]
+    assert contents(Path("published/v")) == contents(Path("site/v"))
 
 
-def test_edits_to_what_an_old_paper_includes_fail_even_with_new_sums():
-    files = members(STUDY)
-    table, removed, *_ = (name for name in files if name.startswith("paper/tables/cascade"))
-    edited = [table, "paper/macros.tex", "paper/methods.tex", "csv/metrics.csv", "site/v/v1/metrics.csv"]
-    for name in edited:
-        files[name] = re.sub(rb"\d\.\d", b"9.87", files[name], count=1)
-    files["paper/tables/mine.tex"] = files.pop(removed)
-    about = json.loads(files["bundle.json"]) | {"code": ""}
-    result = verified(files | {"bundle.json": json.dumps(about).encode()})
-    assert {each.partition(":")[0] for each in result.differences} == {*edited, removed, "paper/tables/mine.tex"}
+@pytest.mark.parametrize("name", BUNDLES)
+def test_verify_lists_exactly_the_stored_numbers_that_today_s_code_does_not_give(name):
+    shutil.unpack_archive(FROZEN / name, ".")
+    (path,) = Path("site/v").glob("*/report.json")
+    then, now = json.loads(path.read_bytes()), by_scope(json.loads(jurybox("analyze").stdout)["metrics"])
+    changed = []
+    for key, row in by_scope(then["metrics"]).items():
+        stated = {field: row[field] for field in NUMBERS if row[field] is not None}
+        if {field: now.get(key, {"n": 0}).get(field) for field in stated} != pytest.approx(stated):
+            changed.append(key[0])
+    result = jurybox("verify", FROZEN / name, "--list-corrected")
+    assert re.findall(r"^(\S+) .*: then .*; now ", result.stdout, re.MULTILINE) == changed
+    assert result.exit_code == (2 if changed else 0), result.output
+    assert COMMITS[then["tool_version"]] in result.stdout and "by their sums alone" in result.stdout
+    assert "Verified" not in result.stdout and not MEANS & set(changed)
 
 
-def test_a_bundle_whose_replies_were_misread_fails_and_says_why():
-    result = jurybox("verify", FROZEN / "0.1.0" / "drafts.zip")
-    assert result.exit_code == 1
-    assert "edit_similarity (subject model) value: stated 0.4, recomputed 1.0" in result.stdout
-    assert "misread" in result.stdout and "final code" in result.stdout
+def test_a_value_that_was_corrected_is_shown_then_and_now():
+    """0.1.0 took a reply's draft for its code. The final queries of both replies are the same."""
+    result = jurybox("verify", FROZEN / "0.1.0/drafts.zip")
+    assert result.exit_code == 2
+    assert re.search(r"edit_similarity \(subject model\): then 0.4 .*; now 1 ", result.stdout)
 
 
-def test_an_old_version_is_exported_as_its_release_would_and_verifies():
-    shutil.unpack_archive(FROZEN / "format-1" / "bundle.zip", "old")
-    result = jurybox("export", "v2", "--site", "old/site", "--inputs", "old/inputs", "--author", "A Lab")
-    assert result.exit_code == 0 and "corrected" in result.stderr, result.output
-    files = members("v2.zip")
-    assert files["paper/macros.tex"] == Path("old/paper/macros.tex").read_bytes()
-    assert b"A Lab" in files["paper/references.bib"] and any(name.endswith(".pdf") for name in files)
-    assert jurybox("verify", "v2.zip").exit_code == 0
+@pytest.mark.parametrize("name", ["0.1.0/study.zip", "0.2.0/study.zip"])
+def test_an_edit_to_an_old_bundle_is_not_confirmed(name):
+    files = members(FROZEN / name)
+    (path,) = (path for path in files if path.startswith("site/v/") and path.endswith("/report.json"))
+    report = json.loads(files[path])
+    next(row for row in report["metrics"] if row["metric"] == "judge.accuracy")["value"] += 1e-4
+    files[path] = json.dumps(report).encode()
+    assert jurybox("verify", rewritten(files, Path("old-sums.zip"))).exit_code == 1
+    result = verify_bundle(rewritten(files, Path("new-sums.zip"), new_sums=True), 10**9, workers=1)
+    assert sum(line.startswith("judge.accuracy ") for line in result.unreproduced) == 1
 
 
-def test_the_kept_code_is_that_which_exported_the_frozen_bundle(monkeypatch):
-    with tarfile.open(kept_releases.archive_of("0.1.0")) as archive:
-        archive.extraction_filter = lambda member, path: member
-        archive.extractall()
-    monkeypatch.setattr(resources, "PACKAGE", Path("cli/jurybox").resolve())
-    assert resources.code_digest.__wrapped__() == json.loads(members(STUDY)["bundle.json"])["code"]
+def test_an_old_version_is_exported_with_its_stored_numbers(release):
+    first = FROZEN / ("format-1/bundle.zip" if release == "0.1.0" else "0.2.0/study.zip")
+    result = jurybox("export", "v2", "--inputs", "inputs", "--against", "v1")
+    assert result.exit_code == 0 and f"jurybox {release}" in result.stdout, result.output
+    files, then = members("v2.zip"), members(first)
+    for name in ("site/v/v2/report.json", "csv/metrics.csv"):
+        assert files[name] == then[name]
+    assert macros(files) >= macros(then) and any(name.endswith(".pdf") for name in files)
+    for name in ("README.md", "paper/macros.tex", "paper/methods.tex"):
+        assert f"jurybox {release}".encode() in files[name]
+    status = jurybox("verify", first).exit_code
+    assert jurybox("verify", "v2.zip").exit_code == status
+    assert ("does not reproduce" in result.stderr) == (status == 2)
 
 
-def test_what_the_kept_code_imports_is_still_required():
-    required = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
-    needed = "altair httpx jinja2 markdown markupsafe math-core msgspec nh3 numpy openpyxl pandas rapidfuzz scipy"
-    needed += " pymdown-extensions tomli-w vl-convert-python zstandard"
-    assert set(needed.split()) <= {re.match(r"[\w.-]+", line)[0] for line in required}
+@pytest.mark.usefixtures("no_figures")
+@pytest.mark.parametrize("name", BUNDLES)
+def test_every_table_of_an_old_version_is_exported(name):
+    shutil.unpack_archive(FROZEN / name, ".")
+    result = jurybox("export", "--all", "--out", "again.zip")
+    assert result.exit_code == 0, result.output
+    files = members("again.zip")
+    assert macros(files) >= macros(members(FROZEN / name)) and any("paper/tables/" in name for name in files)

@@ -13,8 +13,7 @@ from jurybox.render import latex
 from jurybox.render.elements import Cell, Column, TableView
 from jurybox.report import storage
 from jurybox.report.model import Row
-from jurybox.site.paper.macros import headline_macros
-from jurybox.site.paper.tables import paper_tables
+from jurybox.site.paper.latex import headline_macros, paper_tables
 from support import jurybox, releases, require, write_jsonl
 from support.sites import members, runs, verdicts
 

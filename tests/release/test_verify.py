@@ -9,6 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from jurybox import __version__
+from jurybox.report import storage
+from jurybox.report.csv_tables import csv_files
 from support import jurybox, write_jsonl
 from support.sites import members, rewritten, runs
 
@@ -109,6 +112,56 @@ def test_a_bundle_from_other_code_is_checked_by_its_metrics_and_says_so(bundle):
     assert result.exit_code == 0 and "by their sums alone" in result.stdout
     files = with_json(files, REPORT, lambda report: pass_rate(report).update(value=0.99))
     assert verified(files, new_sums=True).exit_code == 1
+
+
+def claiming(files, release):
+    files = with_json(files, "bundle.json", lambda about: about.update(code="other", tool_version=release))
+    return with_json(files, REPORT, lambda report: report.update(tool_version=release))
+
+
+@pytest.mark.parametrize("release", ["0.2.0", "9.0.0", __version__])
+@pytest.mark.parametrize(
+    "start", ["paper/macros.tex", "paper/tables/", "csv/metrics.csv", "site/v/v1/metrics.csv", REPORT]
+)
+def test_claiming_other_code_hides_no_changed_number(bundle, release, start):
+    files = claiming(members(bundle), release)
+    name = next(name for name in files if name.startswith(start))
+    if name == REPORT:
+        files = with_json(files, REPORT, lambda report: pass_rate(report).update(low=0.123))
+    else:
+        files[name] = re.sub(rb"0\.\d\d", b"0.123", files[name], count=1)
+    result = verified(files, new_sums=True)
+    assert result.exit_code == (1 if release == __version__ or name.endswith(".csv") else 2)
+    assert ("consistency.pass_rate" if name == REPORT else name) in result.stdout
+
+
+def test_a_table_that_cannot_be_compared_is_not_called_verified(bundle):
+    files = claiming(members(bundle), "0.2.0")
+    table = next(name for name in files if name.startswith("paper/tables/"))
+    result = verified(files | {table: b"model & 99.9"}, new_sums=True)
+    assert result.exit_code == 0 and "Verified" not in result.stdout and "by their sums alone" in result.stdout
+
+
+@pytest.mark.parametrize(
+    "change, status",
+    [
+        (lambda report: pass_rate(report).update(low=None, high=None), 0),
+        (lambda report: pass_rate(report).update(value=None, low=None, high=None, note="Undefined then."), 0),
+        (lambda report: report["metrics"].remove(pass_rate(report)), 0),
+        (lambda report: pass_rate(report).update(n=7), 2),
+        (lambda report: pass_rate(report).update(metric="consistency.withdrawn"), 2),
+        (lambda report: report["counts"].update(runs=1000), 2),
+        (lambda report: report["settings"]["input"].update(withdrawn=True), 2),
+    ],
+    ids=["no interval", "no value", "a row is new", "n", "a row is gone", "a count", "refused today"],
+)
+def test_of_another_release_the_numbers_that_are_not_null_count(bundle, change, status):
+    files = with_json(claiming(members(bundle), "0.2.0"), REPORT, change)
+    files = {name: content for name, content in files.items() if not name.startswith("paper/")}
+    for name, content in csv_files(storage.loads(files[REPORT], REPORT)).items():
+        files[f"csv/{name}"] = files[f"site/v/v1/{name}"] = content
+    result = verified(files, new_sums=True)
+    assert result.exit_code == status and "3ea5306" in result.stdout, result.output
 
 
 def test_a_bundle_has_no_say_in_where_or_how_the_work_is_done(bundle, monkeypatch):

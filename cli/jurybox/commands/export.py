@@ -69,8 +69,9 @@ def export(
         against=against,
     )
     say(
-        f"Wrote {done.path} ({done.path.stat().st_size / 1e6:,.1f} MB): version {done.label}, "
-        f"with {counted(done.figures, 'figure')} and {counted(done.tables, 'table')}. Start at paper/example.tex."
+        f"Wrote {done.path} ({done.path.stat().st_size / 1e6:,.1f} MB): version {done.label} as jurybox "
+        f"{done.release} built it, with {counted(done.figures, 'figure')} and {counted(done.tables, 'table')}. "
+        "Start at paper/example.tex."
     )
     say(f"Its SHA-256 is {sums.of_file(done.path)}")
     if done.has_inputs:

@@ -17,16 +17,19 @@ def _paragraph(text: str, first: str, rest: str) -> None:
 
 
 def print_simulated(report: "Report") -> None:
+    """Say so if the data is simulated."""
     if report.simulated:
         say("Simulated data: these figures describe no real model or judge.\n")
 
 
 def print_finding(finding: "Finding", *, with_advice: bool = False) -> None:
+    """Print a finding's headline and detail, wrapped to the terminal."""
     _paragraph(finding.headline, "  ! " if finding.level == "serious" else "  - ", "    ")
     _paragraph(f"{finding.detail} {finding.advice}" if with_advice else finding.detail, "    ", "    ")
 
 
 def print_summary(built: "Built") -> None:
+    """Print the headline numbers and findings, and where the version is."""
     from jurybox.site.summary import headlines, leading_findings, urgent_findings
 
     report = built.report

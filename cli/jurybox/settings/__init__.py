@@ -10,9 +10,8 @@ from jurybox.settings.diff import DiffSettings
 from jurybox.settings.execute import ExecuteSettings
 from jurybox.settings.gate import GateSettings
 from jurybox.settings.input import InputSettings
-from jurybox.settings.publish import PublishSettings
 from jurybox.settings.section import AnalysisSettings, Positive, SettingsSection
-from jurybox.settings.site import SiteSettings
+from jurybox.settings.site import PublishSettings, SiteSettings
 
 _RECORDED = ("title", "simulated", "seed", "resamples", "input")
 

@@ -1,4 +1,5 @@
-from collections.abc import Mapping
+"""The base classes and number types of the settings' tables."""
+
 from typing import Annotated, ClassVar
 
 from msgspec import Meta, Struct
@@ -18,5 +19,3 @@ class AnalysisSettings(SettingsSection, frozen=True):
     table: ClassVar[str]
     cosmetic: ClassVar[tuple[str, ...]] = ()
     """The keys that change no number."""
-    when_unrecorded: ClassVar[Mapping[str, object]] = {}
-    """For keys that an earlier release lacked, the values that compute what it did."""

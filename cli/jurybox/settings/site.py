@@ -1,9 +1,11 @@
+"""The settings of the site and of publishing it."""
+
 from typing import Annotated
 
 import msgspec
 from msgspec import Meta
 
-from jurybox.settings.section import SettingsSection
+from jurybox.settings.section import Positive, SettingsSection
 
 WEB_ADDRESS = r"^https?://[A-Za-z0-9._~:/?#\[\]!$&'()*+,;=%-]+$"
 """With no `@`, so that no user name or password is published."""
@@ -45,10 +47,22 @@ class SiteSettings(SettingsSection, frozen=True):
 
     @property
     def own_files(self) -> list[str]:
+        """The paths of the user's own pages, templates and logo."""
         return [place for place in (self.content, self.templates, self.logo) if place is not None]
 
     def recorded(self) -> dict[str, object]:
-        """What shapes a version and names no path. Of the author's choices, those that were made."""
+        """The settings that a report records: `include_text`, and the author's choices that name no path."""
         chosen = ("description", "authors", "url", "links", "accent", "names", "advice", "evidence_mb")
         made = {name: getattr(self, name) for name in chosen if getattr(self, name) != getattr(SiteSettings(), name)}
         return {"include_text": self.include_text, **made}
+
+
+class PublishSettings(SettingsSection, frozen=True):
+    """The [publish] table."""
+
+    remote: str = "origin"
+    """The git remote that `publish` pushes to, by name or URL."""
+    branch: str = "gh-pages"
+    """The branch that holds the published site."""
+    largest_file_mib: Positive = 100
+    """A larger file is refused, as GitHub would refuse it. Raise this only for another host."""

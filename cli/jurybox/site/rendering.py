@@ -17,14 +17,12 @@ from jurybox.render.elements import Figure, Page, TableView
 from jurybox.render.templating import Renderer
 from jurybox.report import storage
 from jurybox.report.csv_tables import as_csv, csv_files, whole_lists
+from jurybox.report.evidence import VIEWER
 from jurybox.report.model import Report
 from jurybox.report.summary import rests_on_chosen_labels
 from jurybox.settings.site import SiteSettings
-from jurybox.site.pages import data, documents, evidence, overview
-from jurybox.site.sharing import BADGE, badge, preview_text
-from jurybox.site.summary import leading_findings
-
-__all__ = ["asset_files", "customisation_digest", "exhibits", "standalone_page", "version_files"]
+from jurybox.site.pages import data_page, document_pages, evidence_store, overview_page
+from jurybox.site.summary import BADGE, badge, leading_findings, preview_text
 
 
 def _analysis_pages(report: Report) -> list[Page]:
@@ -53,19 +51,20 @@ def _unlisted(report: Report, pages: list[Page], site: SiteSettings) -> Iterator
 
 
 def version_files(report: Report, site: SiteSettings, label: str | None = None) -> Iterator[tuple[str, bytes]]:
-    """Paths from the version's folder, with their contents."""
+    """Every file of the report's version, as a path from its folder and the content."""
     content = content_files(site)
     downloads = {"report.json": storage.dumps(report), **csv_files(report)}
     downloads |= {path: as_csv(table.columns, table.rows) for path, table in whole_lists(report).items()}
     analyses = _analysis_pages(report)
-    held, store = evidence.store(report, analyses, site)
-    generated = [overview.page(report, analyses, site), *analyses, data.page(report, downloads, held), evidence.page()]
+    held, store = evidence_store(report, analyses, site)
+    viewer = Page(VIEWER, "Evidence", "evidence.html", parent="data.html")
+    generated = [overview_page(report, analyses, site), *analyses, data_page(report, downloads, held), viewer]
     written = {
         name.removesuffix(".md") + ".html": read_document(path)
         for name, path in content.items()
         if name.endswith(".md")
     }
-    pages = [*generated, *documents.pages(report, written, {page.path for page in generated})]
+    pages = [*generated, *document_pages(report, written, {page.path for page in generated})]
     fixed = downloads | store | asset_files(site) | {BADGE: badge(report, site.accent)}
     attachments = {name: path for name, path in content.items() if not name.endswith(".md")}
     for name in attachments.keys() & {*fixed, *(page.path for page in pages)}:
@@ -138,7 +137,7 @@ def exhibits(report: Report, *, leading: bool = False) -> tuple[list[Figure], li
 
 
 def customisation_digest(site: SiteSettings) -> str:
-    """Changes with the user's own pages, templates and logo; empty when there are none."""
+    """A digest of the user's own pages, templates and logo; empty when there are none."""
     folders = {"content": site.content, "templates": site.templates}
     listing = [
         (kind, name, hashlib.sha256(path.read_bytes()).hexdigest())

@@ -1,16 +1,23 @@
-"""The few numbers and findings that lead a report, on its front page and in the terminal."""
+"""The few numbers and findings that lead a report: on its front page, its badge, a link's preview and the terminal."""
 
+import jinja2
+
+from jurybox import resources
 from jurybox.analyses import ANALYSES
+from jurybox.formatting import compact
+from jurybox.render.display_names import DisplayNames
 from jurybox.report.model import Finding, Report
 from jurybox.report.summary import Headline, rests_on_chosen_labels
 
+BADGE = "badge.svg"
+_CHARACTER_WIDTH, _PADDING = 6.5, 12
 _MOST_HEADLINES = 4
 _MOST_URGENT = 3
 _GRAVITY = ("serious", "caution")
 
 
 def leading_findings(report: Report, *, advice: bool = True) -> dict[str, list[Finding]]:
-    """By question, for the analyses that have any."""
+    """The findings for the front page, by the question that they answer."""
     grouped = {
         analysis.question: [finding for finding in report.findings_of(analysis.name) if finding.overview]
         for analysis in ANALYSES
@@ -20,7 +27,7 @@ def leading_findings(report: Report, *, advice: bool = True) -> dict[str, list[F
 
 
 def headlines(report: Report) -> dict[str, Headline]:
-    """By the path of the page behind each. Only what the data answers."""
+    """Up to four headline numbers that the data defines, by the path of the page behind each."""
     found = {analysis.path: analysis.computing().headline(report) for analysis in ANALYSES}
     answered: dict[str, Headline] = {}
     for path, one in found.items():
@@ -32,7 +39,7 @@ def headlines(report: Report) -> dict[str, Headline]:
 
 
 def urgent_findings(report: Report, *, advice: bool = True) -> list[Finding]:
-    """The gravest first. Each analysis has a turn before any has a second."""
+    """Up to three findings that need attention, the gravest first. Each analysis has a turn before any has two."""
     ranked = [
         (_GRAVITY.index(finding.level), turn, finding)
         for findings in leading_findings(report, advice=advice).values()
@@ -40,3 +47,29 @@ def urgent_findings(report: Report, *, advice: bool = True) -> list[Finding]:
         for turn, finding in enumerate(one for one in findings if one.level == level)
     ]
     return [finding for _, _, finding in sorted(ranked, key=lambda entry: entry[:2])[:_MOST_URGENT]]
+
+
+def preview_text(report: Report) -> str:
+    """The text of a link's preview: the author's description, else the first finding."""
+    site = report.settings.get("site", {})
+    first = (compact(findings[0].headline) for findings in leading_findings(report).values())
+    text = site.get("description") or DisplayNames(site.get("names", {})).in_text(next(first, ""))
+    return f"Simulated data. {text}" if report.simulated else text
+
+
+def badge(report: Report, accent: str | None) -> bytes:
+    """An SVG of the first headline number and its interval. A caveat does not fit, so it only says there is one."""
+    label, value = "jurybox", "report"
+    for first in list(headlines(report).values())[:1]:
+        label = first.label
+        value = (
+            first.value
+            + (f" ({first.interval})" if first.interval else "")
+            + (", see caveat" if first.row.note else "")
+        )
+    label = f"simulated: {label}" if report.simulated else label
+    left, right = (round(_CHARACTER_WIDTH * len(text)) + _PADDING for text in (label, value))
+    template: jinja2.Template = jinja2.Template(
+        (resources.folder("templates") / BADGE).read_text(encoding="utf-8"), autoescape=True
+    )
+    return template.render(label=label, value=value, left=left, right=right, accent=accent).encode()

@@ -24,7 +24,7 @@ _LEGEND = re.compile(r'role-legend"[^>]*><g transform="translate\((-?[\d.]+),[^>
 
 
 def require_address_space() -> None:
-    """Without it the engine aborts the whole process, which no `except` can catch."""
+    """Refuse to draw under a low `ulimit -v`, where the engine would abort the whole process."""
     if sys.platform == "win32":
         return
     import resource
@@ -38,7 +38,7 @@ def require_address_space() -> None:
 
 
 def figure_files(figure: Figure, millimetres: float, *, simulated: bool, names: Mapping[str, str]) -> dict[str, bytes]:
-    """Contents by file ending."""
+    """The figure as SVG and PDF, by file ending."""
     points = millimetres * _POINTS_IN_A_MILLIMETRE
     spec = static_spec(figure, round(points / _POINTS_IN_A_PIXEL), names)
     spec = _for_paper(spec, round(spec["width"] * _MOST_FOR_A_LABEL))

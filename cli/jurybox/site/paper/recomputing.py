@@ -13,12 +13,14 @@ from typing import Any
 import msgspec
 
 from jurybox import ingest
+from jurybox.analyses import settings_tables
 from jurybox.analyses.assemble import make_report
-from jurybox.configuration import as_computed, settings_from
+from jurybox.configuration import settings_from
 from jurybox.errors import JuryboxError
 from jurybox.ingest.finding.sources import Source, find_sources
 from jurybox.records.provenance import InputFile
 from jurybox.report.model import Report, Row
+from jurybox.settings import Settings
 from jurybox.site.versions import sums
 from jurybox.site.versions.versions import holds_text
 
@@ -77,52 +79,69 @@ def _starts(candidates: Sequence[Source], missing: Mapping[str, InputFile], scra
 
 
 def recompute(report: Report, inputs: Mapping[str, Path], machine: Mapping[str, Any]) -> Report:
-    """`machine` holds the settings that say where and how to work; a report has no say in those."""
-    recorded = as_computed(report.settings)
+    """The report that this code makes of the same inputs and settings.
+
+    `machine` holds the settings that say where and how to work; a report has no say in those.
+    """
+    shaping = Settings().recorded(settings_tables())
+    recorded = {name: value for name, value in report.settings.items() if name in shaping}
     recorded["site"] = {"include_text": holds_text(report)}
     settings = settings_from({**recorded, **machine}, f"the settings recorded by jurybox {report.tool_version}")
-    dataset = ingest.load_named(sorted(inputs.items()), settings)
-    return make_report(dataset, settings)
+    return make_report(ingest.load_named(sorted(inputs.items()), settings), settings)
 
 
-def mismatches(stated: Report, again: Report, *, same_code: bool) -> list[str]:
-    """Other code may word things differently and add metrics, so then only the stated metrics' numbers count."""
-    found = list(_in_metrics(stated, again, same_code))
-    for part in _PARTS if same_code else ("simulated",):
+def mismatches(stated: Report, again: Report) -> list[str]:
+    """Every difference between two reports that the same code should have made, wording included."""
+    recomputed = {_key(row): row for row in again.metrics}
+    found = []
+    for row in stated.metrics:
+        if (other := recomputed.get(_key(row))) is None:
+            found.append(f"{_name(row)}: stated, but the inputs give no such metric")
+            continue
+        for field in (*_NUMBERS, "note", "method"):
+            found += _in_json(f"{_name(row)} {field}", getattr(row, field), getattr(other, field))
+    present = set(map(_key, stated.metrics))
+    found += [f"{_name(row)}: missing from the report" for row in again.metrics if _key(row) not in present]
+    for part in _PARTS:
         found += _in_json(part, _plain(getattr(stated, part)), _plain(getattr(again, part)))
     return found
 
 
-def _plain(value: object) -> Any:
-    return json.loads(json.dumps(msgspec.to_builtins(value)))
+def unreproduced(stated: Report, again: Report) -> list[str]:
+    """The stated values, intervals and counts that are not null and that `again` does not give, then and now.
 
-
-def row_name(row: Row) -> str:
-    return f"{row.metric} ({', '.join(f'{key} {value}' for key, value in sorted(row.scope.items()))})"
+    This is all that can be asked of a report by other code, which words things otherwise and has other rows.
+    """
+    recomputed = {_key(row): row for row in again.metrics}
+    found = []
+    for then in stated.metrics:
+        now = recomputed.get(_key(then)) or Row(metric=then.metric, scope=then.scope, value=None, n=0)
+        pairs = ((getattr(then, field), getattr(now, field)) for field in _NUMBERS)
+        if not all(one is None or _agree(one, other) for one, other in pairs):
+            found.append(f"{_name(then)}: then {_estimate(then)}; now {_estimate(now)}")
+    for name, count in stated.counts.items():
+        if count != again.counts.get(name, 0):
+            found.append(f"counts.{name}: then {count}; now {again.counts.get(name, 0)}")
+    return found + list(_in_json("simulated", stated.simulated, again.simulated))
 
 
 def _key(row: Row) -> tuple[str, frozenset[tuple[str, str | int]]]:
     return row.metric, frozenset(row.scope.items())
 
 
-def number_mismatches(stated: Row, again: Row | None) -> Iterator[str]:
-    if again is None:
-        yield f"{row_name(stated)}: stated, but the inputs give no such metric"
-        return
-    for field in _NUMBERS:
-        yield from _in_json(f"{row_name(stated)} {field}", getattr(stated, field), getattr(again, field))
+def _name(row: Row) -> str:
+    return f"{row.metric} ({', '.join(f'{key} {value}' for key, value in sorted(row.scope.items()))})"
 
 
-def _in_metrics(stated: Report, again: Report, same_code: bool) -> Iterator[str]:
-    recomputed = {_key(row): row for row in again.metrics}
-    for row in stated.metrics:
-        other = recomputed.get(_key(row))
-        yield from number_mismatches(row, other)
-        for field in ("note", "method") if other and same_code else ():
-            yield from _in_json(f"{row_name(row)} {field}", getattr(row, field), getattr(other, field))
-    if same_code:
-        present = set(map(_key, stated.metrics))
-        yield from (f"{row_name(row)}: missing from the report" for row in again.metrics if _key(row) not in present)
+def _estimate(row: Row) -> str:
+    """With enough digits to show any difference that counts."""
+    value, low, high = ("none" if number is None else f"{number:.7g}" for number in (row.value, row.low, row.high))
+    interval = "" if row.low is None and row.high is None else f" ({low} to {high})"
+    return f"{value}{interval}, n {row.n}"
+
+
+def _plain(value: object) -> Any:
+    return json.loads(json.dumps(msgspec.to_builtins(value)))
 
 
 def _in_json(place: str, stated: Any, again: Any) -> Iterator[str]:
@@ -137,11 +156,11 @@ def _in_json(place: str, stated: Any, again: Any) -> Iterator[str]:
             return
         for index, pair in enumerate(zip(stated, again, strict=True)):
             yield from _in_json(f"{place}[{index}]", *pair)
-    elif not agree(stated, again):
+    elif not _agree(stated, again):
         yield f"{place}: stated {_shown(stated)}, recomputed {_shown(again)}"
 
 
-def agree(stated: Any, again: Any) -> bool:
+def _agree(stated: Any, again: Any) -> bool:
     if isinstance(stated, float) and isinstance(again, float):
         return math.isclose(stated, again, rel_tol=RELATIVE_TOLERANCE, abs_tol=ABSOLUTE_TOLERANCE)
     return bool(stated == again)

@@ -1,108 +1,103 @@
 """Check a bundle: its sums, then its numbers, computed again from its inputs. Nothing in a bundle is trusted."""
 
+import re
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from importlib import metadata
 from pathlib import Path
 
+from jurybox._version import __version__
 from jurybox.errors import JuryboxError
+from jurybox.render.latex import PREAMBLE, render_tex
 from jurybox.report import storage
+from jurybox.report.csv_tables import csv_files
 from jurybox.report.model import Report
 from jurybox.resources import code_digest
-from jurybox.site.paper import archive, kept_releases, manifest
-from jurybox.site.paper.corrections import Hindsight, in_hindsight
-from jurybox.site.paper.manifest import MANIFEST_FILE, Manifest
-from jurybox.site.paper.recomputing import InputsNotFound, find_inputs, mismatches, recompute
+from jurybox.site.paper.bundle import COMPARED_REPORT, MANIFEST_FILE, Contents, Manifest, load_manifest, unpack
+from jurybox.site.paper.files import MACROS_FILE, Paper
+from jurybox.site.paper.latex import possible_macros
+from jurybox.site.paper.recomputing import InputsNotFound, find_inputs, mismatches, recompute, unreproduced
 from jurybox.site.versions import sums
 from jurybox.site.versions.sums import SUMS_FILE
 
 _NUMERICAL_PACKAGES = ("numpy", "scipy", "rapidfuzz")
+_NUMBER = re.compile(rb"\d+(?:[.,]\d+)*")
 
 
-@dataclass(frozen=True)
-class Verified:
-    manifest: Manifest | None
-    files: int
-    metrics: int
-    """How many were computed again."""
-    same_code: bool
-    """The code that made the bundle checked it, be that this release or a kept one."""
+@dataclass
+class Verification:
+    """What `verify_bundle` found. The bundle holds when `differences` and `unreproduced` are both empty."""
+
     differences: list[str]
-    built_by: str | None = None
-    """The earlier release that built the report, and has now computed it again."""
-    hindsight: Hindsight = field(default_factory=Hindsight)
+    """Where the bundle contradicts its sums, its own report, or the release that it names."""
+    unreproduced: list[str] = field(default_factory=list)
+    """Another release's numbers that this one does not give. An edit and a changed method look alike."""
+    manifest: Manifest | None = None
+    release: str = ""
+    """The one that built the report, by the report's own word."""
+    files: int = 0
+    metrics: int = 0
+    """How many values were computed again."""
+    whole: bool = False
+    """This very code built and exported it, so its wording, tables and LaTeX were all made again too."""
 
 
-def verify_bundle(path: Path, most_bytes: int, sources: Sequence[str] = (), workers: int | None = None) -> Verified:
+def verify_bundle(path: Path, most_bytes: int, sources: Sequence[str] = (), workers: int | None = None) -> Verification:
+    """Check the bundle at `path`. `sources` hold its inputs, if it leaves them out."""
     with tempfile.TemporaryDirectory(prefix="jurybox-") as scratch:
         root = Path(scratch) / "bundle"
         root.mkdir()
-        damaged = archive.unpack(path, root, most_bytes)
-        if damaged:
-            return Verified(None, 0, 0, False, [f"{name}: damaged in the zip" for name in damaged])
+        if damaged := unpack(path, root, most_bytes):
+            return Verification([f"{name}: damaged in the zip" for name in damaged])
         has_manifest = (root / MANIFEST_FILE).is_file()
         if not has_manifest and not (root / SUMS_FILE).is_file():
             raise JuryboxError(
                 f"{path}: not a jurybox bundle, as it has no {MANIFEST_FILE}. `jurybox export` makes one."
             )
-        about = manifest.loads((root / MANIFEST_FILE).read_bytes(), str(path)) if has_manifest else None
+        about = load_manifest((root / MANIFEST_FILE).read_bytes(), str(path)) if has_manifest else None
         found = list(_against_sums(root, path))
-        files = len(sums.files_under(root)) - 1
         if about is None or not (root / about.folder / "report.json").is_file():
             missing = MANIFEST_FILE if about is None else f"{about.folder}/report.json"
-            return Verified(about, files, 0, False, found or [f"{missing}: missing"])
+            return Verification(found or [f"{missing}: missing"])
+        result = Verification(found, manifest=about, files=len(sums.files_under(root)) - 1)
         try:
             report = storage.loads((root / about.folder / "report.json").read_bytes(), f"{path}: report.json")
             inputs = _inputs(root, about, report, sources, Path(scratch))
-            found += _against_report(root, about, report, inputs)
-            checked = Verified(about, files, len(report.metrics), about.code == code_digest(), found)
-            kept = [release for release in kept_releases.KEPT if release in (report.tool_version, about.tool_version)]
-            if kept:
-                return _by_kept_release(kept[0], checked, root, about, report, inputs, workers)
-            return _by_this_release(checked, root, about, report, inputs, workers)
+            result.differences += _against_report(root, about, report, inputs)
+            result.release = report.tool_version
+            _check_numbers(result, root, about, report, inputs, workers)
         except JuryboxError as error:
-            if not (found or isinstance(error, InputsNotFound)):
+            reason = f"The numbers could not be recomputed: {error}".replace(f"{root}/", "")
+            if result.differences or isinstance(error, InputsNotFound):
+                result.differences.append(reason)
+            elif result.release and result.release != __version__:
+                result.unreproduced.append(reason)
+            else:
                 raise
-            reason = str(error).replace(f"{root}/", "")
-            return Verified(about, files, 0, False, [*found, f"The numbers could not be recomputed: {reason}"])
+        return result
 
 
-def _by_this_release(
-    checked: Verified, root: Path, about: Manifest, report: Report, inputs: dict[str, Path], workers: int | None
-) -> Verified:
+def _check_numbers(
+    result: Verification, root: Path, about: Manifest, report: Report, inputs: dict[str, Path], workers: int | None
+) -> None:
+    """Compare the report with its inputs, and then the files that restate it with the report."""
     again = recompute(report, inputs, {"workers": workers, "cache": False})
-    found = mismatches(report, again, same_code=checked.same_code)
-    if checked.same_code and not found:
-        from jurybox.site.paper.files import Paper
-
-        compared = root / manifest.COMPARED_REPORT
-        old = storage.loads(compared.read_bytes(), manifest.COMPARED_REPORT) if compared.is_file() else None
-        derived = dict(manifest.derived_files(report, Paper(report, about.version, about.contents, old)))
-        found += _against_derived(root, about, derived)
-    return replace(checked, differences=checked.differences + found)
-
-
-def _by_kept_release(
-    release: str,
-    checked: Verified,
-    root: Path,
-    about: Manifest,
-    report: Report,
-    inputs: dict[str, Path],
-    workers: int | None,
-) -> Verified:
-    """First whether that release would write this very bundle, then what has been corrected since."""
-    then = kept_releases.reproduce(release, root / about.folder / "report.json", about.version, inputs, workers)
-    # Without a digest of the code, the export already could not vouch for the findings' wording.
-    again = then.report if about.code else replace(then.report, findings=report.findings)
-    found = mismatches(report, again, same_code=True)
-    if report.tool_version != release:
-        found.append(f"tool_version: the report states {report.tool_version}, and {MANIFEST_FILE} {release}")
-    found = checked.differences + (found or list(_against_derived(root, about, then.files)))
-    hindsight = Hindsight() if found else in_hindsight(report, inputs, {"workers": workers, "cache": False})
-    found += [mismatch.replace(f"{root}/", "") for mismatch in hindsight.mismatches]
-    return replace(checked, same_code=bool(about.code), differences=found, built_by=release, hindsight=hindsight)
+    same_release, same_exporter = report.tool_version == __version__, about.code == code_digest()
+    result.metrics = sum(row.value is not None for row in report.metrics)
+    result.whole = same_release and same_exporter
+    in_numbers = result.differences if same_release else result.unreproduced
+    in_numbers += mismatches(report, again) if result.whole else unreproduced(report, again)
+    if result.differences or result.unreproduced:  # only a report that holds is fit to be laid out
+        return
+    result.differences += _against_csv(root, about, report)
+    if same_exporter:
+        compared = root / COMPARED_REPORT
+        old = storage.loads(compared.read_bytes(), COMPARED_REPORT) if compared.is_file() else None
+        derived = dict(Paper(report, about.version, about.contents, old).derived_files())
+        result.differences += _against_files(root, derived, "paper/tables/")
+    else:
+        in_numbers += _against_other_latex(root, about, report, again)
 
 
 def _against_sums(root: Path, bundle: Path) -> Iterator[str]:
@@ -140,17 +135,47 @@ def _against_report(root: Path, about: Manifest, report: Report, inputs: dict[st
         yield f"{about.folder}/{name}: not as it was built"
 
 
-def _against_derived(root: Path, about: Manifest, derived: Mapping[str, bytes]) -> Iterator[str]:
-    csv = {name.removeprefix("csv/"): content for name, content in derived.items() if name.startswith("csv/")}
+def _against_csv(root: Path, about: Manifest, report: Report) -> Iterator[str]:
+    """Every release writes the same CSV files from a report, so these are checked whoever made the bundle."""
+    files = csv_files(report).items()
+    expected = {f"{folder}/{name}": content for folder in ("csv", about.folder) for name, content in files}
+    return _against_files(root, expected, "csv/")
+
+
+def _against_files(root: Path, expected: Mapping[str, bytes], closed_folder: str) -> Iterator[str]:
+    """These files must be there byte for byte, and no others in `closed_folder`."""
     for name in sums.files_under(root):
-        if name.startswith(("csv/", "paper/tables/")) and name not in derived:
+        if name.startswith(closed_folder) and name not in expected:
             yield f"{name}: the report's numbers give no such file"
-    for name, content in (*derived.items(), *((f"{about.folder}/{name}", content) for name, content in csv.items())):
-        stated = (root / name).read_bytes() if (root / name).is_file() else b""
-        if stated != content:
-            pairs = zip(stated.splitlines(), content.splitlines(), strict=False)
-            line = next((f":{number}" for number, (one, other) in enumerate(pairs, 1) if one != other), "")
-            yield f"{name}{line}: not what the report's numbers give"
+    for name, content in expected.items():
+        if (stated := _content(root / name)) != content:
+            yield _first_difference(name, stated, content)
+
+
+def _against_other_latex(root: Path, about: Manifest, report: Report, again: Report) -> Iterator[str]:
+    """Other code words and lays out LaTeX in its own way, so only numbers count.
+
+    Each macro must state the report's number. A table can be compared only where it is laid out as it would be today.
+    """
+    possible = set(render_tex("macros.tex", macros=possible_macros(report), report=report).splitlines())
+    possible.add(f"{PREAMBLE}%".encode())
+    for number, line in enumerate(_content(root / MACROS_FILE).splitlines(), 1):
+        if line not in possible and not line.startswith(b"%"):
+            yield f"{MACROS_FILE}:{number}: not what the report's numbers give"
+    for name, content in Paper(again, about.version, Contents(about.contents.everything), None).tables():
+        stated = _content(root / name)
+        if stated != content and _NUMBER.sub(b"0", stated) == _NUMBER.sub(b"0", content):
+            yield _first_difference(name, stated, content)
+
+
+def _content(path: Path) -> bytes:
+    return path.read_bytes() if path.is_file() else b""
+
+
+def _first_difference(name: str, stated: bytes, derived: bytes) -> str:
+    pairs = zip(stated.splitlines(), derived.splitlines(), strict=False)
+    line = next((f":{number}" for number, (one, other) in enumerate(pairs, 1) if one != other), "")
+    return f"{name}{line}: not what the report's numbers give"
 
 
 def other_packages(about: Manifest) -> list[str]:

@@ -1,5 +1,7 @@
-"""Add a version to a site."""
+"""Add a version to a site, and remember where its inputs lay."""
 
+import json
+import shutil
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -7,14 +9,15 @@ from pathlib import Path
 
 import msgspec
 
-from jurybox import ingest, progress
+from jurybox import cache, ingest, progress
 from jurybox.analyses import assemble
 from jurybox.errors import JuryboxError
-from jurybox.ingest.finding.sources import Given
+from jurybox.ingest.finding.remote import is_url, public_url
+from jurybox.ingest.finding.sources import Given, Source
 from jurybox.ingest.loading import DEFAULT_INPUT
 from jurybox.report.model import Report
 from jurybox.settings import Settings
-from jurybox.site.versions import origins, sums, transaction, versions
+from jurybox.site.versions import sums, transaction, versions
 from jurybox.site.versions.shared_files import LEDGER, folder_reader, read_report, shared_files
 from jurybox.site.versions.versions import LIST_FILE, Version
 
@@ -24,6 +27,8 @@ _DIFF_SETTINGS = f"{transaction.WORK_FOLDER}/diff-settings.json"
 
 @dataclass(frozen=True)
 class Built:
+    """The version that a build added or found."""
+
     report: Report
     label: str
     folder: Path
@@ -72,7 +77,7 @@ def build_site(
             if _shared_files_are_stale(site, plan.listed, settings):
                 _write(site, plan, None, settings)
 
-    origins.remember(report.digest, sources or settings.inputs or [DEFAULT_INPUT])
+    _remember_origins(report.digest, sources or settings.inputs or [DEFAULT_INPUT])
     if label is None and plan.version != plan.listed[-1]:
         progress.warn(
             f"These inputs are those of '{plan.version.label}', but the site opens on the newer "
@@ -135,3 +140,26 @@ def _shared_files_are_stale(site: Path, listed: Sequence[Version], settings: Set
         and sums.matches(site / _DIFF_SETTINGS, sums.of_bytes(msgspec.json.encode(settings.diff)))
         and all((site / name).exists() for name in ledger)
     )
+
+
+def _remember_origins(digest: str, sources: Sequence[Given]) -> None:
+    """Paths and addresses are private, so they go in the cache, and a URL without its password and query."""
+    names = (str(_kept(source) if isinstance(source, Source) else source) for source in sources)
+    lasting = [name for name in names if is_url(name) or Path(name).is_file() or Path(name).is_dir()]
+    places = [public_url(name) if is_url(name) else str(Path(name).absolute()) for name in lasting]
+    cache.write(f"origins/{digest}", json.dumps(places).encode())
+
+
+def _kept(source: Source) -> Path:
+    """Records from memory lie nowhere else, so the cache keeps them for `export`."""
+    with suppress(OSError, RuntimeError):
+        folder = cache.folder() / "records" / sums.of_file(source.path)
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return Path(shutil.copyfile(source.path, folder / source.path.name))
+    return source.path
+
+
+def recall_origins(digest: str) -> list[str]:
+    """The paths and URLs from which this machine built the report with this digest."""
+    places: list[str] = json.loads(cache.read(f"origins/{digest}") or "[]")
+    return places

@@ -15,6 +15,7 @@ _CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@")
 
 
 def without_credentials(text: str) -> str:
+    """The text with user names and passwords taken out of its URLs."""
     return _CREDENTIALS.sub("", text)
 
 
@@ -39,6 +40,8 @@ def _git(*arguments: str, stdin: bytes = b"", failure: str = "A git command fail
 
 @dataclass(frozen=True)
 class Entry:
+    """A file in a commit."""
+
     blob: str
     size: int
 
@@ -62,6 +65,7 @@ class Blobs:
         self._requests, self._replies = process.stdin, process.stdout
 
     def read(self, entry: Entry) -> bytes:
+        """The file's content."""
         self._requests.write(f"{entry.blob}\n".encode())
         self._requests.flush()
         header = self._replies.readline().split()
@@ -72,6 +76,7 @@ class Blobs:
 
 @contextmanager
 def reading_blobs() -> Iterator[Blobs]:
+    """A reader of the repository's files, for the length of the block."""
     with subprocess.Popen(["git", "cat-file", "--batch"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         yield Blobs(process)
 
@@ -89,10 +94,11 @@ class RemoteBranch:
             raise JuryboxError(f"{remote!r} cannot name a git remote. Choose another with --remote.")
 
     def url(self) -> str:
+        """The remote's address."""
         return _git("ls-remote", "--get-url", self._remote).decode(errors="replace").strip()
 
     def tip(self) -> str | None:
-        """None only when the remote answers that it has no such branch."""
+        """The branch's newest commit; None only when the remote answers that it has no such branch."""
         failure = (
             f"Cannot read the remote '{without_credentials(self._remote)}'. "
             "Check `git remote -v` and your access, or choose another with --remote."
@@ -110,7 +116,7 @@ class RemoteBranch:
             return _git("rev-parse", ref).decode().strip()
 
     def push(self, commit: str, parent: str | None) -> bool:
-        """False when the branch has moved on from `parent`. Never forces."""
+        """Push without force. False when the branch has moved on from `parent`."""
         result = _attempt("push", "--no-follow-tags", "--recurse-submodules=no", self._remote, f"{commit}:{self._ref}")
         if result.returncode and self.tip() == parent:
             raise JuryboxError(

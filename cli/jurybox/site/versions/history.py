@@ -11,6 +11,7 @@ from jurybox.analyses import ANALYSES
 from jurybox.formatting import MISSING
 from jurybox.metrics import METRICS, Metric
 from jurybox.naming import slug
+from jurybox.render.assets import asset_files
 from jurybox.render.charts.changes import MOST_SERIES, Point, across_versions
 from jurybox.render.elements import Cell, Column, Figure, Page, TableView, metric_cell
 from jurybox.report import storage
@@ -20,7 +21,7 @@ from jurybox.report.rows import quoted
 from jurybox.resources import code_digest
 from jurybox.settings import Settings
 from jurybox.site.changes import as_list, diff_page
-from jurybox.site.rendering import asset_files, customisation_digest, standalone_page
+from jurybox.site.rendering import customisation_digest, standalone_page
 from jurybox.site.versions import sums
 from jurybox.site.versions.versions import UNREADABLE
 
@@ -54,7 +55,7 @@ class _Changes(msgspec.Struct, frozen=True):
     summary: str
 
 
-class _Release(msgspec.Struct, frozen=True):
+class _Summary(msgspec.Struct, frozen=True):
     """The little that the history page needs, so that whole reports can be let go and need not be read again."""
 
     key: str
@@ -68,39 +69,39 @@ class _Release(msgspec.Struct, frozen=True):
 
 
 def history_files(entries: Sequence[Entry], settings: Settings, written: Written) -> Iterator[tuple[str, bytes]]:
-    """Paths from the site's root, with their contents. The oldest entry comes first."""
+    """The history and the pages of changes, by path from the site's root. `entries` has the oldest first."""
     known = _recorded(written) if settings.cache else {}
     shaping = (code_digest(), settings.diff, settings.site.recorded(), customisation_digest(settings.site))
-    releases: list[_Release] = []
+    summaries: list[_Summary] = []
     held: Report | None = None
     for before, entry in zip((None, *entries), entries, strict=False):
         key = sums.of_bytes(ascii((shaping, before and before[:3], entry[:3])).encode())
         paths = (_page_path(entry.label), _list_path(entry.label)) if before else ()
         files = {path: content for path in paths if key in known and (content := written(path)) is not None}
         if key in known and len(files) == len(paths):
-            release, held = known[key], None
+            summary, held = known[key], None
         else:
             report, changes = entry.load(), None
             if before:
                 changes, files = _changes(held or before.load(), report, (before.label, entry.label), settings)
             rows = list(filter(_is_followed, report.metrics))
-            release = _Release(key, entry.label, entry.date, report.title, report.simulated, rows, changes)
+            summary = _Summary(key, entry.label, entry.date, report.title, report.simulated, rows, changes)
             held = report
-        releases.append(release)
+        summaries.append(summary)
         yield from files.items()
-    newest, simulated = releases[-1], any(release.simulated for release in releases)
-    yield _PATH, _rendered(_history_page(releases), newest.title, simulated, newest.label, settings)
-    yield _RECORD, storage.encode(releases)
+    newest, simulated = summaries[-1], any(summary.simulated for summary in summaries)
+    yield _PATH, _rendered(_history_page(summaries), newest.title, simulated, newest.label, settings)
+    yield _RECORD, storage.encode(summaries)
     yield from asset_files(settings.site).items()
 
 
-def _recorded(written: Written) -> dict[str, _Release]:
+def _recorded(written: Written) -> dict[str, _Summary]:
     """It lies in the site because CI keeps no cache. What another release of jurybox wrote only costs time."""
     try:
-        releases = msgspec.convert(json.loads(written(_RECORD) or b"[]"), list[_Release])
+        summaries = msgspec.convert(json.loads(written(_RECORD) or b"[]"), list[_Summary])
     except UNREADABLE:
         return {}
-    return {release.key: release for release in releases}
+    return {summary.key: summary for summary in summaries}
 
 
 def _page_path(label: str) -> str:
@@ -143,42 +144,42 @@ def _is_followed(row: Row) -> bool:
     return headline and "slice" not in row.scope and row.scope.get("k", _CURVE_DEPTH) == _CURVE_DEPTH
 
 
-def _version_row(release: _Release) -> list[Cell]:
-    cells = [Cell(release.label, href=f"v/{release.label}/index.html"), Cell(release.date)]
-    if (changes := release.changes) is None:
+def _version_row(summary: _Summary) -> list[Cell]:
+    cells = [Cell(summary.label, href=f"v/{summary.label}/index.html"), Cell(summary.date)]
+    if (changes := summary.changes) is None:
         return [*cells, Cell(MISSING), Cell("The first version.")]
     return [*cells, Cell(changes.outcome, tone=_TONES[changes.outcome]), Cell(changes.summary, href=changes.path)]
 
 
-def _history_page(releases: Sequence[_Release]) -> Page:
-    rows = [_version_row(release) for release in reversed(releases)]
+def _history_page(summaries: Sequence[_Summary]) -> Page:
+    rows = [_version_row(summary) for summary in reversed(summaries)]
     columns = [Column("Version"), Column("Date"), Column("Gate"), Column("Against the version before")]
     with debug_mode(False):
         trends = {
-            metric.title: _trend(metric, releases)
+            metric.title: _trend(metric, summaries)
             for metric in sorted(
                 (metric for analysis in ANALYSES for metric in analysis.metrics),
                 key=lambda metric: not metric.is_essential,
             )
-            if any(row.metric == metric.name and row.value is not None for each in releases for row in each.rows)
+            if any(row.metric == metric.name and row.value is not None for each in summaries for row in each.rows)
         }
     context = {
-        "releases": releases,
+        "releases": summaries,
         "versions": TableView("all-versions", "Versions, newest first", columns, rows),
         "trends": trends,
     }
     return Page(_PATH, "History", "history.html", context)
 
 
-def _trend(metric: Metric, releases: Sequence[_Release]) -> tuple[Figure | None, TableView]:
-    releases = releases[-_VERSIONS_CHARTED:]
-    with_config = len({row.scope["config"] for each in releases for row in each.rows if "config" in row.scope}) > 1
+def _trend(metric: Metric, summaries: Sequence[_Summary]) -> tuple[Figure | None, TableView]:
+    summaries = summaries[-_VERSIONS_CHARTED:]
+    with_config = len({row.scope["config"] for each in summaries for row in each.rows if "config" in row.scope}) > 1
     series: dict[str, dict[str, Row]] = {}
-    for release in reversed(releases):
-        for row in release.rows:
+    for summary in reversed(summaries):
+        for row in summary.rows:
             if row.metric == metric.name:
-                series.setdefault(wording.scope_text(row.scope, with_config), {})[release.label] = row
-    labels = [release.label for release in releases]
+                series.setdefault(wording.scope_text(row.scope, with_config), {})[summary.label] = row
+    labels = [summary.label for summary in summaries]
     return _chart(metric, series, labels), _table(metric, series, labels[-_VERSIONS_TABLED:])
 
 

@@ -20,6 +20,8 @@ _SECRET_IN_URL = re.compile(r"(?<=://)(?!git@)[^/\s]*@")
 
 @dataclass(frozen=True)
 class NewProject:
+    """The files that `write_project` wrote or found."""
+
     written: tuple[str, ...]
     kept: tuple[str, ...]
     """Files that were there already."""
@@ -27,6 +29,7 @@ class NewProject:
 
 
 def write_project(folder: Path, source: str | None = None) -> NewProject:
+    """Write the project's files that `folder` lacks. The workflow installs jurybox from `source`."""
     source = _checked(source) if source is not None else installed_from()
     files = {
         "jurybox.toml": render("init/jurybox.toml"),

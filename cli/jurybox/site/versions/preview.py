@@ -34,6 +34,8 @@ Snapshot = dict[str, tuple[int, int]]
 
 @dataclass
 class Preview:
+    """The state that the server and the watcher share."""
+
     folder: Path
     address: str = ""
     build: str = ""
@@ -42,6 +44,7 @@ class Preview:
     """Why the last build failed."""
 
     def built(self) -> None:
+        """Note a good build, so that open pages reload."""
         self.build, self.error = uuid.uuid4().hex, None
 
 
@@ -95,6 +98,7 @@ class _Server(ThreadingHTTPServer):
 
 @contextmanager
 def serving(preview: Preview, port: int) -> Iterator[None]:
+    """Serve the preview's folder on loopback for the length of the block."""
     try:
         server = _Server((HOST, port), partial(_Handler, preview=preview))
     except OSError as error:
@@ -133,7 +137,7 @@ class Watcher:
             self._preview.built()
 
     def is_due(self) -> bool:
-        """Something has changed since the last build, and has since been still."""
+        """Whether something has changed since the last build, and has since been still."""
         before, self._seen = self._seen, self._snapshot()
         return self._built is None or (self._seen != self._built and self._seen == before)
 

@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from jurybox import progress
 from jurybox.errors import JuryboxError
 from jurybox.settings import Settings
-from jurybox.settings.publish import PublishSettings
+from jurybox.settings.site import PublishSettings
 from jurybox.site.versions import git, sums, transaction, versions
 from jurybox.site.versions.shared_files import LEDGER, Reader, folder_reader, read_report, shared_files, warn_kept
 from jurybox.site.versions.sums import SUMS_FILE
@@ -24,6 +24,8 @@ _NEAR = 0.8
 
 @dataclass(frozen=True)
 class Published:
+    """What a push changed, or would change."""
+
     branch: str
     """Such as 'gh-pages of origin'."""
     added: tuple[str, ...]
@@ -74,6 +76,7 @@ class _Tree:
 
 
 def publish_site(settings: Settings, *, replace: bool = False, dry_run: bool = False) -> Published:
+    """Commit the site's new versions on top of the remote branch and push, again if another push gets in first."""
     site = Path(settings.site.out)
     versions.find_version(site, "latest")
     branch = git.RemoteBranch(settings.publish.remote, settings.publish.branch)
@@ -234,6 +237,7 @@ def _message(result: Published) -> str:
 
 
 def pages_address(remote_url: str, cname: bytes) -> str | None:
+    """Where GitHub Pages serves the site, from its CNAME file or its remote; None for another host."""
     if domain := cname.decode(errors="replace").split():
         return f"https://{domain[0]}/"
     match = re.search(r"[/@]github\.com[:/]([\w-]+)/([\w.-]+?)(\.git)?/?$", remote_url)

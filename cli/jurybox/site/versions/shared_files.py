@@ -15,7 +15,7 @@ from jurybox.report import storage
 from jurybox.report.evidence import INDEX, STORED, Stored
 from jurybox.report.model import Report
 from jurybox.settings import Settings
-from jurybox.site.sharing import BADGE, preview_text
+from jurybox.site.summary import BADGE, preview_text
 from jurybox.site.versions import sums, versions
 from jurybox.site.versions.sums import SUMS_FILE
 from jurybox.site.versions.templating import render
@@ -34,10 +34,12 @@ _NAMED_BY_DATA = ("problems/", "models/")
 
 
 def folder_reader(site: Path) -> Reader:
+    """A reader of the site in this folder."""
     return lambda name: (site / name).read_bytes()
 
 
 def read_report(version: Version, read: Reader) -> Report:
+    """The version's stored report."""
     path = f"{version.path}/report.json"
     return storage.loads(read(path), path)
 
@@ -65,6 +67,7 @@ def _as_written(read: Reader) -> Callable[[str], bytes | None]:
 
 
 def shared_files(listed: Sequence[Version], read: Reader, settings: Settings) -> Iterator[tuple[str, bytes]]:
+    """Every file outside the versions' folders, by path: the history, the entry files and `latest/`."""
     from jurybox.site.versions.history import (  # slow to import, and an unchanged build does without
         Entry,
         history_files,
@@ -147,4 +150,5 @@ def _pages_not_in_all(contents: Sequence[Sequence[str]]) -> dict[str, list[int]]
 
 
 def warn_kept(place: str) -> None:
+    """Warn that a file was not overwritten, as someone else wrote or edited it."""
     progress.warn(f"{place} is not as jurybox wrote it, so it was left alone. Remove it to get jurybox's own.")

@@ -16,15 +16,18 @@ _LINE = re.compile(r"([0-9a-f]{64}) [ *](.+)")
 
 
 def of_bytes(content: bytes) -> str:
+    """The SHA-256, in hex."""
     return hashlib.sha256(content).hexdigest()
 
 
 def of_file(path: Path) -> str:
+    """The file's SHA-256, in hex."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def matches(path: Path, sha256: str | None) -> bool:
+    """Whether the path is a plain file, not a link, with this sum."""
     return sha256 is not None and path.is_file() and not path.is_symlink() and of_file(path) == sha256
 
 
@@ -40,10 +43,12 @@ def files_under(folder: Path) -> list[str]:
 
 
 def dumps(sums: Mapping[str, str]) -> bytes:
+    """The content of a list of sums, sorted by path."""
     return "".join(f"{sums[name]}  {name}\n" for name in sorted(sums)).encode()
 
 
 def loads(content: bytes, source: str) -> Sums:
+    """The sums in a list. A path that leaves the folder is refused."""
     sums = {}
     for number, line in enumerate(content.splitlines(), 1):
         match = _LINE.fullmatch(line.decode(errors="replace"))
@@ -54,7 +59,7 @@ def loads(content: bytes, source: str) -> Sums:
 
 
 def read(path: Path) -> Sums:
-    """Empty when there is no such file."""
+    """The sums that this file lists; none when there is no such file."""
     return loads(path.read_bytes(), str(path)) if path.is_file() else {}
 
 
@@ -65,6 +70,7 @@ def changed_in(folder: Path) -> list[str]:
 
 
 def require_intact(folder: Path) -> None:
+    """Refuse a version's folder whose files no longer match its own sums."""
     if changed := changed_in(folder):
         raise JuryboxError(
             f"{folder / changed[0]} is missing or was changed after the build. "

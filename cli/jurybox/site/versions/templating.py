@@ -31,4 +31,5 @@ def _environment() -> jinja2.Environment:
 
 
 def render(template: str, **variables: object) -> bytes:
+    """The shipped template, filled in, as UTF-8."""
     return _environment().get_template(template).render(variables).encode("utf-8", "backslashreplace")

@@ -57,12 +57,14 @@ class Draft:
         return self._folder / name if (self._folder / name).exists() else self._site / name
 
     def add_version(self, path: str, files: Iterable[tuple[str, bytes]]) -> None:
+        """Write a version's folder with its sums, and keep what others put in the folder that it replaces."""
         written = {name: self._write(f"{path}/{name}", content) for name, content in files}
         self._write(f"{path}/{SUMS_FILE}", sums.dumps(written))
         self._write(_NEW_SUMS, sums.dumps(written))
         self._carry_over_others_files(path)
 
     def add_shared(self, files: Iterable[tuple[str, bytes]]) -> None:
+        """Write the files outside the versions, and the ledger of their sums."""
         written = {name: self._write(name, content) for name, content in files}
         self._write(LEDGER, sums.dumps(written))
 

@@ -27,6 +27,8 @@ UNREADABLE = (ValueError, RecursionError, msgspec.ValidationError)
 
 
 class Header(msgspec.Struct, frozen=True):
+    """The fields that every format of a stored JSON file has."""
+
     format: int
     tool_version: str
 
@@ -35,7 +37,7 @@ Stored = TypeVar("Stored", bound=Header)
 
 
 def decode(content: bytes, shape: type[Stored], newest: int, what: str) -> Stored:
-    """`what` names the file in the refusal of a newer format, such as 'b.zip: this bundle'."""
+    """The JSON as a `shape`. A format past `newest` is refused, in a message that starts with `what`."""
     parsed = json.loads(content)
     if isinstance(parsed, dict) and isinstance(found := parsed.get("format"), int) and found > newest:
         writer = parsed.get("tool_version", "a later version")
@@ -47,6 +49,8 @@ def decode(content: bytes, shape: type[Stored], newest: int, what: str) -> Store
 
 
 class Version(msgspec.Struct, frozen=True):
+    """One entry of `versions.json`."""
+
     label: str
     date: str
     """When it was built, in UTC, as 2026-01-31T12:00:00Z."""
@@ -67,6 +71,7 @@ class _Listing(Header, frozen=True):
 
 
 def check_label(label: str) -> None:
+    """Refuse a label that cannot name a folder on every system."""
     if not _LABEL.fullmatch(label):
         raise JuryboxError(
             f"{label!r} cannot label a version. Use up to 80 ASCII letters, digits and . _ + -, "
@@ -77,6 +82,7 @@ def check_label(label: str) -> None:
 
 
 def default_label(digest: str) -> str:
+    """The label of a version that was given none."""
     return digest[:12]
 
 
@@ -100,13 +106,14 @@ def labelled(versions: Sequence[Version], label: str) -> Version | None:
 
 
 def with_version(versions: Sequence[Version], new: Version) -> list[Version]:
-    """A new label goes last; a replaced version keeps its place."""
+    """The list with `new` in it: last if its label is new, else in the place of the one it replaces."""
     if labelled(versions, new.label) is None:
         return [*versions, new]
     return [new if version.label == new.label else version for version in versions]
 
 
 def now() -> str:
+    """The date of a version built at this moment, or at SOURCE_DATE_EPOCH."""
     epoch = os.environ.get("SOURCE_DATE_EPOCH")
     try:
         moment = datetime.fromtimestamp(int(epoch), UTC) if epoch else datetime.now(UTC)
@@ -118,12 +125,13 @@ def now() -> str:
 
 
 def dumps(versions: Sequence[Version]) -> bytes:
+    """The content of `versions.json`."""
     listing = _Listing(FORMAT, __version__, list(versions))
     return msgspec.json.format(msgspec.json.encode(listing)) + b"\n"
 
 
 def loads(content: bytes, source: str) -> list[Version]:
-    """Oldest first."""
+    """The versions that a `versions.json` lists, oldest first."""
     try:
         versions = decode(content, _Listing, FORMAT, f"{source}: this site").versions
         if not all(_LABEL.fullmatch(version.label) for version in versions):

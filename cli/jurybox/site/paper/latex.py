@@ -1,12 +1,22 @@
-"""The report's tables, laid out for booktabs."""
+"""A report's numbers as LaTeX macros, and its tables laid out for booktabs."""
 
+import hashlib
+import re
 import textwrap
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from jurybox import formatting
 from jurybox.formatting import bracketed
+from jurybox.metrics import METRICS
 from jurybox.render.elements import Cell, TableView
 from jurybox.render.latex import with_minus_signs
+from jurybox.report.model import Report, Row
+
+_DIGITS = ("Zero", "One", "Two", "Three", "Four", "Five", "Six", "Seven", "Eight", "Nine")
+_ENDINGS = ("", "Low", "High", "Interval", "N")
+_UNDEFINED = "undefined"
 
 _LINES_ON_A_PAGE = 52
 _TEXT_WIDTH = 30
@@ -16,7 +26,78 @@ _CHARACTERS_IN_A_COLUMN, _CHARACTERS_ON_A_PAGE = 60, 120
 
 
 @dataclass(frozen=True)
+class Macro:
+    """The LaTeX commands for one estimate."""
+
+    name: str
+    """Without the backslash. Each of `values` adds its ending to it."""
+    description: str
+    values: dict[str, str]
+    note: str | None
+    quotable: bool
+    """It has a value and an interval."""
+
+
+def possible_macros(report: Report) -> list[Macro]:
+    """Every macro that could name one of the report's numbers, whichever metrics a release takes for headlines."""
+    rows = [row for row in report.metrics if row.metric in METRICS and "slice" not in row.scope]
+    return [_macro(row, _readable_name(row) + mark) for row in rows for mark in ("", _mark(row))]
+
+
+def headline_macros(report: Report) -> list[Macro]:
+    """A macro for each headline number, so that a paper quotes it by name."""
+    rows = [
+        row
+        for row in report.metrics
+        if row.metric in METRICS and METRICS[row.metric].headline and "slice" not in row.scope
+    ]
+    names = [_readable_name(row) for row in rows]
+    uses = Counter(name + ending for name in names for ending in _ENDINGS)
+    macros = []
+    for row, name in zip(rows, names, strict=True):
+        # All that share a name lose it. Were one to keep it, a paper could come to quote another subject unnoticed.
+        shared = any(uses[name + ending] > 1 for ending in _ENDINGS)
+        spelled_out = all(str(part).isascii() for part in row.scope.values())
+        macros.append(_macro(row, name if spelled_out and not shared else name + _mark(row)))
+    return macros
+
+
+def _readable_name(row: Row) -> str:
+    """A macro's name holds only letters: 'panel.n_eff' for the config 'gpt-4' is JbPanelNEffGptFour."""
+    parts = [
+        f"{key} {value}" if isinstance(value, int) else value
+        for key, value in row.scope.items()
+        if (key, value) != ("config", "default")
+    ]
+    words = re.findall(r"[A-Za-z]+|[0-9]", " ".join([row.metric, *parts]))
+    return "Jb" + "".join(_DIGITS[int(word)] if word.isdigit() else word[0].upper() + word[1:] for word in words)
+
+
+def _mark(row: Row) -> str:
+    digest = hashlib.sha256(ascii((row.metric, sorted(row.scope.items()))).encode()).digest()
+    return "X" + "".join(chr(ord("a") + byte % 26) for byte in digest[:6])
+
+
+def _macro(row: Row, name: str) -> Macro:
+    metric = METRICS[row.metric]
+    numbers = [
+        _UNDEFINED if end is None else formatting.number(end, metric.unit) for end in (row.value, row.low, row.high)
+    ]
+    interval = formatting.interval(row.low, row.high, metric.unit)
+    scope = ", ".join(f"{key} {value}" for key, value in row.scope.items())
+    return Macro(
+        name=name,
+        description=f"{metric.title} ({scope})",
+        values=dict(zip(_ENDINGS, [*numbers, interval or _UNDEFINED, f"{row.n:,}"], strict=True)),
+        note=row.note,
+        quotable=row.value is not None and bool(interval),
+    )
+
+
+@dataclass(frozen=True)
 class PaperCell:
+    """A cell's lines of text, with its interval and the number of its footnote."""
+
     lines: list[str]
     interval: str = ""
     """Set below the value."""
@@ -33,6 +114,8 @@ class PaperCell:
 
 @dataclass(frozen=True)
 class PaperTable:
+    """A table that fits one page."""
+
     id: str
     title: str
     caption: str
@@ -47,7 +130,7 @@ class PaperTable:
 
     @property
     def is_wide(self) -> bool:
-        """Too wide for one column of two."""
+        """Whether it is too wide for one column of two."""
         columns = zip(self.headings, *self.rows, strict=True)
         return sum(max(cell.width for cell in column) + _COLUMN_GAP for column in columns) > _CHARACTERS_IN_A_COLUMN
 
@@ -99,9 +182,8 @@ def _column_groups(table: TableView, rows: Sequence[Sequence[PaperCell]]) -> lis
 
 
 def _wrapped(text: str, width: int) -> list[str]:
-    return textwrap.wrap(text, width, break_long_words=width == _TEXT_WIDTH, break_on_hyphens=width == _TEXT_WIDTH) or [
-        ""
-    ]
+    in_body = width == _TEXT_WIDTH
+    return textwrap.wrap(text, width, break_long_words=in_body, break_on_hyphens=in_body) or [""]
 
 
 def _cell(cell: Cell, numeric: bool, numbers: dict[str, int]) -> PaperCell:

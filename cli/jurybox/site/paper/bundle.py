@@ -1,5 +1,6 @@
-"""Write a zip that is whole or absent, and unpack a stranger's zip safely."""
+"""A bundle on disk: its `bundle.json`, writing a zip that is whole or absent, and unpacking a stranger's zip safely."""
 
+import json
 import shutil
 import stat
 import tempfile
@@ -10,16 +11,77 @@ from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 
+import msgspec
+
 from jurybox.errors import JuryboxError
-from jurybox.site.paper.manifest import MANIFEST_FILE
+from jurybox.settings.diff import DiffSettings
 from jurybox.site.versions import sums
 from jurybox.site.versions.sums import SUMS_FILE
+from jurybox.site.versions.versions import UNREADABLE, Header, Version, decode
 
+FORMAT = 1
+MANIFEST_FILE = "bundle.json"
+COMPARED_REPORT = "compared/report.json"
 MOST_MEMBERS = 200_000
 _UNIX, _ENCRYPTED = 3, 0x1
 
 
+class Comparison(msgspec.Struct, frozen=True):
+    """The diff that `export --against` adds."""
+
+    label: str
+    """The other version's. Its report is in the bundle at `COMPARED_REPORT`."""
+    settings: DiffSettings
+
+
+class Contents(msgspec.Struct, frozen=True):
+    """Which figures and tables the author asked for."""
+
+    everything: bool = False
+    """All figures and tables, not just those that a paper would print."""
+    comparison: Comparison | None = None
+
+
+class Manifest(Header, frozen=True):
+    """`bundle.json`, which says what a bundle holds and what wrote it."""
+
+    code: str
+    """The `code_digest` of the jurybox that exported it; empty if other code of its release built the report."""
+    version: Version
+    inputs: dict[str, str]
+    """Each input's path in the bundle, by its name in the report. Empty when the inputs were left out."""
+    python: str
+    packages: dict[str, str]
+    contents: Contents = Contents()
+
+    @property
+    def folder(self) -> str:
+        """The version's folder in the bundle."""
+        return f"site/{self.version.path}"
+
+
+def dump_manifest(manifest: Manifest) -> bytes:
+    """The content of `bundle.json`."""
+    return json.dumps(msgspec.to_builtins(manifest), indent=2).encode() + b"\n"
+
+
+def load_manifest(content: bytes, source: str) -> Manifest:
+    """The manifest in this `bundle.json`. One that is malformed or points outside the bundle is refused."""
+    try:
+        manifest = decode(content, Manifest, FORMAT, f"{source}: this bundle")
+        for path in (manifest.folder, *manifest.inputs.values()):
+            if not sums.stays_inside(path):
+                raise ValueError(f"the path {path!r} leaves the bundle")
+    except UNREADABLE as error:
+        raise JuryboxError(
+            f"{source}: refused, as its {MANIFEST_FILE} is not valid ({error}). Ask for a new bundle."
+        ) from None
+    return manifest
+
+
 class Writer:
+    """Adds files to a zip with a fixed date and mode, so that the same files give the same bytes."""
+
     def __init__(self, archive: zipfile.ZipFile, date: str) -> None:
         self._archive = archive
         self._time = max(datetime.fromisoformat(date).timetuple()[:6], (1980, 1, 1, 0, 0, 0))
@@ -32,10 +94,12 @@ class Writer:
         return member
 
     def add(self, name: str, content: bytes) -> None:
+        """Add a file from memory."""
         self._archive.writestr(self._member(name), content)
         self.sums[name] = sums.of_bytes(content)
 
     def add_file(self, name: str, path: Path, sha256: str) -> None:
+        """Add a file from disk, whose sum is known."""
         member = self._member(name)
         member.file_size = path.stat().st_size
         with path.open("rb") as source, self._archive.open(member, "w") as target:
@@ -45,7 +109,7 @@ class Writer:
 
 @contextmanager
 def writing(path: Path, date: str) -> Iterator[Writer]:
-    """Ends the zip with the sums of its members."""
+    """A writer for the zip at `path`, which appears there, with its list of sums, when the block ends."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".jurybox-") as scratch:
         draft = Path(scratch) / "bundle.zip"
@@ -104,7 +168,7 @@ def _refusal(path: Path, reason: str) -> JuryboxError:
 
 
 def require_replaceable(path: Path) -> None:
-    """An earlier bundle may be overwritten, and nothing else."""
+    """Refuse a path that holds anything but an earlier bundle."""
     if not path.exists() or (path.is_file() and path.stat().st_size == 0):
         return
     with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
