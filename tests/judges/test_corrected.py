@@ -35,6 +35,7 @@ def test_it_matches_ppi_python(counts, value, interval, tolerance):
 
 
 @pytest.mark.parametrize("world", [WORLDS[0], WORLDS[3]], ids=lambda world: world.name)
+@pytest.mark.slow
 def test_it_covers_the_truth(world):
     rate, _ = measure(world.scenario(100), studies=600)
     assert 0.93 <= rate.share <= 0.97
@@ -56,6 +57,7 @@ def test_data_at_a_boundary_keeps_a_width(counts):
     assert rate.high - rate.low > 0.05
 
 
+@pytest.mark.slow
 def test_equal_subjects_are_seldom_separated():
     rng = np.random.default_rng(0)
     separated = [rank_corrected([WORLDS[3].estimate(40, rng) for _ in range(3)]).beats.any() for _ in range(200)]

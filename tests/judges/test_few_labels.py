@@ -82,12 +82,14 @@ class TestStatistics:
     @pytest.mark.parametrize(
         "name", ["30 labels", "useless judges, alike", "clustered, random items labelled", "10% nulls, 5% missing"]
     )
+    @pytest.mark.slow
     def test_intervals_cover_and_are_not_much_wider(self, name):
         source, count, pick = study.HARD[name]
         results = study.run(name, source, 25, count, pick)
         assert np.nanmean(results.covered[:, 0]) >= 0.84 and np.nanmean(results.covered) >= 0.9
         assert np.nanmedian(results.widths, axis=0).max() < 1.25
 
+    @pytest.mark.slow
     def test_llmbar_is_covered_at_about_half_the_width(self, shared):
         results = [study.run(name, source, 5) for name, source in study.llmbar(shared / "data/llmbar").items()]
         assert np.mean([one.covered[:, 0] for one in results]) >= 0.88
@@ -95,10 +97,12 @@ class TestStatistics:
 
     @pytest.mark.parametrize("source", [study.PLAIN, study.CLUSTERED], ids=["items", "clustered"])
     @pytest.mark.parametrize("rule", study.CHOSEN)
+    @pytest.mark.slow
     def test_chosen_labels_are_flagged(self, source, rule):
         assert study.flagged_share(rule, source, 5, 100, study.CHOSEN[rule]) == 1
 
     @pytest.mark.parametrize("pick", [study.at_random, study.whole_problems], ids=["items", "problems"])
+    @pytest.mark.slow
     def test_random_labels_are_seldom_flagged(self, pick):
         assert study.flagged_share("random", study.CLUSTERED, 80, 100, pick) <= 0.05
 
@@ -107,6 +111,7 @@ def test_with_every_label_nothing_is_added(whole):
     assert not [row for row in whole.metrics if row.metric.startswith(("assisted.", "panel.accuracy_ceiling"))]
 
 
+@pytest.mark.slow
 def test_without_labels_the_ceiling_leads(whole):
     report = report_of(verdicts(ERRORS))
     ceiling = headlines(report)["judges.html"].row
@@ -154,6 +159,7 @@ def test_a_diff_carries_the_caveat_of_either_side(whole):
         assert "judge.accuracy" in marked and marked <= noted(chosen)
 
 
+@pytest.mark.slow
 def test_labels_on_disagreements_keep_their_values_and_lead_nothing(whole):
     records = verdicts(ERRORS, subject="model") + verdicts(ERRORS, subject="model", repeat=1)
     report = report_of(records + labels_on(np.flatnonzero(SPLIT)))
@@ -219,6 +225,7 @@ def test_labels_only_on_what_the_gate_stopped_are_marked():
     assert "gate.false_alarms" in noted(report_of(verdicts(ERRORS[:1], config=GATE_CONFIG) + labels_on(stopped)))
 
 
+@pytest.mark.slow
 def test_llmbar_without_labels_and_with_those_on_disagreements(shared):
     judged, gold = (read_jsonl(shared / f"data/llmbar/{kind}.jsonl") for kind in ("verdicts", "labels"))
     judged = [verdict for verdict in judged if verdict["config"] == "Vanilla"]

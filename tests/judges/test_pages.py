@@ -60,6 +60,7 @@ def test_each_shape_of_data_gives_valid_charts_and_even_tables(shape):
         assert all(len(row) == len(table.columns) for row in table.rows)
 
 
+@pytest.mark.slow
 def test_a_build_shows_names_as_text_and_the_missed_items(tmp_path):
     hostile = "</script><img onerror=x>"
     records = [each | {"judge": hostile} if each.get("judge") == "j0" else each for each in EVERYTHING]

@@ -112,6 +112,7 @@ def test_realmistake(shared):
     assert accuracies == pytest.approx([0.5200, 0.6293, 0.5867], abs=5e-5)
 
 
+@pytest.mark.slow
 def test_genrm_rounds_as_a_panel(shared):
     verdicts, labels = records(shared, "genrm-gsm8k")
     report = report_of([each | {"judge": str(each["repeat"]), "repeat": 0} for each in verdicts] + labels)

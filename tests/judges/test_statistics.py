@@ -154,11 +154,13 @@ def test_luck_does_not_make_the_best_of_many_equal_judges_look_better():
 
 
 @pytest.mark.parametrize("world", [WORLDS[0], WORLDS[3], WORLDS[6]], ids=lambda world: world.name)
+@pytest.mark.slow
 def test_intervals_hold_the_truth_at_30_units(world):
     for coverage in measure(world.scenario(30), studies=250):
         assert coverage.share >= 0.91, coverage
 
 
+@pytest.mark.slow
 def test_paired_differences_keep_their_level():
     rejected = 0
     for seed in range(200):
@@ -167,6 +169,7 @@ def test_paired_differences_keep_their_level():
     assert 1 <= rejected <= 16
 
 
+@pytest.mark.slow
 def test_a_difference_in_votes_from_a_handful_of_errors_keeps_its_level_and_warns():
     rng = np.random.default_rng(0)
     changes = []

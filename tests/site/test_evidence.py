@@ -167,7 +167,7 @@ def test_the_calls_in_tau_benchs_transcripts_are_shown(page, shared, tmp_path):
 
 
 def test_cut_lists_are_whole_in_the_downloads(monkeypatch):
-    monkeypatch.setattr("jurybox.analyses.judges.listings.MOST_MISSED", 5)
+    monkeypatch.setattr("jurybox.analyses.judges.measure.MOST_MISSED", 5)
     monkeypatch.setattr("jurybox.analyses.cascades.listings.MOST_LISTED", 5)
     files = files_of(judged())
 

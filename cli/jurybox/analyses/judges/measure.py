@@ -33,7 +33,7 @@ from jurybox.records.provenance import LeftOut
 from jurybox.report.model import Section
 from jurybox.report.rows import published
 
-_MOST_MISSED = 500
+MOST_MISSED = 500
 
 
 def readiness(study: Study) -> Iterator[Readiness]:
@@ -97,7 +97,7 @@ def _add_listings(section: Section, estimates: Estimates, dataset: Dataset) -> N
         MissedLine(config, items.ids[item], bool(items.label[item]), items.problem.name(item), items.slice.name(item))
         for item in missed
     )
-    section.add_cut(MISSED, lines, _MOST_MISSED)
+    section.add_cut(MISSED, lines, MOST_MISSED)
 
 
 def _missed_by_all(panel: Panel, drop_nulls: bool) -> Ints:

@@ -15,7 +15,7 @@ from jurybox.report.summary import CHOSEN_LABELS, rests_on_chosen_labels
 _ANSWERS = ("assisted.", "panel.majority_gain", "judge.kappa")
 _ON_PEOPLE = ("panel.human_alpha", "judge.advantage")
 
-Element = TypeVar("Element", Figure, TableView)
+Element = TypeVar("Element", TableView, Figure | None)
 
 
 @dataclass(frozen=True)
@@ -122,21 +122,21 @@ def _config_view(report: Report, panel: PanelLine, findings: Sequence[Finding]) 
 
     def named(element: Element) -> Element:
         """With the config in its id and, where there are several, in its title: an exported figure stands alone."""
+        if element is None:
+            return None
         title = f"{element.title} ({panel.config})" if report.counts["configs"] > 1 else element.title
         return replace(element, id=f"judges-{element.id}-{slug(panel.config)}", title=title)
 
     def from_labels(figure: Figure | None) -> Figure | None:
         return figure and named(replace(figure, caveat=CHOSEN_LABELS if config.lines(KINDS) else ""))
 
-    few = FewLabelsView(None, None, None, named(tables.chosen_labels(config)), named(tables.assisted(config, panel)))
-    if few_leads:
-        drawn = (
-            charts.votes_curve(config, panel),
-            charts.assisted_votes(config, panel),
-            charts.assisted_accuracy(config),
-        )
-        curve, votes, accuracy = (figure and named(figure) for figure in drawn)
-        few = replace(few, curve=curve, votes_chart=votes, accuracy_chart=accuracy)
+    few = FewLabelsView(
+        curve=named(charts.votes_curve(config, panel)) if few_leads else None,
+        votes_chart=named(charts.assisted_votes(config, panel)) if few_leads else None,
+        accuracy_chart=named(charts.assisted_accuracy(config)) if few_leads else None,
+        kinds=named(tables.chosen_labels(config)),
+        figures=named(tables.assisted(config, panel)),
+    )
     return ConfigView(
         panel=panel,
         answers=answers,
