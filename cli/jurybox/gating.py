@@ -1,20 +1,29 @@
 """Decide which items a pipeline may ship."""
 
+import json
 from collections import defaultdict
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from jurybox.analyses.reasons import has_coverage, last_trace
+from jurybox.errors import NoRecordsError
+from jurybox.formatting import counted
+from jurybox.ingest.loading import survey
+from jurybox.ingest.unread_rulings import empty_files, judges_with_columns, unread_rulings
 from jurybox.records.dataset import Dataset
 from jurybox.records.kinds import GATE_CONFIG, Issue, Verdict, run_item_id
+from jurybox.settings import Settings
 from jurybox.settings.gate import GateSettings
 
 Voter = tuple[str, str]
 """Config and judge."""
 
+_OBSTACLES_NAMED = 20
 _SEVERITY_WORDS = (
     ("none", "info", "note", "nit", "trivial"),
     ("low", "minor"),
@@ -27,6 +36,8 @@ _RANK = {word: rank for rank, words in enumerate(_SEVERITY_WORDS) for word in wo
 
 @dataclass(frozen=True)
 class Objection:
+    """One reason to block an item."""
+
     judge: str
     reason: str
     issue: Issue | None = None
@@ -38,11 +49,14 @@ class Objection:
 
 @dataclass(frozen=True)
 class Decision:
+    """Whether one item may ship."""
+
     item_id: str
     objections: tuple[Objection, ...]
     """Why the item is blocked; empty when it may ship."""
 
     def log_record(self, timestamp: str, bypass: bool) -> dict[str, Any]:
+        """The decision as a verdict of the gate's own."""
         return {
             "item_id": self.item_id,
             "judge": "gate",
@@ -52,6 +66,49 @@ class Decision:
             "objections": [str(objection) for objection in self.objections],
             "timestamp": timestamp,
         }
+
+
+@dataclass(frozen=True)
+class Review:
+    """All that the gate makes of an input."""
+
+    decisions: Sequence[Decision] = ()
+    obstacles: Sequence[tuple[str, str]] = ()
+    """What blocks the whole input: its sort, and the instance."""
+    gaps: Sequence[str] = ()
+    """What was not ruled on, for the last line of the output."""
+
+    def append_to(self, log: Path, bypass: bool) -> None:
+        """Add each decision to the log."""
+        # When the gate stops for another reason, the items that it would have accepted do not ship either.
+        stops = tuple(Objection("", sort) for sort in dict.fromkeys(sort for sort, _ in self.obstacles))
+        decisions = [replace(decision, objections=decision.objections + stops) for decision in self.decisions]
+        now = datetime.now(UTC).isoformat()
+        lines = "".join(json.dumps(decision.log_record(now, bypass)) + "\n" for decision in decisions)
+        log.parent.mkdir(parents=True, exist_ok=True)
+        with log.open("a+b") as file:
+            file.seek(max(0, file.tell() - 1))
+            # One write keeps parallel pipelines' lines apart; it starts a new line after one that a kill cut short.
+            file.write((b"" if file.read(1) in (b"", b"\n") else b"\n") + lines.encode())
+
+
+def review(inputs: Sequence[str], settings: Settings) -> Review:
+    """Read the inputs and decide. Raises NoRecordsError if one of them is empty."""
+    found = survey(inputs, settings)
+    dataset, log = found.dataset(), Path(settings.gate.log) if settings.gate.log else None
+    if empty := [name for name in empty_files(found) if Path(name) != log]:
+        raise NoRecordsError(f"{empty[0]}: no records. Run the step that writes it again.")
+    unread = unread_rulings(found, dataset, log)
+    obstacles = [("unread ruling", text) for text in unread[:_OBSTACLES_NAMED]]
+    gaps = ["not every ruling could be read"] if unread else []
+    if unanswered := _unanswered_problems(dataset):
+        gaps.append(f"{counted(len(unanswered), 'problem has', 'problems have')} no answer")
+    if failed := int(dataset.runs.failed.sum()):
+        gaps.append(f"{counted(failed, 'run')} failed")
+    if settings.gate.strict:
+        obstacles += [("no answer", problem) for problem in unanswered[:_OBSTACLES_NAMED]]
+        obstacles += [("no answer", gaps[-1])] if failed and not unanswered else []
+    return Review(decide(dataset, settings.gate, judges_with_columns(found)), obstacles, gaps)
 
 
 def decide(dataset: Dataset, rules: GateSettings, also_asked: Collection[str] = ()) -> list[Decision]:
@@ -77,7 +134,7 @@ def decide(dataset: Dataset, rules: GateSettings, also_asked: Collection[str] = 
     return [Decision(item, _objections(verdicts[item], voters, rules)) for item in sorted(verdicts.keys() - planted)]
 
 
-def unanswered_problems(dataset: Dataset) -> list[str]:
+def _unanswered_problems(dataset: Dataset) -> list[str]:
     """Those that some subject has not answered, and those that nothing but their own record speaks of."""
     runs = dataset.runs
     subjects = len(runs.subject.names)

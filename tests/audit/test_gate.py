@@ -128,6 +128,15 @@ UNREAD = {
     "other list": ({"a.json": json.dumps({"v": [vote("a", True)], "w": [{"case": "x", "vote": "no"}]})}, []),
     "cut-off line": ({"a.jsonl": ACCEPTED + '{"item_id": "x", "judge": "b", "verdict": fa'}, ["--skip-bad-lines"]),
     "skipped word": ({"a.jsonl": ACCEPTED + json.dumps(vote("b", "meh"))}, ["--skip-bad-lines"]),
+    "a vote in a run": (
+        {
+            "a.jsonl": json.dumps(RUN | {"raw_output": "x", "grader": "b", "vote": "no"}),
+            "b.jsonl": json.dumps(RUN | vote("a", 1)),
+        },
+        [],
+    ),
+    "a second verdict in an array": ({"a.json": json.dumps([vote("a", True, verdict_2=False)])}, []),
+    "a long line": ({"a.jsonl": ACCEPTED + "x" * 2000 + " rejected\n"}, ["--skip-bad-lines"]),
     "no judge": (
         {"a.jsonl": json.dumps(RUN | {"raw_output": "x", "verdict": False}), "b.jsonl": json.dumps(RUN | vote("a", 1))},
         [],

@@ -131,6 +131,41 @@ def test_cells_keep_their_text():
     assert found == [("007", "m", "NA"), ("7", "m", "  indented"), ("8", "m", "")]
 
 
+RAGGED = "item_id,judge,verdict,note\na,j,true\nb,j,false,odd\n"
+
+
+@pytest.mark.parametrize("last", ["c,j,true\n", "c,j,true\r\n\r\n", "c,j,true", "c,j,1\n", "c,j,1\nd,j,yes"])
+@pytest.mark.parametrize("title", ["", "Votes\n"])
+def test_the_last_row_may_leave_off_an_empty_cell_as_others_do(title, last):
+    assert read(save("v.csv", title + RAGGED + last)).verdicts.verdict.tolist()[:3] == [1, 0, 1]
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        RAGGED + "c,j",
+        RAGGED + "c,j\n",
+        "problem_id,subject,score,note\na,m,0.5\nb,m,1,odd\nc,m,0.7",
+        "item_id,judge,verdict,note\na,j,true,\nb,j,false,odd\nc,j,true\n",
+        "item_id,judge,verdict,note\n\n\nc,j,true",
+        "Votes,of,May\nitem_id,judge,verdict,note\nb,j,false,odd\nc,j,true\n",
+    ],
+)
+def test_a_last_row_that_ends_as_no_other_does_is_cut_off(table):
+    (fault,) = faults(save("v.csv", table))
+    assert (fault.line, "killed" in fault.problem) == (4, True)
+
+
+def test_battles_may_leave_off_empty_cells_too():
+    dataset = read(save("b.csv", "model_a,model_b,winner,slice\nx,y,model_a\nx,y,tie,s\nx,y,model_b\n"))
+    assert (len(dataset.preferences), dataset.pairs.slice.names) == (3, ["s"])
+
+
+def test_an_array_that_is_cut_off_far_down_is_refused_for_that():
+    (fault,) = faults(save("r.json", json.dumps([run(problem_id=row, passed=True) for row in range(150)])[:-9]))
+    assert "cut off" in fault.problem and "--map" not in fault.remedy
+
+
 def test_a_formula_without_a_saved_value_is_not_taken_for_an_empty_cell():
     (fault,) = faults(save("v.xlsx", as_workbook([{"item_id": "a", "judge": "j", "verdict": "=1>0"}])))
     assert "C2" in fault.problem

@@ -8,10 +8,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from msgspec.structs import replace
 
 import jurybox as api
 from jurybox import cache
 from jurybox.errors import InputError
+from jurybox.ingest import limits
+from jurybox.ingest.finding.sources import saved_source
+from jurybox.settings.input import InputSettings
 from support import jurybox
 from support.reading import RUNS, VERDICTS, contents, faults, read, run, save, verdict
 
@@ -77,6 +81,41 @@ def test_a_fault_names_the_record_s_place(second):
     with pytest.raises(InputError) as raised:
         api.load([verdict(), second])
     assert [(fault.file, fault.line) for fault in raised.value.faults] == [("records", 2)]
+
+
+FRAMES = {
+    "mixed": pd.DataFrame(MIXED),
+    "not finite": pd.DataFrame([run(result=[np.nan, np.inf], params={1: (2, np.int64(3))})]),
+    "wide": pd.DataFrame({"item_id": [1, 2], "text": ["a\nb", "c"], "a": [1, 0], "b": [None, True], "c": [1, 7]}),
+    "battles": pd.DataFrame(
+        {"question_id": [1, 2], "model_a": "x", "model_b": "y", "winner": "model_b", "anony": True, "turn": 1}
+    ),
+}
+
+
+@pytest.mark.parametrize("name", FRAMES)
+def test_a_frame_is_read_directly_and_as_its_saved_copy_is(name, tmp_path):
+    source = saved_source(FRAMES[name], "records", tmp_path, InputSettings())
+    from_file = read(source.path)
+    source.path.write_bytes(b"?" * source.path.stat().st_size)
+    direct = read(source)
+    assert (contents(direct), direct.warnings) == (contents(from_file), from_file.warnings)
+    assert replace(direct.inputs[0], sha256="") == replace(from_file.inputs[0], sha256="")
+    assert sum(direct.inputs[0].counts.values()) >= len(FRAMES[name])
+
+
+@pytest.mark.parametrize("reader", [from_memory, from_parquet])
+def test_an_infinite_cost_is_not_taken_for_a_missing_one(reader):
+    with pytest.raises(InputError) as raised:
+        reader(pd.DataFrame([run(cost=1.0), run(cost=np.inf)]))
+    assert [(fault.line, fault.field) for fault in raised.value.faults] == [(2, "cost")]
+
+
+def test_a_parquet_file_that_decodes_to_too_much_is_refused(monkeypatch):
+    monkeypatch.setattr(limits, "DOWNLOAD_BYTES", 100_000)
+    monkeypatch.setattr(limits, "unpacked_limit", lambda size: 100_000)
+    with pytest.raises(InputError, match="unpacks to more than"):
+        from_parquet(pd.DataFrame([run(raw_output="x" * 1000)] * 200))
 
 
 def test_the_digest_follows_the_records():

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from jurybox.errors import JuryboxError
+from jurybox.errors import InputError, JuryboxError
 from jurybox.ingest import load_records
 from jurybox.records.kinds import Problem
 from support.reading import as_csv, contents, faults, read, run, save, verdict
@@ -37,11 +37,24 @@ def test_scores_alone_read_the_same_from_a_table_under_common_names():
 
 
 @pytest.mark.parametrize("unfit", ["high", {"f1": 1}, [1], "1,234", 10**400])
-def test_a_score_that_does_not_fit_is_ignored_with_one_warning_and_kept(unfit):
-    dataset = read(save("r.jsonl", [run(score=unfit), run(score=0.5), run(score=unfit)]))
-    np.testing.assert_array_equal(dataset.runs.score, [NAN, 0.5, NAN])
+def test_scores_of_which_none_fits_are_ignored_with_one_warning_and_kept(unfit):
+    dataset = read(save("r.jsonl", [run(score=unfit), run(score=None), run(score=unfit)]))
+    np.testing.assert_array_equal(dataset.runs.score, [NAN, NAN, NAN])
     assert dataset.runs.records.fields(0)["score"] == unfit
     assert sum("`score`" in warning for warning in dataset.warnings) == 1
+
+
+@pytest.mark.parametrize("unfit", ["high", {"f1": 1}, "1,234"])
+def test_a_score_that_does_not_fit_among_others_that_do_is_a_fault_of_its_line(unfit):
+    records = [run(score=unfit), run(score=0.5), run(score=unfit)]
+    assert [(fault.line, fault.field) for fault in faults(save("r.jsonl", records))] == [(1, "score"), (3, "score")]
+    skipping = read("r.jsonl", skip_bad_lines=True)
+    assert (skipping.runs.score.tolist(), skipping.skipped_lines) == ([0.5], {"r.jsonl": 2})
+    (fault,) = faults(save("a.jsonl", records[:1]), save("b.jsonl", records[1:2]))
+    assert (fault.file, fault.line) == ("a.jsonl", 1)
+    with pytest.raises(InputError) as raised:
+        load_records(iter(records))
+    assert [fault.line for fault in raised.value.faults] == [1, 3]
 
 
 @pytest.mark.parametrize(("score", "field"), [("high", "score"), (None, "raw_output")])

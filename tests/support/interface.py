@@ -4,7 +4,6 @@ Run with a release, it gives that release's file under tests/release/frozen. SIT
 """
 
 import contextlib
-import importlib
 import inspect
 import json
 import sys
@@ -19,6 +18,7 @@ from click.testing import CliRunner
 import jurybox
 from jurybox import commands, configuration, resources
 from jurybox.metrics import METRICS
+from jurybox.records.fields import FIELDS
 
 
 def command_line():
@@ -73,9 +73,7 @@ def _parameters(name, function):
 
 
 def record_fields():
-    package = "jurybox.ingest" if jurybox.__version__ == "0.1.0" else "jurybox.ingest.fields"
-    kinds = importlib.import_module(f"{package}.schema").FIELDS
-    return (f"{kind}.{field}" for kind, fields in kinds.items() for field in fields)
+    return (f"{kind}.{field}" for kind, fields in FIELDS.items() for field in fields)
 
 
 CALLS = """\

@@ -22,6 +22,14 @@ class NotFetched(Unreadable):
     """A pointer stands where the file should be, so nobody knows what it holds."""
 
 
+class NotJson(Unreadable):
+    """A line of a JSON Lines file that could not be parsed."""
+
+    def __init__(self, why: Unreadable, text: bytes) -> None:
+        super().__init__(why.problem, why.remedy)
+        self.text = text
+
+
 def shown(value: Any) -> str:
     """A user's value, short enough for a message."""
     if isinstance(value, dict | list | tuple):

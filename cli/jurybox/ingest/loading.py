@@ -7,31 +7,31 @@ terminal and never to the report, so that a site or a note beside the logs chang
 import contextlib
 import hashlib
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from jurybox import progress
 from jurybox.errors import Fault, JuryboxError, NoRecordsError
 from jurybox.ingest.containers.streams import Stream
 from jurybox.ingest.faults import Unreadable, listed
-from jurybox.ingest.fields.field_maps import check_placeholders, names_from_path
-from jurybox.ingest.fields.layout import check_field_names, judge_columns_among
-from jurybox.ingest.fields.schema import KINDS
-from jurybox.ingest.finding.selection import Chosen, Selection, may_hold_rulings, select, select_named, sha256_of
-from jurybox.ingest.finding.sources import HIDDEN, NOT_DATA, Given, find_sources, is_hidden_data
+from jurybox.ingest.fields.field_maps import check_settings, names_from_path
+from jurybox.ingest.finding.selection import Chosen, Selection, select, select_named, sha256_of
+from jurybox.ingest.finding.sources import HIDDEN, NOT_DATA, Given, find_sources
 from jurybox.ingest.finding.suggestions import suggested_flags
 from jurybox.ingest.joining.assemble import assemble
-from jurybox.ingest.joining.doubts import judge_columns_found, raise_doubts
+from jurybox.ingest.joining.doubts import raise_doubts
 from jurybox.ingest.joining.sink import FileSink, GivenUp, RecordSink
 from jurybox.ingest.tools.scores import refuse_unknown_scorer
 from jurybox.ingest.tools.tool import stem
 from jurybox.records.dataset import Dataset
+from jurybox.records.fields import FIELDS, KINDS, Kind, Unfit
 from jurybox.records.provenance import InputFile
 from jurybox.settings import Settings
-from jurybox.settings.input import InputSettings
 
 DEFAULT_INPUT = "data"
 _PASSED_OVER_NAMED = 12
@@ -49,30 +49,8 @@ class Survey:
     unread: Sequence[tuple[str, str]] = ()
     """The files among `passed_over` that were not understood, as opposed to those that are not needed."""
 
-    def missed_rulings(self, own_log: Path | None) -> list[str]:
-        """Whatever looks like a ruling and gave no verdict, each with its file."""
-        found = judge_columns_found(self.sink)
-        hidden = [(shown, why) for shown, why in self.passed_over if why == HIDDEN and is_hidden_data(Path(shown))]
-        accounted_for = {own_log, *(Path(shown).resolve() for shown, _ in self.files)}
-        unread = [*self.unread, *(entry for entry in hidden if Path(entry[0]).resolve() not in accounted_for)]
-        return [
-            *(f"{shown}: passed over: {why}." for shown, why in unread if may_hold_rulings(Path(shown))),
-            *(f"{file.shown}: {text}" for file in self.sink.files for text in file.missed_rulings),
-            *(
-                f"{file.shown}: its {kind}s neither accept nor reject. Make them verdicts with --map and --threshold."
-                for file in self.sink.files
-                for kind in ("rating", "preference")
-                if kind in file.own_kinds or file.counts[kind] > file.counts["verdict"]
-            ),
-            *(
-                f"No record has the judge column '{pattern}'."
-                for pattern in self.sink.settings.judge_columns
-                if not judge_columns_among(found, [pattern])
-            ),
-        ]
-
     def dataset(self) -> Dataset:
-        """Give the warnings, then the data set or the error."""
+        """The data set, after printing the warnings. Raises the error, if there was one."""
         _warn_of_passed_over(self.passed_over)
         if isinstance(self.outcome, JuryboxError):
             raise self.outcome
@@ -87,7 +65,8 @@ def load(sources: Sequence[Given], settings: Settings) -> Dataset:
 
 
 def survey(sources: Sequence[Given], settings: Settings) -> Survey:
-    _check(settings.input)
+    """Read as `load` does, and return what came of it whether or not the records are sound."""
+    check_settings(settings.input)
     given = sources or settings.inputs
     if not given and not Path(DEFAULT_INPUT).is_dir():
         problem = f"no input was named, and there is no folder '{DEFAULT_INPUT}'"
@@ -98,20 +77,26 @@ def survey(sources: Sequence[Given], settings: Settings) -> Survey:
 
 def load_named(files: Sequence[tuple[str, Path]], settings: Settings) -> Dataset:
     """The data set that `load` gave, from the name of each of its inputs and a copy of that file."""
-    _check(settings.input)
+    check_settings(settings.input)
     return _only_dataset(_read(select_named(files, settings.input), settings))
 
 
 def load_records(records: Iterable[Mapping[str, Any]], settings: Settings | None = None) -> Dataset:
     """Plain Python values, one at a time and with no file between. A fault's line is the record's place, from 1."""
-    sink = RecordSink((settings or Settings()).input)
-    _check(sink.settings)
-    file = sink.open("records", "records", "model")
-    digest = hashlib.sha256()
-    with _faults_of(file, sink):
-        for number, record in enumerate(records, 1):
-            digest.update(ascii(record).encode())
-            file.add(dict(record) if isinstance(record, Mapping) else record, number)
+    chosen, rows = (settings or Settings()).input, list(records)
+    check_settings(chosen)
+
+    def added(must_fit: Collection[tuple[Kind, str]]) -> RecordSink:
+        sink = RecordSink(chosen)
+        file = sink.open("records", "records", "model")
+        file.normaliser.must_fit = must_fit
+        with _faults_of(file, sink):
+            for number, record in enumerate(rows, 1):
+                file.add(dict(record) if isinstance(record, Mapping) else record, number)
+        return added(partly) if (partly := _fitting_in_part(sink)) else sink
+
+    sink, digest = added(()), hashlib.sha256("".join(map(ascii, rows)).encode())
+    (file,) = sink.files
     read = InputFile(name=file.name, sha256=digest.hexdigest(), size=0, format="records", counts=dict(file.counts))
     return _only_dataset(Survey([], [], assemble(sink, (read,)), sink))
 
@@ -119,11 +104,6 @@ def load_records(records: Iterable[Mapping[str, Any]], settings: Settings | None
 def _only_dataset(found: Survey) -> Dataset:
     found.sink.release()
     return found.dataset()
-
-
-def _check(settings: InputSettings) -> None:
-    check_field_names(settings)
-    check_placeholders(settings)
 
 
 def _warn_of_passed_over(passed_over: list[tuple[str, str]]) -> None:
@@ -135,14 +115,16 @@ def _warn_of_passed_over(passed_over: list[tuple[str, str]]) -> None:
         progress.warn(f"passed over {len(ranked) - _PASSED_OVER_NAMED:,} more; `jurybox check` names them all.")
 
 
-def _read(selection: Selection, settings: Settings) -> Survey:
+def _read(selection: Selection, settings: Settings, must_fit: Collection[tuple[Kind, str]] = ()) -> Survey:
     sink = RecordSink(settings.input, len(selection.files))
     for fault in selection.faults:
         sink.fault(fault)
     in_turn = sorted(selection.files, key=lambda file: (file.recognised.turn, file.name))
     total = sum(file.path.stat().st_size for file in in_turn)
     with progress.task("Reading", total) as advance, ThreadPoolExecutor(1) as hashing:
-        files = [(chosen.shown, _read_file(chosen, sink, advance, hashing)) for chosen in in_turn]
+        files = [(chosen.shown, _read_file(chosen, sink, must_fit, advance, hashing)) for chosen in in_turn]
+    if partly := _fitting_in_part(sink):
+        return _read(selection, settings, partly)
     files.sort(key=lambda entry: entry[1].name)
     raise_doubts(sink)
     refuse_unknown_scorer(sink)
@@ -156,9 +138,29 @@ def _read(selection: Selection, settings: Settings) -> Survey:
     return Survey(files, selection.passed_over, outcome, sink, selection.unread)
 
 
-def _read_file(chosen: Chosen, sink: RecordSink, advance: progress.Advance, hashing: ThreadPoolExecutor) -> InputFile:
+def _fitting_in_part(sink: RecordSink) -> set[tuple[Kind, str]]:
+    """The fields in which values were ignored, although others fit and that forbids it.
+
+    Only the whole input shows this. It is then read again, so that those values are faults like any other.
+    """
+    return {
+        (kind, name)
+        for file in sink.files
+        for kind, name in file.normaliser.ignored
+        if FIELDS[kind][name].unfit is Unfit.IGNORED_IF_ALL and not np.isnan(sink.tables[kind][name]).all()
+    }
+
+
+def _read_file(
+    chosen: Chosen,
+    sink: RecordSink,
+    must_fit: Collection[tuple[Kind, str]],
+    advance: progress.Advance,
+    hashing: ThreadPoolExecutor,
+) -> InputFile:
     size, digest = chosen.path.stat().st_size, hashing.submit(sha256_of, chosen.path)
     file, stream = sink.open(chosen.name, chosen.shown, stem(chosen.name)), Stream(chosen.path, advance)
+    file.normaliser.must_fit = must_fit
     for field, value in names_from_path(chosen.name, sink.settings).items():
         file.note(f"Its path gives the {field} '{value}'.")
     with _faults_of(file, sink):

@@ -9,9 +9,9 @@ import msgspec
 
 from jurybox.errors import JuryboxError
 from jurybox.ingest.fields.names import folded
-from jurybox.ingest.fields.schema import FIRST_KINDS, KINDS, RULINGS, Kind
 from jurybox.ingest.joining.sink import RecordSink
 from jurybox.records.dataset import Dataset
+from jurybox.records.fields import KINDS, OPINION_KINDS, RULINGS, Kind
 from jurybox.records.opinions import FieldStore
 
 
@@ -47,7 +47,7 @@ def _lines(dataset: Dataset, sink: RecordSink, kind: Kind) -> Iterator[bytes]:
     if kind in stores:
         lines = (msgspec.json.encode(stores[kind].fields(row)) for row in range(len(table.kept)))
     moved = {RULINGS[other] for other in ("preference", "rating") if sink.tables[other]["carried"].any()}
-    return (_without(line, moved) for line in lines) if moved and kind in FIRST_KINDS else lines
+    return (_without(line, moved) for line in lines) if moved and kind not in OPINION_KINDS else lines
 
 
 def _without(line: bytes, moved: set[str]) -> bytes:

@@ -4,31 +4,19 @@ import contextlib
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from itertools import islice
-from typing import Any
 
 from jurybox.ingest import limits
-from jurybox.ingest.containers.jsonl import whole_lines
-from jurybox.ingest.containers.judge_columns import Row
-from jurybox.ingest.containers.tables import (
-    ROWS_SAMPLED,
-    Header,
-    column_names,
-    find_header,
-    is_blank,
-    no_header,
-    read_table,
-)
+from jurybox.ingest.containers import ROWS_SAMPLED, Row, is_blank
+from jurybox.ingest.containers.streams import whole_lines
 from jurybox.ingest.faults import Unreadable
-from jurybox.ingest.fields.values import Values
-from jurybox.ingest.joining.sink import FileSink
-from jurybox.settings.input import InputSettings
 
 _SEPARATORS = {",": "CSV", ";": "CSV with semicolons", "\t": "TSV", "|": "CSV with bars"}
 _ASCII = re.compile(rb"[\0-\x7f]+")
+_LINES_SAMPLED = 10_000
 _LINES_SNIFFED = 100
 _CHARACTERS_SNIFFED = 2_000
 
@@ -43,54 +31,33 @@ class Dialect:
     def name(self) -> str:
         return _SEPARATORS[self.separator]
 
+    @property
+    def has_decimal_comma(self) -> bool:
+        """Spreadsheets write semicolons where the comma is the decimal mark."""
+        return self.separator == ";"
 
-def find_dialect(head: bytes, settings: InputSettings) -> tuple[Dialect, Header, list[Row]]:
-    """The dialect of the line that is a header, with that header and the first rows."""
-    # The head may end inside a character, and a byte that fits no encoding is a fault only in a table of records.
-    text = head.decode(_encoding(head[: head.rfind(b"\n")]) or "utf_8", "replace")
-    lines = io.StringIO(text, newline="").readlines()[: 50 * ROWS_SAMPLED]
-    samples: dict[Dialect, list[Row]] = {}
-    headers: dict[Dialect, Header | None] = {}
-    # A title may stand above the header and answers below it, so each line is sniffed by itself.
+
+def dialects(head: bytes) -> Iterator[tuple[int, Dialect, list[Row]]]:
+    """Each of the first lines that could be a header: its number, its dialect, and the first rows in that dialect.
+
+    A title may stand above the header and answers below it, so each line is sniffed by itself.
+    """
+    lines = _head_lines(head)
+    sample = cache(partial(_sample, lines))
     for number, line in islice(((n, line) for n, line in enumerate(lines, 1) if line.strip()), _LINES_SNIFFED):
         if dialect := _sniffed(line[:_CHARACTERS_SNIFFED]):
-            if dialect not in samples:
-                samples[dialect] = _sample(lines, dialect)
-                headers[dialect] = find_header(samples[dialect], settings)
-            if (header := headers[dialect]) and header.line <= number:
-                return dialect, header, samples[dialect]
-    tried = list(samples.values()) or [_sample(lines, Dialect(","))]
-    raise no_header(max(tried, key=lambda sample: max((len(cells) for _, cells in sample[:3]), default=0)))
+            yield number, dialect, sample(dialect)
 
 
-def first_line(head: bytes) -> tuple[Dialect | None, list[str]]:
-    """Its dialect and its cells, whatever they name."""
-    line = head[:_CHARACTERS_SNIFFED].decode("utf-8", "replace").partition("\n")[0]
-    dialect = _sniffed(line)
-    return dialect, [
-        name for _, cells in (_sample([line], dialect)[:1] if dialect else []) for name in column_names(cells)
-    ]
+def first_rows(head: bytes) -> list[Row]:
+    """The first rows of a file in which no line shows a dialect."""
+    return _sample(_head_lines(head), Dialect(","))
 
 
-def rows_by_name(stream: Iterable[bytes], dialect: Dialect, file: FileSink) -> Iterator[tuple[int, Any]]:
-    """Each row under the first line, with its own line's number."""
-    file.read_with(Values(file.settings, tabular=True, decimal_comma=dialect.separator == ";"))
-    rows = _rows(_lines(stream, file), dialect, file)
-    names = column_names(next(rows, (0, []))[1])
-    for line, cells in rows:
-        if len(cells) != len(names):
-            problem = f"{len(cells)} cells under a header of {len(names)}"
-            file.reject(line, [Unreadable(problem, "Put quotes round cells that hold the separator.")])
-        elif cells != names:
-            yield line, dict(zip(names, cells, strict=True))
-
-
-def first_records(head: bytes) -> list[dict[str, Any]]:
-    """The first rows under the first line, whatever that names."""
-    lines = io.StringIO(head.decode("utf-8", "replace"), newline="").readlines()
-    dialect = _sniffed(lines[0][:_CHARACTERS_SNIFFED]) if lines else None
-    rows = [cells for _, cells in _sample(lines, dialect)] if dialect else []
-    return [Header(1, column_names(rows[0])).record(cells) for cells in rows[1:] if len(cells) == len(rows[0])]
+def _head_lines(head: bytes) -> list[str]:
+    # The head may end inside a character, and a byte that fits no encoding is a fault only in a table of records.
+    text = head.decode(_encoding(head[: head.rfind(b"\n")]) or "utf_8", "replace")
+    return io.StringIO(text, newline="").readlines()[:_LINES_SAMPLED]
 
 
 def _sniffed(line: str) -> Dialect | None:
@@ -120,23 +87,65 @@ _encoding_of_letters = lru_cache(maxsize=4096)(_encoding)
 
 def _sample(lines: list[str], dialect: Dialect) -> list[Row]:
     sample: list[Row] = []
-    # The head of a file may end inside a quoted cell.
+    # The head of a file may end inside a quoted cell, or inside a row.
     with contextlib.suppress(Unreadable):
-        sample.extend(islice(_rows(lines, dialect, None), ROWS_SAMPLED))
-    return sample
+        sound = ((line, cells) for line, cells in _rows(lines, dialect) if not isinstance(cells, Unreadable))
+        sample.extend(islice(sound, ROWS_SAMPLED))
+    return sample[:-1] if len(sample) > 1 and len(sample[-1][1]) < len(sample[-2][1]) else sample
 
 
-def read_delimited(stream: Iterable[bytes], dialect: Dialect, file: FileSink) -> None:
-    if not read_table(_rows(_lines(stream, file), dialect, file), file, decimal_comma=dialect.separator == ";"):
-        raise Unreadable("the header could not be read", "Save the file as UTF-8 CSV with the header first.")
+def rows(
+    chunks: Iterable[bytes], dialect: Dialect, header_line: int, warn: Callable[[str], None]
+) -> Iterator[tuple[int, Sequence[str] | Unreadable]]:
+    """The rows that are not blank, or their faults.
+
+    Rows may leave off their empty cells. So a short last row is whole if the row before is as short, or if another
+    ends as it does: after as many cells and, where the file lacks its last line break, with the same cell.
+    """
+    ending = b""
+
+    def watched() -> Iterator[bytes]:
+        nonlocal ending
+        for chunk in chunks:
+            ending = chunk[-1:] or ending
+            yield chunk
+
+    last: Row | None = None
+    header_width = width_before = 0
+    widths, ends = set[int](), set[int]()
+    for line, cells in _rows(_lines(watched(), warn), dialect):
+        if last:
+            yield last
+            width_before = len(last[1])
+            if width_before < header_width:
+                widths.add(width_before)
+                ends.add(_end(last[1]))
+            last = None
+        if isinstance(cells, Unreadable) or line < header_line:
+            yield line, cells
+        else:
+            last, header_width = (line, cells), header_width or len(cells)
+    if last is None:
+        return
+    width, has_line_break = len(last[1]), ending in b"\r\n\x1a"
+    if width >= min(header_width, width_before) or (width in widths if has_line_break else _end(last[1]) in ends):
+        yield last
+    else:
+        problem = f"the last row has only {width} cells, as when a job is killed while writing"
+        if_whole = " If it is whole, end it with a line break." if width in widths else ""
+        yield last[0], Unreadable(problem, f"Complete or remove it.{if_whole}")
 
 
-def _lines(chunks: Iterable[bytes], file: FileSink) -> Iterator[str]:
+def _end(cells: Sequence[str]) -> int:
+    return hash((len(cells), cells[-1]))
+
+
+def _lines(chunks: Iterable[bytes], warn: Callable[[str], None]) -> Iterator[str]:
     for _, block, _ in whole_lines(chunks, keep_blank=True):
         if (encoding := _encoding(block)) in ("ascii", "utf_8"):
             yield from io.StringIO(block.decode(encoding), newline="")
             continue
-        file.note("Lines that are not UTF-8 are read as Windows-1252. If names look wrong, save it as UTF-8.", True)
+        warn("Lines that are not UTF-8 are read as Windows-1252. If names look wrong, save it as UTF-8.")
         # Files that were joined may each have their own.
         for line in block.splitlines(keepends=True):
             if (encoding := _encoding_of_letters(_ASCII.sub(b" ", line))) is None:
@@ -144,37 +153,23 @@ def _lines(chunks: Iterable[bytes], file: FileSink) -> Iterator[str]:
             yield line.decode(encoding)
 
 
-def _rows(lines: Iterable[str], dialect: Dialect, file: FileSink | None) -> Iterator[Row]:
-    """The rows that are not blank. A bad row is reported to `file`, if there is one."""
+def _rows(lines: Iterable[str], dialect: Dialect) -> Iterator[tuple[int, list[str] | Unreadable]]:
     csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_BYTES))
     reader = csv.reader(lines, delimiter=dialect.separator, skipinitialspace=dialect.padded, strict=True)
-    short: Row | None = None
-    width = 0
     while True:
         line = reader.line_num + 1
         try:
             cells = next(reader, None)
         except csv.Error as error:
-            fault = _quoting_fault(error, line)
             if reader.line_num > line or "field limit" in str(error):
                 # Where this row ends is unknown, so what follows cannot be trusted.
-                raise fault from None
-            if file:
-                file.reject(line, [fault])
+                raise _quoting_fault(error, line) from None
+            yield line, _quoting_fault(error, line)
             continue
         if cells is None:
-            break
-        if not cells or is_blank(cells) or cells == ["\x1a"]:
-            continue
-        if short:
-            yield short
-        short = (line, cells) if len(cells) < width else None
-        if not short:
+            return
+        if not is_blank(cells) and cells != ["\x1a"]:
             yield line, cells
-        width = len(cells)
-    if short and file:
-        problem = f"the last row has only {len(short[1])} cells, as when a job is killed while writing"
-        file.reject(short[0], [Unreadable(problem, "Complete or remove it.")])
 
 
 def _quoting_fault(error: csv.Error, line: int) -> Unreadable:

@@ -1,88 +1,105 @@
-"""JSON Lines. Blocks of plain records are decoded whole; any other block is read line by line."""
+"""JSON Lines, a block of lines at a time."""
 
 import contextlib
-import re
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import msgspec
 import numpy as np
 
-from jurybox.arrays import Ints
+from jurybox.arrays import Bools, Ints
 from jurybox.ingest import limits
-from jurybox.ingest.containers import jsontext
-from jurybox.ingest.faults import Unreadable
-from jurybox.ingest.fields.schema import KINDS, Kind
-from jurybox.ingest.fields.shapes import Block, Shape, written_shape
-from jurybox.ingest.joining.sink import FileSink
-from jurybox.settings.input import InputSettings
+from jurybox.ingest.containers import Entries, jsontext
+from jurybox.ingest.containers.streams import whole_lines
+from jurybox.ingest.faults import NotJson, Unreadable
 
-_NEWLINE, _RETURN, _OPEN, _CLOSE = b"\n\r{}"
-_ANY = msgspec.json.Decoder()
-_FIELD_NAMES = msgspec.json.Decoder(dict[str, msgspec.Raw])
-_OF_A_RULING = re.compile(rb'[{}"\0]|verdict|reject|fail|false|error', re.IGNORECASE)
-"""A line without any of these is what a job logs between its records, such as "[INFO] started"."""
-_SHAPES_TRIED = 500
+_RETURN, _OPEN, _CLOSE = b"\r{}"
 _BOM = b"\xef\xbb\xbf"
+_ROWS_AT_ONCE = 2_000
+_DECODER, _ENCODER = msgspec.json.Decoder(), msgspec.json.Encoder()
+_NOT_JSON = (msgspec.DecodeError, ValueError, RecursionError)
 
 
-def whole_lines(chunks: Iterable[bytes], keep_blank: bool = False) -> Iterator[tuple[int, bytes, Ints]]:
-    """Blocks that end with a newline, each with its first line's number and the places of its newlines."""
-    first, unfinished, waiting = 1, [], 0
-    for chunk in chunks:
-        end = chunk.rfind(b"\n") + 1
-        if waiting + (chunk.find(b"\n") if end else len(chunk)) > limits.LINE_BYTES:
-            problem = f"the line is longer than {limits.LINE_BYTES // limits.MEGABYTE} MB"
-            raise Unreadable(problem, "Write one record a line, and shorten this one.", line=first)
-        if not end:
-            unfinished.append(chunk)
-            waiting += len(chunk)
-            continue
-        block = b"".join([*unfinished, memoryview(chunk)[:end]])
-        unfinished, waiting = [chunk[end:]], len(chunk) - end
-        if block.isspace() and not keep_blank:
-            first += block.count(b"\n")
-            continue
-        newlines = np.flatnonzero(np.frombuffer(block, np.uint8) == _NEWLINE)
-        yield first, block, newlines
-        first += len(newlines)
-    if waiting:
-        yield first, b"".join([*unfinished, b"\n"]), np.array([waiting])
+@dataclass(frozen=True)
+class Block:
+    """Lines of JSON, where each lies, and each one's number in its file."""
+
+    content: bytes
+    starts: Ints
+    lengths: Ints
+    numbers: Ints
+
+    @classmethod
+    def of(cls, lines: list[bytes], numbers: Ints) -> "Block":
+        lengths = np.fromiter(map(len, lines), np.int64, len(lines))
+        return cls(b"\n".join(lines), np.cumsum(lengths + 1) - lengths - 1, lengths, numbers)
+
+    def only(self, chosen: Bools) -> "Block":
+        if chosen.all():
+            return self
+        spans = zip(self.starts[chosen].tolist(), (self.starts + self.lengths)[chosen].tolist(), strict=True)
+        return Block.of([self.content[start:end] for start, end in spans], self.numbers[chosen])
+
+    def is_shallow(self) -> bool:
+        """Whether every line is within the limit on nesting."""
+        # Setting one bit turns "[" into "{". Only a line with many of them can be too deep.
+        openings = np.flatnonzero(np.frombuffer(self.content, np.uint8) | 0x20 == _OPEN)
+        starts, ends = self.starts, self.starts + self.lengths
+        counts = np.searchsorted(openings, ends) - np.searchsorted(openings, starts)
+        try:
+            for row in np.flatnonzero(counts > limits.NESTING):
+                jsontext.check_depth(jsontext.parse(self.content[starts[row] : ends[row]]))
+        except Unreadable:
+            return False
+        return True
 
 
-def parsed_lines(chunks: Iterable[bytes], file: FileSink) -> Iterator[tuple[int, Any]]:
-    """Each line's number and value. Lines that are not JSON are reported."""
+Batch = tuple[Block | None, Entries]
+"""Some rows in two forms, of which a reader takes one: a block, if each is an object, and one value at a time."""
+
+
+def line_batches(chunks: Iterable[bytes]) -> Iterator[Batch]:
+    """The lines of a file. Nothing is parsed until it is asked for."""
     for first, content, newlines in whole_lines(chunks):
-        yield from _parsed_whole(_braced_lines(first, content, newlines)) or _parsed(first, content, file)
+        block = _braced(first, content, newlines)
+        yield block, _parsed(first, content, block)
 
 
-def _parsed_whole(block: Block | None) -> Iterator[tuple[int, Any]] | None:
-    with contextlib.suppress(msgspec.DecodeError, UnicodeError, RecursionError):
-        if block and len(values := _ANY.decode_lines(block.content)) == len(block.numbers):
-            return zip(block.numbers.tolist(), values, strict=True)
+def parsed_lines(chunks: Iterable[bytes]) -> Entries:
+    """Each line's number and value, or its fault."""
+    for _, entries in line_batches(chunks):
+        yield from entries
+
+
+def value_batches(entries: Entries) -> Iterator[Batch]:
+    """JSON values that are at hand already. Their blocks hold them in the form in which records are stored."""
+    rows: list[tuple[int, Any]] = []
+    try:
+        for row in entries:
+            rows.append(row)
+            if len(rows) == _ROWS_AT_ONCE:
+                yield _encoded(rows), iter(rows)
+                rows = []
+    except Unreadable:
+        # What stands before the damage is still read.
+        yield None, iter(rows)
+        raise
+    if rows:
+        yield _encoded(rows), iter(rows)
+
+
+def _encoded(rows: list[tuple[int, Any]]) -> Block | None:
+    numbers, values = zip(*rows, strict=True)
+    with contextlib.suppress(*_NOT_JSON):
+        block = Block.of(list(map(_ENCODER.encode, values)), np.array(numbers))
+        # NaN and the infinities are written as null, which is another value.
+        if b"null" not in block.content or tuple(_DECODER.decode_lines(block.content)) == values:
+            return block
     return None
 
 
-def _parsed(first: int, block: bytes, file: FileSink) -> Iterator[tuple[int, Any]]:
-    for number, line in enumerate(block.split(b"\n"), first):
-        # Joined files bring their byte order marks along, and DOS tools end a file with Ctrl-Z.
-        if line := line.removeprefix(_BOM).strip(b" \t\r\x1a"):
-            try:
-                yield number, jsontext.parse(line)
-            except Unreadable as fault:
-                file.reject(number, [fault], is_noise=not _OF_A_RULING.search(line))
-
-
-def read_records(chunks: Iterable[bytes], file: FileSink) -> None:
-    shapes = _Shapes(file.settings)
-    for first, content, newlines in whole_lines(chunks):
-        block = _braced_lines(first, content, newlines)
-        if block is None or not _taken_whole(block, shapes, file):
-            for number, record in _parsed(first, content, file):
-                file.add(record, number)
-
-
-def _braced_lines(first: int, content: bytes, newlines: Ints) -> Block | None:
+def _braced(first: int, content: bytes, newlines: Ints) -> Block | None:
     """The lines that are not empty, if each starts with "{" and ends with "}".
 
     No JSON value holds "}" and then "{", so when as many records as lines are decoded, each line is one record.
@@ -97,59 +114,17 @@ def _braced_lines(first: int, content: bytes, newlines: Ints) -> Block | None:
     return None
 
 
-class _Shapes:
-    """The shapes that a file's lines have had so far."""
-
-    def __init__(self, settings: InputSettings) -> None:
-        self._settings = settings
-        self._of_keys: dict[tuple[str, ...], Shape | None] = {}
-        self.latest: Shape | None = None
-
-    def split(self, block: Block) -> list[tuple[Shape, Block]] | None:
-        """The block's lines by kind, each kind with the fields that any of its lines has."""
-        try:
-            keys = list(map(tuple, _FIELD_NAMES.decode_lines(block.content)))
-        except (msgspec.DecodeError, UnicodeError, RecursionError):
-            return None
-        distinct = dict.fromkeys(keys)
-        if len(keys) != len(block.starts) or len(self._of_keys | distinct) > _SHAPES_TRIED:
-            return None
-        used: dict[Kind, frozenset[str]] = {self.latest.kind: self.latest.keys} if self.latest else {}
-        kind_of = {}
-        for names in distinct:
-            if names not in self._of_keys:
-                self._of_keys[names] = written_shape(frozenset(names), self._settings)
-            if (shape := self._of_keys[names]) is None:
-                return None
-            kind_of[names] = KINDS.index(shape.kind)
-            used[shape.kind] = shape.keys | used.get(shape.kind, frozenset())
-        kinds = np.fromiter(map(kind_of.__getitem__, keys), np.int8, len(keys))
-        parts = []
-        for kind in sorted(set(kind_of.values())):
-            self.latest = written_shape(used[KINDS[kind]], self._settings)
-            if self.latest is None:
-                return None
-            parts.append((self.latest, block.only(kinds == kind)))
-        return parts
-
-
-def _taken_whole(block: Block, shapes: _Shapes, file: FileSink) -> bool:
-    def taken(parts: list[tuple[Shape, Block]] | None) -> bool:
-        if not parts or any(shape.may_nest and not _shallow(part) for shape, part in parts):
-            return False
-        return file.add_blocks(parts)
-
-    return taken([(shapes.latest, block)] if shapes.latest else None) or taken(shapes.split(block))
-
-
-def _shallow(block: Block) -> bool:
-    # Setting one bit turns "[" into "{". Only a line with many of them can be too deep.
-    openings = np.flatnonzero(np.frombuffer(block.content, np.uint8) | 0x20 == _OPEN)
-    starts, ends = block.starts, block.starts + block.lengths
-    counts = np.searchsorted(openings, ends) - np.searchsorted(openings, starts)
-    try:
-        for row in np.flatnonzero(counts > limits.NESTING):
-            jsontext.check_depth(jsontext.parse(block.content[starts[row] : ends[row]]))
-    except Unreadable:
-        return False
-    return True
+def _parsed(first: int, content: bytes, block: Block | None) -> Entries:
+    values = []
+    with contextlib.suppress(*_NOT_JSON):
+        values = _DECODER.decode_lines(block.content) if block else []
+    if block and len(values) == len(block.numbers):
+        yield from zip(block.numbers.tolist(), values, strict=True)
+        return
+    for number, line in enumerate(content.split(b"\n"), first):
+        # Joined files bring their byte order marks along, and DOS tools end a file with Ctrl-Z.
+        if line := line.removeprefix(_BOM).strip(b" \t\r\x1a"):
+            try:
+                yield number, jsontext.parse(line)
+            except Unreadable as fault:
+                yield number, NotJson(fault, line)

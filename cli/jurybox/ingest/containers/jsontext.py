@@ -12,16 +12,16 @@ from jurybox.ingest import limits
 from jurybox.ingest.containers.streams import at_most
 from jurybox.ingest.faults import Unreadable
 
-SURROGATE = re.compile("[\ud800-\udfff]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _SPACE = re.compile(r"[ \t\r\n\ufeff\x1a]*")
 _DECODER = json.JSONDecoder(strict=False)
 
 
-def too_deep() -> Unreadable:
+def _too_deep() -> Unreadable:
     return Unreadable(f"nested more than {limits.NESTING} levels deep", "Flatten the record.")
 
 
-def explained(error: ValueError, text: str) -> Unreadable:
+def _explained(error: ValueError, text: str) -> Unreadable:
     """Why the standard library refused `text`."""
     if not isinstance(error, json.JSONDecodeError):
         return Unreadable("holds a number with too many digits", "Write it as text.")
@@ -32,7 +32,7 @@ def explained(error: ValueError, text: str) -> Unreadable:
     return Unreadable(problem, "Mend or remove the record.", line=error.lineno)
 
 
-def as_text(content: bytes) -> str:
+def _as_text(content: bytes) -> str:
     try:
         return content.decode("utf-8", "surrogatepass")
     except UnicodeDecodeError as error:
@@ -42,24 +42,25 @@ def as_text(content: bytes) -> str:
 
 
 def parse(content: bytes | str) -> Any:
+    """One JSON value. The standard library reads what msgspec refuses, or says best what is wrong with it."""
     try:
         try:
             return msgspec.json.decode(content)
         except (msgspec.DecodeError, UnicodeError):
-            text = content if isinstance(content, str) else as_text(content)
+            text = content if isinstance(content, str) else _as_text(content)
         try:
             return json.loads(text, strict=False)
         except ValueError as error:
-            raise explained(error, text) from None
+            raise _explained(error, text) from None
     except RecursionError:
-        raise too_deep() from None
+        raise _too_deep() from None
 
 
 def parsed_document(chunks: Iterable[bytes]) -> Iterator[tuple[int, Any]]:
     """Each top-level object or element of a top-level array, with the line on which it starts."""
     problem = f"one JSON document of more than {limits.DOCUMENT_BYTES // limits.MEGABYTE:,} MB"
     too_large = Unreadable(problem, "Write it as JSON Lines, or in the tool's packed format.")
-    text = as_text(b"".join(at_most(chunks, limits.DOCUMENT_BYTES, too_large)))
+    text = _as_text(b"".join(at_most(chunks, limits.DOCUMENT_BYTES, too_large)))
     line, counted_to = 1, 0
     try:
         for start, value in _values(text):
@@ -67,9 +68,9 @@ def parsed_document(chunks: Iterable[bytes]) -> Iterator[tuple[int, Any]]:
             counted_to = start
             yield line, value
     except RecursionError:
-        raise too_deep() from None
+        raise _too_deep() from None
     except ValueError as error:
-        raise explained(error, text) from None
+        raise _explained(error, text) from None
 
 
 def _values(text: str) -> Iterator[tuple[int, Any]]:
@@ -95,13 +96,14 @@ def _values(text: str) -> Iterator[tuple[int, Any]]:
 
 
 def check_depth(value: Any) -> None:
+    """Refuse a value that is over the limit on nesting."""
     level = [value]
     for _ in range(limits.NESTING + 1):
         containers = [entry for entry in level if isinstance(entry, dict | list | tuple)]
         if not containers:
             return
         level = [inner for entry in containers for inner in (entry.values() if isinstance(entry, dict) else entry)]
-    raise too_deep()
+    raise _too_deep()
 
 
 def encode(value: Any) -> bytes:
@@ -112,7 +114,7 @@ def encode(value: Any) -> bytes:
         except UnicodeEncodeError:
             encoded = _ENCODER.encode(_without_surrogates(value))
     except RecursionError:
-        raise too_deep() from None
+        raise _too_deep() from None
     except TypeError as error:
         raise Unreadable(f"not plain JSON: {error}", "Use text, numbers, lists and objects.") from None
     if len(encoded) > 2 * limits.NESTING and encoded.count(b"[") + encoded.count(b"{") > limits.NESTING:
@@ -121,6 +123,7 @@ def encode(value: Any) -> bytes:
 
 
 def sorted_text(value: Any) -> str:
+    """JSON with sorted keys, so that equal values give equal text."""
     return msgspec.json.encode(msgspec.json.decode(encode(value)), order="sorted").decode()
 
 
@@ -135,7 +138,7 @@ def spell_out_non_finite(value: Any) -> Any:
 
 def _without_surrogates(value: Any) -> Any:
     if isinstance(value, str):
-        return SURROGATE.sub("\ufffd", value)
+        return _SURROGATE.sub("\ufffd", value)
     if isinstance(value, dict):
         return {_without_surrogates(key): _without_surrogates(inner) for key, inner in value.items()}
     return [_without_surrogates(inner) for inner in value] if isinstance(value, list | tuple) else value

@@ -13,6 +13,9 @@ from itertools import chain
 from pathlib import Path
 from typing import IO
 
+import numpy as np
+
+from jurybox.arrays import Ints
 from jurybox.ingest import limits
 from jurybox.ingest.faults import Unreadable
 from jurybox.progress import Advance
@@ -38,20 +41,30 @@ def over_unpacked_limit(limit: int) -> Unreadable:
 
 
 class Stream:
-    """Iterate over it for the chunks, as often as needed."""
+    """A file as chunks of UTF-8. It can be iterated over as often as needed."""
 
     def __init__(self, path: Path, advance: Advance | None = None) -> None:
-        self._path, self._advance, self._told = path, advance, 0
+        self._path, self._advance, self._reported = path, advance, 0
         self.wrappings: dict[str, None] = {}
         """The compression and encoding that were met."""
 
     def __iter__(self) -> Iterator[bytes]:
         with self._path.open("rb") as file:
             for chunk in self._decoded(self._unpacked(file)):
-                if self._advance and file.tell() > self._told:
-                    self._advance(file.tell() - self._told)
-                    self._told = file.tell()
+                if self._advance and file.tell() > self._reported:
+                    self._advance(file.tell() - self._reported)
+                    self._reported = file.tell()
                 yield chunk
+
+    def head(self) -> bytes:
+        """The start of the file, with its first line whole unless that is too long."""
+        head = bytearray()
+        for chunk in self:
+            head += chunk if head or not chunk.isspace() else b""
+            has_line = (len(head) > len(chunk) and b"\n" in chunk) or b"\n" in chunk.lstrip()
+            if has_line or len(head) > limits.LINE_BYTES:
+                break
+        return bytes(head)
 
     def _unpacked(self, file: IO[bytes]) -> Iterator[bytes]:
         magic = file.read(4)
@@ -91,7 +104,32 @@ def _transcoded(chunks: Iterable[bytes], encoding: str) -> Iterator[bytes]:
         raise Unreadable(f"neither UTF-8 nor whole, valid {encoding}", "Save the file as UTF-8.") from None
 
 
+def whole_lines(chunks: Iterable[bytes], keep_blank: bool = False) -> Iterator[tuple[int, bytes, Ints]]:
+    """Blocks that end with a newline, each with its first line's number and the places of its newlines."""
+    first, unfinished, waiting = 1, [], 0
+    for chunk in chunks:
+        end = chunk.rfind(b"\n") + 1
+        if waiting + (chunk.find(b"\n") if end else len(chunk)) > limits.LINE_BYTES:
+            problem = f"the line is longer than {limits.LINE_BYTES // limits.MEGABYTE} MB"
+            raise Unreadable(problem, "Write one record a line, and shorten this one.", line=first)
+        if not end:
+            unfinished.append(chunk)
+            waiting += len(chunk)
+            continue
+        block = b"".join([*unfinished, memoryview(chunk)[:end]])
+        unfinished, waiting = [chunk[end:]], len(chunk) - end
+        if block.isspace() and not keep_blank:
+            first += block.count(b"\n")
+            continue
+        newlines = np.flatnonzero(np.frombuffer(block, np.uint8) == ord("\n"))
+        yield first, block, newlines
+        first += len(newlines)
+    if waiting:
+        yield first, b"".join([*unfinished, b"\n"]), np.array([waiting])
+
+
 def at_most(chunks: Iterable[bytes], limit: int, refusal: Unreadable) -> Iterator[bytes]:
+    """The chunks, until they come to more than `limit` bytes. Then `refusal` is raised."""
     size = 0
     for chunk in chunks:
         size += len(chunk)
@@ -102,6 +140,7 @@ def at_most(chunks: Iterable[bytes], limit: int, refusal: Unreadable) -> Iterato
 
 @contextmanager
 def open_zip(path: Path) -> Iterator[zipfile.ZipFile]:
+    """The archive, once its size and compression are checked."""
     with path.open("rb") as file:
         try:
             archive = zipfile.ZipFile(file)
@@ -117,6 +156,7 @@ def open_zip(path: Path) -> Iterator[zipfile.ZipFile]:
 
 
 def read_member(archive: zipfile.ZipFile, name: str) -> bytes:
+    """The unpacked bytes of one member, checked against its CRC."""
     member = archive.getinfo(name)
     if member.file_size > limits.DOCUMENT_BYTES:
         raise over_unpacked_limit(limits.DOCUMENT_BYTES)

@@ -1,5 +1,6 @@
 """The user's field map: paths into a record, which may fan out over its keys and lists, and names in a file's path."""
 
+import difflib
 import re
 from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
@@ -11,8 +12,8 @@ import msgspec
 from jurybox.errors import JuryboxError
 from jurybox.ingest.faults import Unreadable, shown
 from jurybox.ingest.fields.names import KNOWN_NAMES, folded, is_common_name
-from jurybox.ingest.fields.schema import ALL_FIELDS
 from jurybox.ingest.fields.values import Values
+from jurybox.records.fields import ALL_FIELDS
 from jurybox.settings.input import InputSettings
 
 NOWHERE: Any = object()
@@ -46,10 +47,19 @@ def at_path(value: Any, path: str) -> Any:
 
 @lru_cache(maxsize=256)
 def fans_out(path: str) -> bool:
+    """Whether the path has a placeholder or a `*`, and so may give several records."""
     return _FANS_OUT.search(path) is not None
 
 
-def check_placeholders(settings: InputSettings) -> None:
+def check_settings(settings: InputSettings) -> None:
+    """Refuse a field map, constant or path pattern that names no field."""
+    for name in (*settings.fields, *settings.constants):
+        if name not in ALL_FIELDS:
+            close = difflib.get_close_matches(name, sorted(ALL_FIELDS), n=1)
+            remedy = f"Did you mean '{close[0]}'?" if close else "See docs/records.md."
+            raise JuryboxError(
+                f"'{name}' is not a field of any record. Write jurybox's name first, then yours. {remedy}"
+            )
     for pattern in (*settings.fields.values(), settings.from_path or ""):
         names = [name for name, _ in _PLACEHOLDER.findall(pattern)]
         for name in names:
@@ -63,6 +73,8 @@ def check_placeholders(settings: InputSettings) -> None:
 
 
 class Mapped(NamedTuple):
+    """A row after the field map."""
+
     record: dict[str, Any]
     paths: Mapping[str, str]
     """Where the map found each field that it gave."""

@@ -2,27 +2,16 @@
 
 import contextlib
 import difflib
-import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
-from jurybox.errors import JuryboxError
 from jurybox.ingest.faults import Unreadable
-from jurybox.ingest.fields.names import KNOWN_NAMES, Names, folded, is_common_name
-from jurybox.ingest.fields.opinion_layout import item_kind, opinion_kind, pair_kind
-from jurybox.ingest.fields.schema import ALL_FIELDS, FIRST_FIELDS, Kind
+from jurybox.ingest.fields.names import KNOWN_NAMES, MAIN_NAMES, Names, folded
+from jurybox.records.fields import ALL_FIELDS, Kind
 from jurybox.settings.input import InputSettings
 
-
-def check_field_names(settings: InputSettings) -> None:
-    for name in (*settings.fields, *settings.constants):
-        if name not in ALL_FIELDS:
-            close = difflib.get_close_matches(name, sorted(ALL_FIELDS), n=1)
-            remedy = f"Did you mean '{close[0]}'?" if close else "See docs/records.md."
-            raise JuryboxError(
-                f"'{name}' is not a field of any record. Write jurybox's name first, then yours. {remedy}"
-            )
+_NEVER_MISSPELT = ("label", "verdict", "rating", "prefers", "preferred", "judge", "text", "passed", "raw_output")
 
 
 @dataclass(frozen=True)
@@ -35,28 +24,19 @@ class Layout:
     """The name in the record for each field."""
     judge_columns: tuple[str, ...]
     others: tuple[str, ...]
+    """The names that give no field."""
     also: "Layout | None" = None
-    """The preference, rating or pair that a record of one of the first kinds is as well."""
-    adopted_beside_map: bool = False
-    """A common name gives `passed` to runs that are in jurybox's own names only through the field map."""
-
-    @property
-    def unread_ruling(self) -> str | None:
-        """The field that holds a verdict, if these records are of another kind for lack of a judge or an item, or that
-        holds a second one."""
-        if "verdict" in self.kinds:
-            return next((key for key in self.others if re.fullmatch(r"(?i)(verdict|ruling)[\W_]*\d+", key)), None)
-        keys = [*self.sources.values(), *self.others]
-        has_judge = any(is_common_name(key, "judge") for key in keys)
-        rulings = (key for key in keys if has_judge and is_common_name(key, "verdict"))
-        return self.sources.get("verdict") or next(rulings, None)
+    """The preference, rating or pair that a record of another kind is as well."""
 
     @property
     def renamed(self) -> dict[str, str]:
+        """The sources that are not called after their field."""
         return {field: key for field, key in self.sources.items() if field != key}
 
 
 def judge_columns_among(keys: Iterable[str], patterns: Sequence[str]) -> tuple[str, ...]:
+    """The keys that fit a pattern of --judge-column."""
+
     def matches(key: str, pattern: str) -> bool:
         if "*" not in pattern:
             return key.strip().casefold() == pattern.strip().casefold()
@@ -66,34 +46,30 @@ def judge_columns_among(keys: Iterable[str], patterns: Sequence[str]) -> tuple[s
 
 
 def find_layout(keys: Sequence[str], settings: InputSettings, mapped: Collection[str] = ()) -> Layout:
-    """`mapped` are the keys that the field map gave."""
+    """The layout of records with these keys, which has no kinds if they make none. The field map gave `mapped`."""
     judge_columns = judge_columns_among(keys, settings.judge_columns)
-    names = Names([key for key in keys if key not in judge_columns], settings.constants, FIRST_FIELDS)
+    names = Names([key for key in keys if key not in judge_columns], settings.constants, MAIN_NAMES)
     kinds = _with_verdicts(names, settings, wide=bool(judge_columns)) or _without_verdicts(names, settings, mapped)
-    first = Layout(kinds, names.sources, judge_columns, tuple(names.free), adopted_beside_map=names.adopted_beside_map)
+    layout = Layout(kinds, names.sources, judge_columns, tuple(names.free))
     if judge_columns:
-        return first
+        return layout
+
+    def as_opinion(*finders: Callable[[Names], Kind | None], carried: tuple[Kind, ...] = ()) -> Layout | None:
+        for find in finders:
+            # The same key may be another field here, as `model` is the judge of a verdict and the subject of a rating.
+            afresh = Names(keys, settings.constants, ALL_FIELDS)
+            if kind := find(afresh):
+                others = (other for other in carried if afresh.has("raw_output" if other == "run" else other))
+                return Layout((kind, *others), afresh.sources, (), tuple(afresh.free))
+        return None
+
     can_rule = names.has("verdict") or settings.threshold is not None or "verdict" in settings.constants
     if not kinds or (kinds[0] == "verdict" and not can_rule):
-        return _later_layout(keys, settings, (opinion_kind, pair_kind, item_kind), kinds[1:]) or first
+        return as_opinion(_opinion_kind, _pair_kind, _item_kind, carried=kinds[1:]) or layout
     with contextlib.suppress(Unreadable):
-        finders = (opinion_kind,) if kinds[0] in ("run", "verdict") else (opinion_kind, pair_kind)
-        return replace(first, also=_later_layout(keys, settings, finders))
-    return first
-
-
-def _later_layout(
-    keys: Sequence[str],
-    settings: InputSettings,
-    finders: Sequence[Callable[[Names], Kind | None]],
-    carried: tuple[Kind, ...] = (),
-) -> Layout | None:
-    for find in finders:
-        names = Names(keys, settings.constants, ALL_FIELDS)
-        if kind := find(names):
-            kinds = (kind, *(other for other in carried if names.has("raw_output" if other == "run" else other)))
-            return Layout(kinds, names.sources, (), tuple(names.free))
-    return None
+        finders = (_opinion_kind,) if kinds[0] in ("run", "verdict") else (_opinion_kind, _pair_kind)
+        return replace(layout, also=as_opinion(*finders))
+    return layout
 
 
 def _with_verdicts(names: Names, settings: InputSettings, wide: bool) -> tuple[Kind, ...]:
@@ -161,7 +137,6 @@ def _without_verdicts(names: Names, settings: InputSettings, mapped: Collection[
         for field in ("subject", "run_index") if native else ("subject", "run_index", "raw_output", "passed"):
             names.adopt(field)
         if native and not {"problem_id", "subject", "raw_output", "error"}.isdisjoint(mapped):
-            names.adopted_beside_map = names.offers("passed") and not names.has("passed")
             for field in ("raw_output", "passed"):
                 names.adopt(field)
         if not names.has("run_index") and names.has("repeat"):
@@ -181,3 +156,58 @@ def _without_verdicts(names: Names, settings: InputSettings, mapped: Collection[
         if names.has("label"):
             return ("label",)
     return ()
+
+
+def _opinion_kind(names: Names) -> Kind | None:
+    """A judge's preference or rating."""
+    if not (names.offers("judge") or "judge" in names.constants):
+        return None
+    if not names.has("rating"):
+        names.adopt("prefers")
+    if not names.has("prefers", "rating"):
+        return None
+    names.adopt("judge")
+    if names.has("prefers"):
+        _name_the_pair(names)
+        return "preference"
+    names.name_the_item()
+    names.adopt("subject")
+    return "rating"
+
+
+def _pair_kind(names: Names) -> Kind | None:
+    """A record with a judge or a winner is a faulty preference, and must not pass as its pair."""
+    if names.offers("judge") or names.offers("prefers") or names.has("rating"):
+        return None
+    if not (names.has("preferred") or any(name.endswith("_a") for name in (*names.sources, *names.free.values()))):
+        return None
+    _name_the_pair(names)
+    return "pair" if names.has("item_id") else None
+
+
+def _item_kind(names: Names) -> Kind | None:
+    """An item needs only its id, so any sign of another kind counts against it."""
+    if not names.has("item_id") or names.offers("judge") or names.offers("prefers") or names.offers("verdict"):
+        return None
+    if misspelt([*names.sources, *names.free.values()]) or names.has("planted", "sampled", "labeller", "score"):
+        return None
+    names.adopt("subject")
+    names.adopt("problem_id")
+    return "item" if not names.free or names.has("subject", "problem_id", "length", "slice") else None
+
+
+def misspelt(written: Collection[str]) -> tuple[str, str] | None:
+    """A name that is close to a field which decides a record's kind, and that field."""
+    for name in written:
+        if close := difflib.get_close_matches(name, _NEVER_MISSPELT, n=1, cutoff=0.75):
+            return name, close[0]
+        if "label" in name:
+            return name, "label"
+    return None
+
+
+def _name_the_pair(names: Names) -> None:
+    names.adopt("item_id")
+    names.adopt("item_id", ("pair_id", "battle_id", "id"))
+    for field in ("problem_id", "subject_a", "subject_b", "text_a", "text_b"):
+        names.adopt(field)

@@ -1,17 +1,17 @@
 """One record as written, turned into plain records in jurybox's own format."""
 
-from collections import Counter
-from collections.abc import Callable, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, NamedTuple
 
 from jurybox.ingest import limits
+from jurybox.ingest.containers import Row
 from jurybox.ingest.faults import Unreadable, listed, shown
 from jurybox.ingest.fields.field_maps import Mapped, apply_map
-from jurybox.ingest.fields.layout import Layout, find_layout
+from jurybox.ingest.fields.layout import Layout, find_layout, misspelt
 from jurybox.ingest.fields.names import folded
-from jurybox.ingest.fields.opinion_layout import misspelt
-from jurybox.ingest.fields.schema import ALL_FIELDS, FIELDS, GRADES, RULINGS, Kind, required_fields
 from jurybox.ingest.fields.values import Values, is_missing
+from jurybox.records.fields import ALL_FIELDS, FIELDS, GRADES, RULINGS, Kind, Unfit, required_fields
 from jurybox.replies.bodies import is_cut_off
 
 _CARRIED_BY = {"run": "raw_output", "problem": "prompt"}
@@ -22,6 +22,8 @@ _OF_THE_CALL = ("cost", "timestamp", "error", "score", "stop_reason", "truncated
 
 
 class Plain(NamedTuple):
+    """A record under jurybox's names, with its values read."""
+
     kind: Kind
     fields: dict[str, Any]
     carried: bool
@@ -29,8 +31,28 @@ class Plain(NamedTuple):
 
 
 class RecordFaults(Exception):
+    """All that is wrong with one record."""
+
     def __init__(self, faults: list[Unreadable]) -> None:
         self.faults = faults
+
+
+class Remainder:
+    """What a file holds beside its records. Nothing is made of it here."""
+
+    def __init__(self) -> None:
+        self.names: dict[Kind, set[str]] = defaultdict(set)
+        """The names that its records of each kind have, read or not."""
+        self.columns: list[str] = []
+        """The warnings about columns that were not taken for judges."""
+        self.empty_rows: list[Any] = []
+        """The first ids of rows in which every judge's cell is empty."""
+        self.sheets: dict[str, list[Row]] = {}
+        """The first rows of each sheet that has no header."""
+        self.lists: dict[str, Any] = {}
+        """In an object that holds lists of records, the first entry of each other list."""
+        self.lines: list[tuple[int, bytes, str]] = []
+        """The number, the start and the problem of each line that is not JSON."""
 
 
 class Normaliser:
@@ -46,11 +68,24 @@ class Normaliser:
         self._fallback_subject, self._note = fallback_subject, note
         self._layouts: dict[tuple[tuple[str, ...], frozenset[str]], Layout] = {}
         self._runs_seen: Counter[tuple[str, str]] = Counter()
-        self._warned_of: set[tuple[Kind, str]] = set()
+        self._warned_of: set[tuple[Kind, Kind]] = set()
         self.paths_found: set[str] = set()
         self.judge_columns_found: set[str] = set()
         self.missed_rulings: dict[str, None] = {}
-        self.named_a_subject = self.adopted_beside_map = self.has_foreign_subjects = False
+        self.remainder = Remainder()
+        self.ignored: set[tuple[Kind, str]] = set()
+        """The fields in which a value did not fit and was ignored."""
+        self.must_fit: Collection[tuple[Kind, str]] = ()
+        """The fields in which such a value is a fault after all, as others do fit."""
+        self.named_a_subject = self.has_foreign_subjects = False
+
+    def start_table(self, values: Values) -> None:
+        """Read what follows with other values and settings, as each sheet of a workbook has its own."""
+        values.scales = self.values.scales
+        self.values, self.settings = values, values.settings
+        self._layouts.clear()
+        self._runs_seen.clear()
+        self.named_a_subject = False
 
     def rows(self, record: Any, *, is_header: bool = False) -> list[Mapped]:
         """What the field map makes of a record: one, or several."""
@@ -67,6 +102,7 @@ class Normaliser:
         return rows
 
     def read(self, row: Mapped) -> list[Plain]:
+        """The row's own record, and any that it carries along."""
         record = row.record
         layout = self._layout(tuple(record), frozenset(row.paths))
         given = {field: record[key] for field, key in layout.sources.items()}
@@ -115,7 +151,7 @@ class Normaliser:
             self._note("The runs hold no answers, so only passes and failures are compared.", True)
 
     def layout_of(self, record: dict[str, Any]) -> Layout:
-        """That of a record or of a table's header, whose values are empty."""
+        """The layout of a record, or of a table's header as a record whose values are empty."""
         row = self.rows(record, is_header=self.values.tabular)[0]
         return find_layout(tuple(row.record), self.settings, row.paths.keys())
 
@@ -134,12 +170,7 @@ class Normaliser:
         for kind in layout.kinds[1:]:
             field = "reference" if kind == "problem" and "reference" in mapped else _CARRIED_BY.get(kind, kind)
             self._note(f"'{layout.sources[field]}' gives a {kind} record beside each {layout.kinds[0]}.", False)
-        self.adopted_beside_map |= layout.adopted_beside_map
-        if layout.unread_ruling and "verdict" in layout.kinds:
-            self.missed_rulings[f"'{layout.unread_ruling}' is not read. Give each ruling a record of its own."] = None
-        elif layout.unread_ruling:
-            why = f"'{layout.unread_ruling}' is not read, as its records are {layout.kinds[0]}s"
-            self.missed_rulings[f"{why}. Give them a judge and an item, or map it with --map verdict=NAME."] = None
+        self.remainder.names[layout.kinds[0]].update(layout.sources.values(), layout.others)
         if layout.also:
             self._note(f"Such a {layout.kinds[0]} also gives a {layout.also.kinds[0]}.", False)
         if layout.judge_columns:
@@ -165,9 +196,8 @@ class Normaliser:
                     for fault in found.faults:
                         fault.field = column if fault.field == "verdict" else fault.field
                     raise
-        if not verdicts and len(self.missed_rulings) < limits.FAULTS_PER_FILE:
-            item = shown(given.get("item_id", given.get("problem_id")))
-            self.missed_rulings[f"The row of {item} has no verdicts."] = None
+        if not verdicts and len(self.remainder.empty_rows) < limits.FAULTS_PER_FILE:
+            self.remainder.empty_rows.append(given.get("item_id", given.get("problem_id")))
         return verdicts + self._carried(list(layout.kinds[1:]), given)
 
     def _carried(self, kinds: list[Kind], given: dict[str, Any]) -> list[Plain]:
@@ -193,12 +223,12 @@ class Normaliser:
                 fields[name] = value
                 continue
             try:
-                read = known[name].read(self.values, value)
+                read = self.values.read(known[name], value)
             except Unreadable as fault:
                 fault.field = name
-                if name == "verdict" and (ruled := self._ruled(given)):
-                    fields = ruled | fields
-                elif known[name].lenient:
+                if name == "verdict" and (of_reply := self._verdict_in_reply(given)):
+                    fields = of_reply | fields
+                elif known[name].unfit is not Unfit.ERROR and (kind, name) not in self.must_fit:
                     unfit[name] = fault
                 else:
                     faults.append(fault)
@@ -215,12 +245,12 @@ class Normaliser:
             raise RecordFaults(faults)
         for name, why in unfit.items():
             fields[name] = given[name]
-            if (kind, name) not in self._warned_of:
-                self._warned_of.add((kind, name))
+            if (kind, name) not in self.ignored:
+                self.ignored.add((kind, name))
                 self._note(f"A {kind}'s `{name}` is ignored where it does not fit: {why.problem}. {why.remedy}", True)
         return Plain(kind, {**fields, **others} if others else fields, False)
 
-    def _ruled(self, given: Mapping[str, Any]) -> dict[str, Any]:
+    def _verdict_in_reply(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """The fields of a verdict that is given as the judge's whole reply."""
         cut_off = given.get("truncated") is True or is_cut_off(given.get("stop_reason"))
         if (ruling := self.values.reply(given["verdict"], cut_off)) is None:
@@ -235,7 +265,7 @@ class Normaliser:
         for name, value in settings.constants.items():
             if name in FIELDS[kind] and name not in fields:
                 try:
-                    if (read := FIELDS[kind][name].read(self.values, value)) is not None:
+                    if (read := self.values.read(FIELDS[kind][name], value)) is not None:
                         fields[name] = read
                 except Unreadable as fault:
                     raise Unreadable(f"the constant {fault.problem}", fault.remedy, name) from None

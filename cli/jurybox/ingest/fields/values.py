@@ -7,6 +7,7 @@ import math
 import re
 import unicodedata
 import warnings
+from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any, get_args
 
@@ -15,13 +16,14 @@ from jurybox.ingest import limits
 from jurybox.ingest.containers import jsontext
 from jurybox.ingest.faults import Unreadable, shown
 from jurybox.ingest.fields import timestamps
+from jurybox.records import fields
+from jurybox.records.fields import LARGEST_INDEX
 from jurybox.records.kinds import Answer, AnswerKind
 from jurybox.replies.patterns import user_pattern
 from jurybox.replies.reasoning import last_word
 from jurybox.replies.rulings import Ruling, read_ruling
 from jurybox.settings.input import InputSettings
 
-LARGEST_INDEX = 2**62
 _ACCEPT = "true t yes y pass passed accept accepted correct right approve approved success wahr vrai verdadero ✓"
 _REJECT = "false f no n fail failed reject rejected incorrect wrong failure falsch faux falso ✗"
 _MISSING = frozenset({"", "null", "none", "nan", "na", "n/a", "#n/a", "<na>", "nat", "\\n", "-", "–", "—"})
@@ -38,6 +40,7 @@ _LANGUAGES = {"python": "python", "python3": "python", "py": "python", "sql": "s
 
 
 def is_missing(value: Any) -> bool:
+    """Whether it is null, NaN, or a word for nothing such as "N/A"."""
     if isinstance(value, str):
         return len(value) < 20 and value.strip().casefold() in _MISSING
     return value is None or (isinstance(value, float) and math.isnan(value))
@@ -59,6 +62,10 @@ class Values:
         self._words = usual | dict.fromkeys(_MISSING | {"abstain"}) | self._own_words
         self._inverts = any(usual.get(word, meaning) is not meaning for word, meaning in self._own_words.items())
         self._pattern = user_pattern(settings.ruling_pattern) if settings.ruling_pattern else None
+
+    def read(self, field: fields.Field, value: Any) -> Any:
+        """The value as the field holds it, or None if it is absent. Raises Unreadable if it does not fit."""
+        return _READERS[field.type](self, value)
 
     def name(self, value: Any) -> str | None:
         if isinstance(value, str):
@@ -338,3 +345,36 @@ class Values:
             return None
         objects = [entry if isinstance(entry, dict) else {main: entry} for entry in entries]
         return [entry | {key: self.text(entry[key]) for key in texts if key in entry} for entry in objects]
+
+
+_READERS: dict[fields.ValueType, Callable[[Values, Any], Any]] = {
+    fields.NAME: Values.name,
+    fields.CONFIG: Values.name,
+    fields.INDEX: Values.index,
+    fields.NUMBER: Values.number,
+    fields.LENGTH: Values.length,
+    fields.PROBABILITY: Values.probability,
+    fields.TIMESTAMP: Values.timestamp,
+    fields.FLAG: Values.flag,
+    fields.PASSED: Values.passed,
+    fields.VERDICT: Values.ruling,
+    fields.LABEL: Values.label,
+    fields.SIDE: Values.side,
+    fields.FIRST: Values.first,
+    fields.CONTEXT: Values.context,
+    fields.LANGUAGE: Values.language,
+    fields.ANSWER_KIND: Values.answer_kind,
+    fields.TEXT: Values.text,
+    fields.OUTPUT: Values.output,
+    fields.FAILURE: Values.failure,
+    fields.STOP_REASON: Values.stop_reason,
+    fields.REFERENCE: Values.reference,
+    fields.STATEMENTS: Values.statements,
+    fields.TESTS: Values.tests,
+    fields.OBJECT: Values.mapping,
+    fields.LIST: Values.sequence,
+    fields.ISSUES: Values.issues,
+    fields.EVIDENCE: Values.evidence,
+    fields.RESULT: Values.result,
+    fields.ANYTHING: Values.anything,
+}

@@ -2,29 +2,42 @@
 
 import contextlib
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice, product
 from pathlib import Path
 from typing import Any
 
-from jurybox.ingest import limits
-from jurybox.ingest.containers import delimited, frames, jsonl, jsontext, workbooks
+from jurybox.ingest import limits, readers
+from jurybox.ingest.containers import (
+    ROWS_SAMPLED,
+    Entries,
+    Row,
+    column_names,
+    delimited,
+    is_blank,
+    jsonl,
+    jsontext,
+    typed,
+)
 from jurybox.ingest.containers.jsontext import parsed_document
-from jurybox.ingest.containers.judge_columns import Row
 from jurybox.ingest.containers.label_sheets import is_sheet
 from jurybox.ingest.containers.streams import Stream, open_zip
-from jurybox.ingest.containers.tables import ROWS_SAMPLED, Header
 from jurybox.ingest.faults import NoRecords, NotFetched, Unreadable, listed, shown
 from jurybox.ingest.fields.field_maps import fans_out
-from jurybox.ingest.fields.names import folded, is_common_name
+from jurybox.ingest.fields.names import folded
 from jurybox.ingest.fields.normalising import Normaliser, RecordFaults
-from jurybox.ingest.fields.schema import Kind
+from jurybox.ingest.fields.tables import Header, find_header, frame_records, has_judge_columns, no_header
 from jurybox.ingest.fields.values import Values
 from jurybox.ingest.joining.sink import FileSink
 from jurybox.ingest.tools import inspect_ai, tool_that_wrote
-from jurybox.ingest.tools.tool import Edition, Entries, Tool
+from jurybox.ingest.tools.tool import Edition, Tool
+from jurybox.records.fields import Kind
 from jurybox.settings.input import InputSettings
+
+Read = Callable[[Iterable[bytes], FileSink], None]
+InMemory = typed.Frame | list[dict[str, Any]]
 
 NO_RECORDS = "it holds no records"
 _SAMPLED = 100
@@ -48,11 +61,14 @@ _EXPORT = "Give the records as JSON Lines, JSON, CSV, Parquet or xlsx, packed wi
 
 @dataclass(frozen=True)
 class Recognised:
+    """What a file is, and how to read it."""
+
     format: str
-    read: Callable[[Iterable[bytes], FileSink], None]
+    read: Read
     tool: Tool | None = None
     edition: Edition | None = None
     turn: int = 0
+    """Files are read in this order."""
     doubt: str | None = None
     """Why a search of a folder should pass it over."""
     unparsed: bool = False
@@ -61,22 +77,26 @@ class Recognised:
     """Those of its first records."""
 
 
+_EMPTY = Recognised("empty", lambda stream, file: file.note("It is empty.", warn=True), doubt="empty")
+
+
 def ending(name: str) -> str:
     """'.jsonl' for 'runs.JSONL.gz'."""
     return Path(re.sub(r"\.(gz|zstd?)$", "", name.lower())).suffix
 
 
 def recognise(path: Path, name: str, settings: InputSettings) -> Recognised:
+    """What the file is, by its first bytes and rows. Raises Unreadable if jurybox cannot read it."""
     with path.open("rb") as file:
         magic = file.read(4)
     if magic == b"PK\x03\x04":
         return _zipped(path, settings)
     if magic == b"PAR1":
-        return _parquet(path, settings)
-    head = _head(Stream(path))
+        return replace(recognise_data(typed.parquet_frame(path), settings), format="Parquet")
+    head = Stream(path).head()
     start = head.lstrip()
     if not start:
-        return Recognised("empty", lambda stream, file: file.note("It is empty.", warn=True), doubt="empty")
+        return _EMPTY
     for magic, (what, remedy) in _POINTERS.items():
         if start.startswith(magic):
             raise NotFetched(f"this is a {what} pointer and not the file itself", remedy)
@@ -94,18 +114,31 @@ def recognise(path: Path, name: str, settings: InputSettings) -> Recognised:
             if ending(name) not in (".jsonl", ".ndjson", ".json"):
                 raise
     elif start.startswith((b"{", b"[")) and _is_document(name, lines, records):
-        return _document(path, settings)
-    return _json_lines([record for record in records if record is not None], settings)
+        sample = [value for _, value in islice(parsed_document(Stream(path)), _SAMPLED)]
+        return _values("JSON", sample, parsed_document, settings)
+    sample = [record for record in records if record is not None]
+    return replace(_values("JSON Lines", sample, jsonl.parsed_lines, settings, jsonl.line_batches), unparsed=not sample)
 
 
-def _head(stream: Stream) -> bytes:
-    """The start of a file, with its first line whole unless that is too long."""
-    head = bytearray()
-    for chunk in stream:
-        head += chunk if head or not chunk.isspace() else b""
-        if (len(head) > len(chunk) and b"\n" in chunk) or b"\n" in chunk.lstrip() or len(head) > limits.LINE_BYTES:
-            break
-    return bytes(head)
+def recognise_data(data: InMemory, settings: InputSettings) -> Recognised:
+    """How to read a frame or a list of records: as the CSV or JSON Lines file that would hold them, but directly."""
+    if isinstance(data, typed.Frame) and has_judge_columns(data, settings):
+
+        def rows() -> Iterator[Row]:
+            return ((line, cells) for line, cells in data.table() if not is_blank(cells))
+
+        sample = list(islice(rows(), ROWS_SAMPLED))
+        if tool := _table_tool(sample, settings):
+            return _of_tool(tool, [{}], lambda stream, file: readers.rows_by_name(rows(), file))
+        if (header := find_header(sample, settings)) is None:
+            raise no_header(sample)
+        return _table("CSV", header, sample, lambda stream, file: _read_table(rows(), file), settings)
+
+    def entries(stream: Iterable[bytes] = ()) -> Entries:
+        return frame_records(data, settings) if isinstance(data, typed.Frame) else enumerate(data, 1)
+
+    records = [record for _, record in islice(entries(), _SAMPLED)]
+    return _values("JSON Lines", records, entries, settings) if records else _EMPTY
 
 
 def _object_in(line: bytes) -> dict[str, Any] | None:
@@ -129,32 +162,23 @@ def _is_document(name: str, lines: list[bytes], records: list[dict[str, Any] | N
     return records[1] is None and (ending(name) == ".json" or lines[1].lstrip().startswith(b'"'))
 
 
-def _json_lines(sample: list[dict[str, Any]], settings: InputSettings) -> Recognised:
+def _values(
+    format: str,
+    sample: list[Any],
+    entries: Callable[[Iterable[bytes]], Entries],
+    settings: InputSettings,
+    batches: Callable[[Iterable[bytes]], Iterable[jsonl.Batch]] | None = None,
+) -> Recognised:
+    """JSON values: a tool's log, an object with lists of records, or records."""
     if sample and (tool := _tool(sample[0], settings)):
-        return _of_tool(tool, sample, jsonl.parsed_lines)
-    if len(sample) == 1 and (wrapped := _wrapped(sample[0], settings)):
+        return _of_tool(tool, sample, lambda stream, file: readers.sound_rows(entries(stream), file))
+    if len(sample) == 1 and (wrapped := _wrapped(sample[0], entries, settings)):
         return wrapped
-    return Recognised(
-        "JSON Lines",
-        jsonl.read_records,
-        doubt=_doubt(sample, Values(settings)),
-        kinds=_kinds(sample, settings),
-        unparsed=not sample,
-    )
 
+    def read(stream: Iterable[bytes], file: FileSink) -> None:
+        readers.read_records(batches(stream) if batches else jsonl.value_batches(entries(stream)), file)
 
-def _document(path: Path, settings: InputSettings) -> Recognised:
-    sample = [value for _, value in islice(parsed_document(Stream(path)), _SAMPLED)]
-    if sample and (tool := _tool(sample[0], settings)):
-        return _of_tool(tool, sample, lambda stream, file: parsed_document(stream))
-    if len(sample) == 1 and (wrapped := _wrapped(sample[0], settings)):
-        return wrapped
-    return Recognised(
-        "JSON",
-        lambda stream, file: _add_all(parsed_document(stream), file),
-        doubt=_doubt(sample, Values(settings)),
-        kinds=_kinds(sample, settings),
-    )
+    return Recognised(format, read, doubt=_doubt(sample, Values(settings)), kinds=_kinds(sample, settings))
 
 
 def _of_tool(tool: Tool, sample: list[Any], entries: Callable[[Iterable[bytes], FileSink], Entries]) -> Recognised:
@@ -176,13 +200,21 @@ def _tool(first: Any, settings: InputSettings) -> Tool | None:
     return tool
 
 
+def _table_tool(sample: list[Row], settings: InputSettings) -> Tool | None:
+    """The tool whose log has the fields that the table's first row names."""
+    if not sample or settings.judge_columns:
+        return None
+    tool = _tool(dict.fromkeys(column_names(sample[0][1]), ""), settings)
+    return tool if tool and tool.in_tables else None
+
+
 def _is_data_frame(value: dict[str, Any]) -> bool:
     """As pandas writes one by default, or with orient="split"."""
     by_column = len(value) > 1 and all(isinstance(column, dict) and "0" in column for column in value.values())
     return by_column or value.keys() == {"columns", "index", "data"}
 
 
-def _wrapped(value: Any, settings: InputSettings) -> Recognised | None:
+def _wrapped(value: Any, entries: Callable[[Iterable[bytes]], Entries], settings: InputSettings) -> Recognised | None:
     """A file's only value, if it is `{"results": [...]}` or the like, with lists of records."""
     if not isinstance(value, dict):
         return None
@@ -195,14 +227,12 @@ def _wrapped(value: Any, settings: InputSettings) -> Recognised | None:
     keys = [key for key, inner in value.items() if isinstance(inner, list) and not _doubt(inner[:_SAMPLED], values)]
     if not keys:
         return None
-    lists = {key: inner[0] for key, inner in value.items() if isinstance(inner, list) and inner and key not in keys}
-    rulings = [key for key, first in lists.items() if isinstance(first, dict) and _names_a_ruling(first)]
+    others = {key: inner[0] for key, inner in value.items() if isinstance(inner, list) and inner and key not in keys}
 
     def read(stream: Iterable[bytes], file: FileSink) -> None:
         file.note(f"The records are the lists under {listed(keys)}; the rest is not read.")
-        for key in rulings:
-            file.miss_rulings(f"The list under {shown(key)} seems to hold rulings, and is not read.")
-        for (line, value), key in product(parsed_document(stream), keys):
+        file.normaliser.remainder.lists |= others
+        for (line, value), key in product(readers.sound_rows(entries(stream), file), keys):
             records = value.get(key) if isinstance(value, dict) else None
             if not isinstance(records, list):
                 raise Unreadable(f"has no list under '{key}'", "Write one record a line.", line=line)
@@ -212,40 +242,31 @@ def _wrapped(value: Any, settings: InputSettings) -> Recognised | None:
     return Recognised("JSON", read)
 
 
-def _names_a_ruling(record: dict[str, Any]) -> bool:
-    return any(is_common_name(key, "verdict") or is_common_name(key, "judge") for key in record)
-
-
-def _add_all(entries: Entries, file: FileSink) -> None:
-    for line, record in entries:
-        file.add(record, line)
-
-
 def _delimited(head: bytes, settings: InputSettings) -> Recognised:
-    written_in, names = delimited.first_line(head)
-    first = dict.fromkeys(names, "")
-    if written_in and not settings.judge_columns and (tool := _tool(first, settings)) and tool.in_tables:
-        return _of_tool(tool, [first], lambda stream, file: delimited.rows_by_name(stream, written_in, file))
-    dialect, header, rows = delimited.find_dialect(head, settings)
-    doubt = _table_doubt(header, rows, settings)
-    return Recognised(
-        dialect.name,
-        lambda stream, file: delimited.read_delimited(stream, dialect, file),
-        doubt=doubt,
-        kinds=_table_kinds(header, settings),
-    )
+    tried: dict[delimited.Dialect, tuple[list[Row], Header | None]] = {}
+    for line, dialect, sample in delimited.dialects(head):
+        if line == 1 and (tool := _table_tool(sample, settings)):
+            return _of_tool(tool, [{}], partial(_delimited_entries, dialect))
+        if dialect not in tried:
+            tried[dialect] = sample, find_header(sample, settings)
+        if (header := tried[dialect][1]) and header.line <= line:
+            return _table(dialect.name, header, sample, partial(_read_delimited, dialect, header.line), settings)
+    samples = [sample for sample, _ in tried.values()] or [delimited.first_rows(head)]
+    raise no_header(max(samples, key=lambda sample: max((len(cells) for _, cells in sample[:3]), default=0)))
 
 
-def _parquet(path: Path, settings: InputSettings) -> Recognised:
-    kind, chunks = frames.parquet_as_text(path, settings)
-    if kind == ".csv":
-        as_text = _delimited(b"".join(islice(chunks, ROWS_SAMPLED)), settings)
-    else:
-        lines = next(chunks, b"").splitlines()[:_SAMPLED]
-        as_text = _json_lines([jsontext.parse(line) for line in lines], settings)
-    return replace(
-        as_text, format="Parquet", read=lambda _, file: as_text.read(frames.parquet_as_text(path, settings)[1], file)
-    )
+def _delimited_entries(dialect: delimited.Dialect, stream: Iterable[bytes], file: FileSink) -> Entries:
+    rows = readers.delimited_rows(stream, dialect, 1, file)
+    return readers.rows_by_name(rows, file, decimal_comma=dialect.has_decimal_comma)
+
+
+def _read_delimited(dialect: delimited.Dialect, header_line: int, stream: Iterable[bytes], file: FileSink) -> None:
+    _read_table(readers.delimited_rows(stream, dialect, header_line, file), file, dialect.has_decimal_comma)
+
+
+def _read_table(rows: Iterator[Row], file: FileSink, decimal_comma: bool = False) -> None:
+    if not readers.read_table(rows, file, decimal_comma=decimal_comma):
+        raise Unreadable("the header could not be read", "Save the file as UTF-8 CSV with the header first.")
 
 
 def _zipped(path: Path, settings: InputSettings) -> Recognised:
@@ -253,36 +274,34 @@ def _zipped(path: Path, settings: InputSettings) -> Recognised:
         is_workbook = any(name.startswith("xl/") for name in archive.namelist())
         first = None if is_workbook else inspect_ai.packed_header(archive)
     if is_workbook:
-        header, rows = workbooks.first_header(path, settings)
-        doubt = _table_doubt(header, rows, settings)
-        return Recognised(
-            "xlsx",
-            lambda stream, file: workbooks.read_workbook(path, file),
-            doubt=doubt,
-            kinds=_table_kinds(header, settings),
-        )
+        return _workbook(path, settings)
     if not (isinstance(first, dict) and inspect_ai.TOOL.matches(first)):
         raise NoRecords("a zip file that is neither a workbook nor an Inspect AI log", "Unpack it first.")
-
-    def read(stream: Iterable[bytes], file: FileSink) -> None:
-        with open_zip(path) as archive:
-            inspect_ai.TOOL.read(inspect_ai.packed_entries(archive), file)
-
-    return Recognised(inspect_ai.TOOL.name, read, inspect_ai.TOOL, inspect_ai.TOOL.edition(first))
+    return _of_tool(inspect_ai.TOOL, [first], lambda stream, file: inspect_ai.packed_entries(path))
 
 
-def _table_doubt(header: Header, rows: list[Row], settings: InputSettings) -> str | None:
-    if is_sheet(header.names):
-        return None
+def _workbook(path: Path, settings: InputSettings) -> Recognised:
+    samples: list[list[Row]] = []
+    with typed.open_workbook(path) as sheets:
+        for _, rows in sheets:
+            samples.append(list(islice(rows, ROWS_SAMPLED)))
+            if header := find_header(samples[-1], settings):
+                return _table("xlsx", header, samples[-1], lambda _, file: readers.read_workbook(path, file), settings)
+    raise no_header(max(samples, key=len, default=[]))
+
+
+def _table(format: str, header: Header, sample: list[Row], read: Read, settings: InputSettings) -> Recognised:
     if header.judges.clean:
-        is_plainly_items = header.has_labels or {"item_id", "item"} & set(map(folded, header.names))
-        return None if is_plainly_items else "it may hold a column per judge: name them with --judge-column"
-    records = [header.record(cells) for line, cells in rows if line > header.line]
-    return _doubt(records or [header.record(header.names)], Values(settings, tabular=True))
-
-
-def _table_kinds(header: Header, settings: InputSettings) -> frozenset[Kind]:
-    return frozenset() if header.judges.clean else _kinds([header.record(header.names)], settings)
+        doubt = "it may hold a column per judge: name them with --judge-column"
+        return Recognised(format, read, doubt=None if header.has_labels or header.has_item_ids else doubt)
+    names = header.record(header.names)
+    records = [header.record(cells) for line, cells in sample if line > header.line] or [names]
+    return Recognised(
+        format,
+        read,
+        doubt=None if is_sheet(header.names) else _doubt(records, Values(settings, tabular=True)),
+        kinds=_kinds([names], settings),
+    )
 
 
 def _kinds(sample: list[Any], settings: InputSettings) -> frozenset[Kind]:

@@ -8,11 +8,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from jurybox.errors import Fault
-from jurybox.ingest.containers.judge_columns import JUDGE_WORDS
 from jurybox.ingest.containers.streams import Stream
 from jurybox.ingest.faults import NoRecords, NotFetched, Unreadable
 from jurybox.ingest.fields.field_maps import names_from_path, settings_for
-from jurybox.ingest.finding.recognition import Recognised, ending, recognise
+from jurybox.ingest.finding.recognition import Recognised, ending, recognise, recognise_data
 from jurybox.ingest.finding.sources import NOT_A_FILE, NOT_DATA, Found, Source, local_source
 from jurybox.ingest.finding.suggestions import suggested_flags
 from jurybox.ingest.tools import lm_eval
@@ -20,17 +19,12 @@ from jurybox.ingest.tools.tool import stem
 from jurybox.settings.input import InputSettings
 
 _TELLING_NAMES = re.compile(rb'"(problem_id|item_id|verdict|raw_output|task_id|evalId|custom_id|eval)"\s*:')
-_OF_RULINGS = re.compile(
-    rf"(^|[\"',;\t|]) ?(({JUDGE_WORDS}|decision)[\w -]{{0,30}}|reject(ed)?|fail(ed)?) ?($|[\"',;\t|:])",
-    re.IGNORECASE | re.MULTILINE,
-)
-"""A key, a column's name or a whole value."""
-_REFUSING_CELL = re.compile(r"(^|[,;\t|])[\" ]*(no|false)[\" \r]*($|[,;\t|])", re.IGNORECASE | re.MULTILINE)
-_OF_DATA = re.compile(r"\.(jsonl?|ndjson|[ct]sv|xls\w?|ods|parquet|arrow|feather|pkl|sqlite|db|zip)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Chosen:
+    """A file to read, under its name in the report and as the user typed it."""
+
     name: str
     shown: str
     path: Path
@@ -39,6 +33,8 @@ class Chosen:
 
 @dataclass
 class Selection:
+    """The files to read, those passed over with the reason, and the faults of those that cannot be read."""
+
     files: list[Chosen] = field(default_factory=list)
     passed_over: list[tuple[str, str]] = field(default_factory=list)
     unread: list[tuple[str, str]] = field(default_factory=list)
@@ -52,6 +48,7 @@ def sha256_of(path: Path) -> str:
 
 
 def select(found: Found, settings: InputSettings) -> Selection:
+    """Of what was found, the files that hold records, less copies and superseded logs."""
     selection = Selection(passed_over=list(found.passed_over))
     selection.unread = [entry for entry in found.passed_over if entry[1] in (NOT_DATA, NOT_A_FILE)]
     kept: dict[Source, Recognised] = {}
@@ -74,6 +71,7 @@ def select(found: Found, settings: InputSettings) -> Selection:
 
 
 def select_named(files: Sequence[tuple[str, Path]], settings: InputSettings) -> Selection:
+    """All of these files, under the names given."""
     selection = Selection()
     for name, path in files:
         if recognised := _recognised(Source(path, name, (name,), True), settings, selection):
@@ -82,8 +80,9 @@ def select_named(files: Sequence[tuple[str, Path]], settings: InputSettings) -> 
 
 
 def _recognised(source: Source, settings: InputSettings, selection: Selection) -> Recognised | None:
+    own, data = settings_for("/".join(source.place), settings), source.data
     try:
-        recognised = recognise(source.path, source.place[-1], settings_for("/".join(source.place), settings))
+        recognised = recognise(source.path, source.place[-1], own) if data is None else recognise_data(data, own)
     except Unreadable as fault:
         if source.named or _should_hold_records(source, fault):
             flags = suggested_flags(source.path, settings) if isinstance(fault, NoRecords) else None
@@ -108,26 +107,6 @@ def _should_hold_records(source: Source, fault: Unreadable | None) -> bool:
     with source.path.open("rb") as file:
         head = file.read(2**16)
     return source.path.suffix != ".json" or bool(_TELLING_NAMES.search(head.replace(b"\0", b"")))
-
-
-def may_hold_rulings(path: Path) -> bool:
-    """For a file that was not understood. Notes, code and other programs' settings do not."""
-    kind = ending(path.name)
-    if kind in (".lock", ".bak") or (path.is_file() and not path.stat().st_size):
-        return False
-    is_data = bool(_OF_DATA.search(path.name))
-    if is_data and (re.search(rf"(?i){JUDGE_WORDS}|\.jsonl|\.ndjson", path.name) or not path.is_file()):
-        return True
-    if not path.is_file() or not (is_data or kind in (".txt", ".log", ".yaml", ".yml", "")):
-        return False
-    try:
-        head = next(iter(Stream(path)), b"").decode("utf-8", "replace")
-    except Unreadable:
-        return is_data
-    if not is_data:
-        return re.search(r"(?i)\b(verdict|ruling)[\"']?\s*[:=,]", head) is not None
-    # What cannot be looked into may hold anything.
-    return "\0" in head or bool(_OF_RULINGS.search(head) or (kind != ".json" and _REFUSING_CELL.search(head)))
 
 
 def _copies(sources: dict[Source, Recognised], settings: InputSettings) -> list[tuple[Source, str]]:

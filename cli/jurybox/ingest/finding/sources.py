@@ -1,5 +1,7 @@
 """From what the user named, paths, folders, URLs, standard input and records in memory, to files on this machine."""
 
+import csv
+import json
 import os
 import shutil
 import sys
@@ -10,13 +12,14 @@ from typing import Any
 
 from jurybox.errors import Fault, InputError
 from jurybox.ingest import limits
-from jurybox.ingest.containers import frames
+from jurybox.ingest.containers import typed
 from jurybox.ingest.faults import Unreadable
+from jurybox.ingest.fields.tables import frame_records, has_judge_columns
 from jurybox.ingest.finding import remote
-from jurybox.ingest.finding.recognition import ending
+from jurybox.ingest.finding.recognition import InMemory, ending
 from jurybox.settings.input import InputSettings
 
-_DATA_ENDINGS = frozenset(
+DATA_ENDINGS = frozenset(
     {".jsonl", ".ndjson", ".jsonlines", ".json", ".eval", ".csv", ".tsv", ".xlsx", ".parquet", ".txt", ".log", ""}
 )
 NOT_DATA, NOT_A_FILE, HIDDEN = "not a data file", "a broken link or a special file", "hidden"
@@ -25,6 +28,8 @@ _SITE_ENTRIES = frozenset({"versions.json", "v", "latest"})
 
 @dataclass(frozen=True)
 class Source:
+    """One input file."""
+
     path: Path
     shown: str
     """As the user typed it, for messages."""
@@ -32,6 +37,8 @@ class Source:
     """Its folders and its own name, however the path was spelt."""
     named: bool
     """The user named this very file, and not a folder that holds it."""
+    data: InMemory | None = field(default=None, compare=False)
+    """Data in memory, which is read in place of the file that was saved from it."""
 
 
 Given = str | Path | Source
@@ -39,6 +46,8 @@ Given = str | Path | Source
 
 @dataclass
 class Found:
+    """The files to consider, and what a search of folders left aside."""
+
     sources: list[Source] = field(default_factory=list)
     passed_over: list[tuple[str, str]] = field(default_factory=list)
     """What was not read, and why."""
@@ -49,34 +58,35 @@ def local_source(path: Path, named: bool) -> Source:
 
 
 def saved_source(data: Any, name: str, scratch: Path, settings: InputSettings) -> Source:
-    """A data frame or an iterable of dictionaries as a file, which has a digest and can go into a bundle."""
+    """A data frame or an iterable of dictionaries, with a copy as a file for its digest and for bundles."""
     try:
-        suffix, chunks = _as_text(data, settings)
-        path = scratch / f"{name}{suffix}"
-        with path.open("wb") as file:
-            file.writelines(chunks)
+        rows: InMemory | None = typed.frame_of(data)
+        if rows is None:
+            if isinstance(data, Mapping | bytes) or not isinstance(data, Iterable):
+                kinds = "a path, a URL, a data frame or a list of dictionaries"
+                raise TypeError(f"Give {kinds}, not {type(data).__name__}.")
+            rows = [record for _, record in typed.plain_records(data)]
+        path = _saved(rows, scratch / name, settings)
     except Unreadable as fault:
         raise InputError([Fault(name, fault.line, fault.field, fault.problem, fault.remedy)]) from None
-    return Source(path, name, (path.name,), True)
+    return Source(path, name, (path.name,), True, rows)
 
 
-def _as_text(data: Any, settings: InputSettings) -> tuple[str, Iterator[bytes]]:
-    if hasattr(data, "itertuples"):  # pandas
-        keys = [name for name in data.index.names if name is not None and name not in data.columns]
-        frame = data.reset_index(keys) if keys else data
-        rows = frame.astype(object).where(frame.notna(), None).itertuples(index=False, name=None)
-        return frames.as_text(list(map(str, frame.columns)), rows, settings)
-    if hasattr(data, "iter_rows"):  # Polars
-        return frames.as_text(list(data.columns), data.iter_rows(), settings)
-    if hasattr(data, "to_pylist") and hasattr(data, "column_names"):  # Arrow
-        return frames.as_text(data.column_names, (list(row.values()) for row in data.to_pylist()), settings)
-    if isinstance(data, Mapping | bytes) or not isinstance(data, Iterable):
-        raise TypeError(f"Give a path, a URL, a data frame or a list of dictionaries, not {type(data).__name__}.")
-    return ".jsonl", frames.json_lines(data)
+def _saved(data: InMemory, stem: Path, settings: InputSettings) -> Path:
+    table = data.table() if isinstance(data, typed.Frame) and has_judge_columns(data, settings) else None
+    path = stem.with_suffix(".csv" if table else ".jsonl")
+    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+        if table:
+            csv.writer(file).writerows(cells for _, cells in table)
+        else:
+            records = frame_records(data, settings) if isinstance(data, typed.Frame) else enumerate(data)
+            encode = json.JSONEncoder(separators=(",", ":")).encode
+            file.writelines(encode(record) + "\n" for _, record in records)
+    return path
 
 
 def find_sources(given: Sequence[Given], scratch: Path) -> Found:
-    """Downloads and pipes are copied into `scratch`, as they can be read only once."""
+    """The files behind what the user named. Downloads and pipes are copied into `scratch`, to be read again."""
     found, faults = Found(), []
     for number, source in enumerate(dict.fromkeys(given) if "-" in given else given):
         if isinstance(source, Source):
@@ -110,8 +120,7 @@ def find_sources(given: Sequence[Given], scratch: Path) -> Found:
 
 
 def _search(top: Path, found: Found) -> None:
-    visited: set[Path] = set()
-    for path, reason in _walk(top, visited):
+    for path, reason in _walk(top, set()):
         if reason is None:
             found.sources.append(local_source(path, named=False))
         else:
@@ -136,13 +145,7 @@ def _walk(folder: Path, visited: set[Path]) -> Iterator[tuple[Path, str | None]]
         elif not path.is_file():
             yield path, NOT_A_FILE
         else:
-            yield path, None if ending(path.name) in _DATA_ENDINGS else NOT_DATA
-
-
-def is_hidden_data(path: Path) -> bool:
-    """As `.verdicts.jsonl`, and unlike the files that macOS, Office and editors leave beside a visible one."""
-    is_dotted = path.name.startswith(".") and not path.name.startswith(("._", ".#"))
-    return is_dotted and ending(path.name) in _DATA_ENDINGS - {""} and path.is_file()
+            yield path, None if ending(path.name) in DATA_ENDINGS else NOT_DATA
 
 
 def _is_site(folder: Path) -> bool:

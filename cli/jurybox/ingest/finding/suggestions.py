@@ -13,14 +13,14 @@ from typing import Any
 import msgspec
 
 from jurybox.errors import JuryboxError
-from jurybox.ingest.containers import delimited, frames
+from jurybox.ingest.containers import column_names, delimited, typed
 from jurybox.ingest.containers.jsontext import parsed_document
-from jurybox.ingest.containers.judge_columns import MODEL_WORDS
 from jurybox.ingest.containers.streams import Stream, at_most
 from jurybox.ingest.faults import Unreadable
-from jurybox.ingest.fields.field_maps import check_placeholders
+from jurybox.ingest.fields.field_maps import check_settings
 from jurybox.ingest.fields.names import KNOWN_NAMES, folded, is_common_name
 from jurybox.ingest.fields.normalising import Normaliser, RecordFaults
+from jurybox.ingest.fields.tables import MODEL_WORDS, Header
 from jurybox.ingest.fields.values import Values, is_missing
 from jurybox.ingest.limits import MEGABYTE
 from jurybox.settings.input import InputSettings
@@ -92,9 +92,11 @@ def suggested_flags(path: Path, settings: InputSettings) -> str | None:
 def _first_records(path: Path, settings: InputSettings) -> tuple[list[Any], bool]:
     head = next(iter(Stream(path)), b"")
     if head.startswith(b"PAR1"):
-        head = b"".join(islice(frames.parquet_as_text(path, settings)[1], 1))
+        return [record for _, record in islice(typed.parquet_frame(path).records(), _SAMPLED)], False
     if not head.lstrip().startswith((b"{", b"[")):
-        return delimited.first_records(head)[:_SAMPLED], True
+        rows = [cells for line, _, sample in islice(delimited.dialects(head), 1) if line == 1 for _, cells in sample]
+        header = Header(1, column_names(rows[0] if rows else []))
+        return [header.record(cells) for cells in rows[1:] if len(cells) == len(header.names)][:_SAMPLED], True
     with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
         if len(lines := head.splitlines()[:-1][:_SAMPLED]) > 1:
             return [msgspec.json.decode(line, type=dict) for line in lines], False
@@ -103,7 +105,7 @@ def _first_records(path: Path, settings: InputSettings) -> tuple[list[Any], bool
 
 
 def _reads(records: list[Any], settings: InputSettings, tabular: bool) -> bool:
-    check_placeholders(settings)
+    check_settings(settings)
     normaliser = Normaliser(Values(settings, tabular=tabular), "unnamed")
     rows = [row for record in records for row in normaliser.rows(record)[:_SAMPLED]]
     return {normaliser.read(row)[0].kind for row in rows} == {"run"}

@@ -6,11 +6,10 @@ from typing import Any
 
 from msgspec import Struct
 
-from jurybox.ingest.containers import jsontext
+from jurybox.ingest.containers import Entries, jsontext
 from jurybox.ingest.faults import Unreadable, shown
 from jurybox.ingest.joining.sink import FileSink
-from jurybox.ingest.tools.comparisons import MAPPED_OTHERWISE, OTHER_SIDE, pair_id
-from jurybox.ingest.tools.tool import Entries, Tool, expect, within
+from jurybox.ingest.tools.tool import MAPPED_OTHERWISE, OTHER_SIDE, Tool, expect, pair_id, within
 
 NAME = "AlpacaEval"
 _TIES = (0, 1.5)

@@ -4,10 +4,21 @@ from typing import Any
 
 from msgspec import Struct
 
+from jurybox.ingest.containers import Entries
 from jurybox.ingest.faults import Unreadable
 from jurybox.ingest.joining.sink import FileSink
-from jurybox.ingest.tools.comparisons import MAPPED_OTHERWISE, OTHER_SIDE, length_shown, pair_id, side
-from jurybox.ingest.tools.tool import Entries, Tool, content_text, expect, leave_out_failed_calls, within
+from jurybox.ingest.tools.tool import (
+    MAPPED_OTHERWISE,
+    OTHER_SIDE,
+    Tool,
+    content_text,
+    expect,
+    leave_out_failed_calls,
+    length_shown,
+    pair_id,
+    side,
+    within,
+)
 from jurybox.replies.opinions import side_compared
 
 NAME = "Arena-Hard"

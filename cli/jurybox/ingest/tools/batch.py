@@ -9,9 +9,10 @@ from msgspec import Struct
 
 from jurybox.errors import JuryboxError
 from jurybox.formatting import counted
+from jurybox.ingest.containers import Entries
 from jurybox.ingest.faults import Unreadable, listed, shown
 from jurybox.ingest.joining.sink import FileSink
-from jurybox.ingest.tools.tool import Entries, Tool, expect, leave_out_failed_calls, within
+from jurybox.ingest.tools.tool import Tool, expect, leave_out_failed_calls, within
 from jurybox.replies.bodies import MISSHAPEN, Reply, read_body
 
 _OK = 200

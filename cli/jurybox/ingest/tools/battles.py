@@ -11,12 +11,13 @@ import msgspec
 import numpy as np
 
 from jurybox.formatting import counted
+from jurybox.ingest.containers import Entries
+from jurybox.ingest.containers.jsonl import Block
 from jurybox.ingest.faults import Unreadable
 from jurybox.ingest.fields.names import folded, is_common_name
-from jurybox.ingest.fields.shapes import Block, written_shape
+from jurybox.ingest.fields.shapes import written_shape
 from jurybox.ingest.joining.sink import FileSink
-from jurybox.ingest.tools.comparisons import MAPPED_OTHERWISE, OTHER_SIDE, pair_id
-from jurybox.ingest.tools.tool import Entries, Tool, content_text, within
+from jurybox.ingest.tools.tool import MAPPED_OTHERWISE, OTHER_SIDE, Tool, content_text, pair_id, within
 from jurybox.records.provenance import LeftOut
 
 _NEEDED = frozenset({"model_a", "model_b", "winner"})

@@ -7,12 +7,13 @@ from typing import Any
 from msgspec import Struct, field
 
 from jurybox.formatting import counted
+from jurybox.ingest.containers import Entries
 from jurybox.ingest.faults import Unreadable
-from jurybox.ingest.fields.schema import ALL_FIELDS
 from jurybox.ingest.joining.repeats import Question, digest, name_under, problem_ids, question
 from jurybox.ingest.joining.sink import FileSink, Records
 from jurybox.ingest.tools.scores import chosen_score
-from jurybox.ingest.tools.tool import Edition, Entries, Tool, expect, within
+from jurybox.ingest.tools.tool import Edition, Tool, expect, next_run, within
+from jurybox.records.fields import ALL_FIELDS
 
 NAME = "DeepEval"
 _CODED = frozenset({"Exact Match", "Pattern Match", "Json Correctness", "Tool Permission"})
@@ -113,18 +114,11 @@ def _add_cases(cases: list[tuple[str, _Case]], hyperparameters: dict[str, Any], 
     model = next(named, None) or file.normaliser.unnamed_subject() or NAME
     subject = name_under({"hyperparameters": hyperparameters}, model, NAME, file)
     problems = problem_ids((case.asked for _, case in cases), NAME, file)
-    next_index: Counter[tuple[str, str]] = file.shared.setdefault((NAME, "runs"), Counter())
     for what, case in cases:
         with file.entry(0, what) as records:
-            problem_id = problems[case.asked]
-            keys = {"problem_id": problem_id, "subject": subject, "run_index": next_index[problem_id, subject]}
-            next_index[problem_id, subject] += 1
-            records.append(
-                (
-                    "problem",
-                    {"problem_id": problem_id, "prompt": case.prompt, "reference": case.expected_output or None},
-                )
-            )
+            keys = next_run(problems[case.asked], subject, NAME, file)
+            problem = {"prompt": case.prompt, "reference": case.expected_output or None}
+            records.append(("problem", {"problem_id": keys["problem_id"]} | problem))
             records += [(kind, keys | fields) for kind, fields in _records(case, deciding, len(offered) == 2, file)]
     file.note("A run passed if DeepEval says so. Its metrics are judges, and only coded ones give a gold label.")
     if errors := sum(bool(metric.error) for metric in metrics):

@@ -4,11 +4,12 @@ from typing import Any
 
 from msgspec import Struct
 
+from jurybox.ingest.containers import Entries
 from jurybox.ingest.faults import Unreadable, shown
 from jurybox.ingest.joining.sink import FileSink
 from jurybox.ingest.tools.humaneval import edition, python_problem
 from jurybox.ingest.tools.scores import chosen_score
-from jurybox.ingest.tools.tool import Entries, Tool, expect
+from jurybox.ingest.tools.tool import Tool, expect
 
 NAME = "EvalPlus"
 _PASSED = ("pass", "success")

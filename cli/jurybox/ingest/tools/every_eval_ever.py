@@ -1,14 +1,14 @@
 """Every Eval Ever: a row for each sample and metric, and an aggregate file that tells the setup and the judges."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from msgspec import Struct, field
 
+from jurybox.ingest.containers import Entries
 from jurybox.ingest.faults import shown
-from jurybox.ingest.fields.schema import ALL_FIELDS
 from jurybox.ingest.joining.repeats import Question, name_under, problem_ids, question
 from jurybox.ingest.joining.sink import FileSink, Records
 from jurybox.ingest.tools.scores import (
@@ -19,7 +19,8 @@ from jurybox.ingest.tools.scores import (
     sounds_like_a_judge,
     sounds_yes_or_no,
 )
-from jurybox.ingest.tools.tool import Entries, Tool, expect, within
+from jurybox.ingest.tools.tool import Tool, expect, next_run, within
+from jurybox.records.fields import ALL_FIELDS
 from jurybox.replies.bodies import is_cut_off
 
 NAME = "Every Eval Ever"
@@ -203,14 +204,13 @@ def _add_runs(evaluated: _Evaluated, runs: list[dict[str, _Graded]], setup: dict
     subject = name_under(setup, evaluated.model, task, file)
     firsts = [next(iter(run.values())) for run in runs]
     problems = problem_ids((first.asked for first in firsts), task, file)
-    next_index: Counter[str] = file.shared.setdefault((NAME, "runs", subject), Counter())
-    if any(next_index[problem] for problem in problems.values()):
+    earlier = file.shared.get((NAME, "runs"), {})
+    if any((problem, subject) in earlier for problem in problems.values()):
         file.note("Another evaluation has the same model and questions, so these count as further repeats.", warn=True)
     for first, held in zip(firsts, values, strict=True):
         with file.entry(first.line) as records:
             problem_id = problems[first.asked]
-            keys = {"problem_id": problem_id, "subject": subject, "run_index": next_index[problem_id]}
-            next_index[problem_id] += 1
+            keys = next_run(problem_id, subject, NAME, file)
             records.append(("problem", {"problem_id": problem_id, "slice": task} | first.problem))
             graded = _records(first.run, held, grading, judged, fractional, file)
             records += [(kind, keys | fields) for kind, fields in graded]

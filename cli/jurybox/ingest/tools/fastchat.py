@@ -4,9 +4,18 @@ from typing import Any
 
 from msgspec import Struct
 
+from jurybox.ingest.containers import Entries
 from jurybox.ingest.joining.sink import FileSink
-from jurybox.ingest.tools.comparisons import MAPPED_OTHERWISE, OTHER_SIDE, length_shown, pair_id, side
-from jurybox.ingest.tools.tool import Entries, Tool, expect, leave_out_failed_calls
+from jurybox.ingest.tools.tool import (
+    MAPPED_OTHERWISE,
+    OTHER_SIDE,
+    Tool,
+    expect,
+    leave_out_failed_calls,
+    length_shown,
+    pair_id,
+    side,
+)
 
 NAME = "FastChat"
 _FAILED_CALL = "$ERROR$"

@@ -1,10 +1,14 @@
-"""Samples in the format of the HumanEval and EvalPlus harnesses, and HumanEval's results for them."""
+"""HumanEval and MBPP: their problem files, also in EvalPlus's editions, and the harnesses' samples and results."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
+from msgspec import Struct, field
+
+from jurybox.ingest.containers import Entries
 from jurybox.ingest.joining.sink import FileSink
-from jurybox.ingest.tools.tool import Edition, Entries, Tool
+from jurybox.ingest.tools.tool import Edition, Tool, expect
 
 _SAMPLE_KEYS = frozenset({"task_id", "completion", "solution", "completion_id", "_identifier"})
 
@@ -15,13 +19,13 @@ def edition(rank: str) -> Callable[[dict[str, Any]], Edition]:
 
 
 def python_problem(task_id: Any) -> dict[str, Any]:
-    """Says that the answers are code, until a file of problems says more."""
+    """A problem record that says only that the answers are code. A file of problems overrules it."""
     return {"problem_id": task_id, "prompt": "", "language": "python"}
 
 
 def _is_results(first: dict[str, Any]) -> bool:
-    told = str(first.get("result")).startswith(("passed", "failed", "timed out"))
-    return told and {"task_id", "completion", "passed"} <= first.keys()
+    is_outcome = str(first.get("result")).startswith(("passed", "failed", "timed out"))
+    return is_outcome and {"task_id", "completion", "passed"} <= first.keys()
 
 
 def _is_samples(first: dict[str, Any]) -> bool:
@@ -43,5 +47,67 @@ def _read(entries: Entries, file: FileSink) -> None:
         file.add(sample, line)
 
 
+class _HumanEval(Struct):
+    task_id: str | int
+    prompt: str
+    entry_point: str
+    test: str | None = None
+    assertion: str = ""
+
+
+class _Mbpp(Struct):
+    task_id: str | int
+    test_list: list[str]
+    text: str | None = None
+    prompt: str | None = None
+    code: str = ""
+    test_imports: list[str] = field(default_factory=list)
+    test_setup_code: str | None = None
+
+
+def _read_humaneval(entries: Entries, file: FileSink) -> None:
+    for line, written in entries:
+        with file.entry(line, carried=False) as records:
+            task = expect(written, _HumanEval, "HumanEval")
+            tests = task.assertion if task.test is None else f"{task.test.rstrip()}\n\ncheck({task.entry_point})"
+            problem = {"problem_id": task.task_id, "prompt": task.prompt, "entry_point": task.entry_point}
+            records.append(("problem", problem | {"language": "python", "tests": [tests.strip()]}))
+            if "plus_input" in written:
+                file.note("Only the original tests are read: the plus inputs come without expected values.", warn=True)
+
+
+def _read_mbpp(entries: Entries, file: FileSink) -> None:
+    for line, written in entries:
+        with file.entry(line, carried=False) as records:
+            task = expect(written, _Mbpp, "MBPP")
+            # The set-up code may use classes that the answer defines, so it belongs to the tests.
+            setup = f"{task.test_setup_code.strip()}\n" if task.test_setup_code else ""
+            problem = {
+                "problem_id": task.task_id,
+                "prompt": task.prompt if task.text is None else task.text,
+                "language": "python",
+                "setup": "\n".join(task.test_imports) or None,
+                "entry_point": _entry_point(task),
+                "tests": [setup + test for test in task.test_list],
+            }
+            records.append(("problem", problem))
+
+
+def _entry_point(task: _Mbpp) -> str | None:
+    """The first function of the reference solution that the tests call."""
+    defined = set(re.findall(r"^def +(\w+)", task.code, re.MULTILINE))
+    called: list[str] = re.findall(r"\b(\w+) *\(", "\n".join(task.test_list))
+    return next((name for name in called if name in defined), None)
+
+
+def _is_humaneval(first: dict[str, Any]) -> bool:
+    is_problem = {"task_id", "prompt", "entry_point"} <= first.keys() and "completion" not in first
+    return is_problem and ("test" in first or "assertion" in first)
+
+
+HUMANEVAL = Tool("HumanEval problems", _is_humaneval, _read_humaneval)
+MBPP = Tool(
+    "MBPP problems", lambda first: {"task_id", "test_list"} <= first.keys() and "completion" not in first, _read_mbpp
+)
 RESULTS = Tool("HumanEval results", _is_results, _read, edition("1"))
 SAMPLES = Tool("HumanEval samples", _is_samples, _read, edition("0"))

@@ -2,23 +2,28 @@
 
 import re
 import zipfile
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from msgspec import Struct, field
 
 from jurybox.formatting import counted
-from jurybox.ingest.containers import jsontext
-from jurybox.ingest.containers.streams import read_member
+from jurybox.ingest.containers import Entries, jsontext
+from jurybox.ingest.containers.streams import open_zip, read_member
 from jurybox.ingest.faults import Unreadable, listed, shown
-from jurybox.ingest.joining.repeats import name_under, problem_ids
+from jurybox.ingest.joining.repeats import Question, digest, name_under, problem_ids, question
 from jurybox.ingest.joining.sink import FileSink, Records
-from jurybox.ingest.tools.inspect_samples import NAME, Sample, Score, read_sample
 from jurybox.ingest.tools.scores import Grading, choose_grading, is_between, number, outcome
-from jurybox.ingest.tools.tool import Edition, Entries, Tool, expect
+from jurybox.ingest.tools.tool import Edition, Tool, content_text, expect
+from jurybox.replies.bodies import is_cut_off
 
+NAME = "Inspect AI"
+_NO_RULING = ("grader_failed", "scoring_failed", "excluded")
+_NO_GRADE = "Grade not found in model output"
+_MEDIA = ("image", "audio", "video", "document")
 _HEADERS = ("header.json", "_journal/start.json")
 _GRADES = {"C": True, "P": 0.5, "I": False, "N": False}
 """Correct, partial, incorrect and no answer, as Inspect counts them."""
@@ -60,6 +65,93 @@ class _Header(Struct):
     results: _Results | None = None
 
 
+class _Call(Struct):
+    function: str
+    arguments: Any = None
+
+
+class _Message(Struct):
+    role: str = ""
+    content: Any = None
+    tool_calls: list[_Call] | None = None
+
+
+class _Choice(Struct):
+    message: _Message
+    stop_reason: Any = None
+
+
+class _Output(Struct):
+    choices: list[_Choice] = field(default_factory=list)
+    completion: str = ""
+
+
+class _WrittenScore(Struct):
+    value: Any = None
+    explanation: str | None = None
+    reason: Any = None
+    metadata: dict[str, Any] | None = None
+    history: list[dict[str, Any]] = field(default_factory=list)
+
+
+class _Event(Struct):
+    event: Any = None
+    type: Any = None
+    action: Any = None
+    name: Any = None
+    id: Any = None
+    model: Any = None
+
+
+class _Usage(Struct):
+    total_cost: float | None = None
+
+
+class _WrittenSample(Struct):
+    id: int | str
+    epoch: int
+    input: str | list[_Message] = ""
+    target: Any = None
+    choices: Any = None
+    files: Any = None
+    messages: list[_Message] = field(default_factory=list)
+    output: _Output = field(default_factory=_Output)
+    scores: dict[str, _WrittenScore] | None = None
+    error: dict[str, Any] | None = None
+    invalidation: dict[str, Any] | None = None
+    events: list[_Event] = field(default_factory=list)
+    model_usage: dict[str, _Usage] | None = None
+    attachments: dict[str, str] = field(default_factory=dict)
+    total_time: float | None = None
+
+
+@dataclass(frozen=True)
+class _Score:
+    value: Any
+    """None where the scorer failed."""
+    as_scored: Any
+    """The value before anybody edited it."""
+    explanation: str | None
+    votes: list[Any] | None
+    holds_grading: bool
+    """It keeps the exchange with a model grader."""
+
+
+@dataclass(frozen=True)
+class _Sample:
+    id: str
+    epoch: int
+    question: Question
+    problem: dict[str, Any]
+    run: dict[str, Any]
+    is_invalidated: bool
+    scores: dict[str, _Score]
+    costs: dict[str, float | None]
+    """For every model that was called."""
+    called_by: dict[str, list[str]] | None
+    """The models that each scorer called, or None if the log kept no events."""
+
+
 @dataclass(frozen=True)
 class _Scorer:
     options: dict[str, Any]
@@ -88,10 +180,11 @@ def packed_header(archive: zipfile.ZipFile) -> Any:
     return next((jsontext.parse(read_member(archive, name)) for name in _HEADERS if name in names), None)
 
 
-def packed_entries(archive: zipfile.ZipFile) -> Entries:
+def packed_entries(path: Path) -> Entries:
     """A `.eval` file in the shape of a `.json` log, whose samples are unpacked one at a time."""
-    names = sorted({name for name in archive.namelist() if name.startswith("samples/") and name.endswith(".json")})
-    yield 0, packed_header(archive) | {"samples": _Packed(archive, names)}
+    with open_zip(path) as archive:
+        names = sorted({name for name in archive.namelist() if name.startswith("samples/") and name.endswith(".json")})
+        yield 0, packed_header(archive) | {"samples": _Packed(archive, names)}
 
 
 @dataclass(frozen=True)
@@ -125,17 +218,102 @@ def _read(entries: Entries, file: FileSink) -> None:
         _add_samples(header, _samples(samples, file), file)
 
 
-def _samples(samples: Iterable[Any], file: FileSink) -> list[tuple[str, Sample]]:
+def _samples(samples: Iterable[Any], file: FileSink) -> list[tuple[str, _Sample]]:
     found = []
     for place, written in enumerate(samples, 1):
         known = isinstance(written, dict) and "id" in written
         what = f"sample {shown(written['id'])}, epoch {shown(written.get('epoch'))}" if known else f"sample {place}"
         with file.entry(0, what):
-            found.append((what, read_sample(written)))
+            found.append((what, _sample(written)))
     return found
 
 
-def _add_samples(header: _Header, placed: list[tuple[str, Sample]], file: FileSink) -> None:
+def _sample(written: Any) -> _Sample:
+    sample = expect(written, _WrittenSample, NAME)
+    contents = [sample.input] if isinstance(sample.input, str) else [message.content for message in sample.input]
+    prompt = "\n\n".join(_text(content, sample) for content in contents)
+    run = _run(sample)
+    return _Sample(
+        id=str(sample.id),
+        epoch=sample.epoch,
+        question=question([prompt, _media(contents, sample), sample.target or None, sample.choices, sample.files]),
+        problem={"prompt": prompt, "reference": sample.target or None},
+        run=run,
+        is_invalidated=sample.invalidation is not None,
+        scores={} if "error" in run else {name: _score(score) for name, score in (sample.scores or {}).items()},
+        costs={model: usage.total_cost for model, usage in (sample.model_usage or {}).items()},
+        called_by=_called_by(sample.events) if sample.events else None,
+    )
+
+
+def _run(sample: _WrittenSample) -> dict[str, Any]:
+    if sample.invalidation is not None:
+        return {"error": f"the sample was invalidated: {sample.invalidation.get('reason') or 'no reason is given'}"}
+    if sample.error is not None and not sample.scores:
+        return {"error": str(sample.error.get("message") or "the sample failed")}
+    choice = next(iter(sample.output.choices), None)
+    calls = [
+        {"name": call.function, "arguments": call.arguments}
+        for message in sample.messages
+        for call in message.tool_calls or ()
+    ]
+    return {
+        "raw_output": _text(choice.message.content if choice else sample.output.completion, sample),
+        "tool_calls": calls or None,
+        "elapsed_ms": None if sample.total_time is None else 1000 * sample.total_time,
+        "truncated": (choice and is_cut_off(choice.stop_reason)) or None,
+    }
+
+
+def _score(score: _WrittenScore) -> _Score:
+    metadata = score.metadata or {}
+    votes = metadata["panel"].get("votes") if isinstance(metadata.get("panel"), dict) else None
+    votes = votes if isinstance(votes, list) else None
+    # Older versions give "I" where the grader's reply held no grade.
+    has_failed = votes is None and (score.reason in _NO_RULING or (score.explanation or "").startswith(_NO_GRADE))
+    as_scored = score.history[0].get("value") if score.history else score.value
+    return _Score(
+        value=None if has_failed and not score.history else score.value,
+        as_scored=None if has_failed else as_scored,
+        explanation=score.explanation,
+        votes=votes,
+        holds_grading="grading" in metadata,
+    )
+
+
+def _called_by(events: list[_Event]) -> dict[str, list[str]]:
+    """Scorers run one after another, each in a span, or in older logs in a step."""
+    called = defaultdict(list)
+    scorer: _Event | None = None
+    for event in events:
+        if scorer is None:
+            scorer = (
+                event if event.type == "scorer" and (event.event == "span_begin" or event.action == "begin") else None
+            )
+        elif event.event == "model":
+            called[str(scorer.name).rpartition("/")[2]].append(str(event.model))
+        elif (event.event == "span_end" and event.id == scorer.id) or (event.type, event.action) == ("scorer", "end"):
+            scorer = None
+    return dict(called)
+
+
+def _attached(text: str, sample: _WrittenSample) -> str:
+    """Long texts are stored once, among the sample's attachments."""
+    return (
+        sample.attachments.get(text.removeprefix("attachment://"), text) if text.startswith("attachment://") else text
+    )
+
+
+def _text(content: Any, sample: _WrittenSample) -> str:
+    return "\n".join(_attached(part, sample) for part in content_text(content).split("\n"))
+
+
+def _media(contents: list[Any], sample: _WrittenSample) -> list[str]:
+    parts = (part for content in contents if isinstance(content, list) for part in content if isinstance(part, dict))
+    return [digest(_attached(str(part[kind]), sample)) for part in parts for kind in _MEDIA if kind in part]
+
+
+def _add_samples(header: _Header, placed: list[tuple[str, _Sample]], file: FileSink) -> None:
     task, samples = header.eval.task, [sample for _, sample in placed]
     scoring = _scoring(header, samples, file)
     subject = _subject(header, scoring, file)
@@ -191,7 +369,7 @@ def _without_copies(plan: Any) -> Any:
     }
 
 
-def _scoring(header: _Header, samples: list[Sample], file: FileSink) -> _Scoring | None:
+def _scoring(header: _Header, samples: list[_Sample], file: FileSink) -> _Scoring | None:
     scored = [sample for sample in samples if sample.scores]
     values = [_values(sample, file) for sample in scored]
     if not values:
@@ -210,7 +388,7 @@ def _scoring(header: _Header, samples: list[Sample], file: FileSink) -> _Scoring
     return _Scoring(grading, owners[grading.deciding], scorers, _judges(scorers, header.eval.task, file), fractional)
 
 
-def _scorers(header: _Header, names: list[str], samples: list[Sample], file: FileSink) -> dict[str, _Scorer]:
+def _scorers(header: _Header, names: list[str], samples: list[_Sample], file: FileSink) -> dict[str, _Scorer]:
     summarised = {summary.name: summary.params for summary in (header.results or _Results()).scores}
     options = _listed_options(header.eval) | {name: params for name, params in summarised.items() if params}
     roles, scorers = header.eval.model_roles or {}, {}
@@ -231,7 +409,7 @@ def _scorers(header: _Header, names: list[str], samples: list[Sample], file: Fil
     return scorers | _suspects(header.eval, scorers, samples, file)
 
 
-def _suspects(spec: _Spec, scorers: dict[str, _Scorer], samples: list[Sample], file: FileSink) -> dict[str, _Scorer]:
+def _suspects(spec: _Spec, scorers: dict[str, _Scorer], samples: list[_Sample], file: FileSink) -> dict[str, _Scorer]:
     """Without events, only the usage shows that a model was called. Any scorer but Inspect's own may have done it."""
     used = {model for sample in samples if sample.called_by is None for model in sample.costs}
     strangers = sorted(used - {spec.model} - {model for scorer in scorers.values() for model in scorer.models})
@@ -284,7 +462,7 @@ def _judges(scorers: dict[str, _Scorer], task: str, file: FileSink) -> dict[str,
     return judges
 
 
-def _values(sample: Sample, file: FileSink) -> dict[str, tuple[str, Any]]:
+def _values(sample: _Sample, file: FileSink) -> dict[str, tuple[str, Any]]:
     """Each score by name, with its scorer. A scorer of several values has a name for each, such as `scorer.key`."""
     values = {}
     for name, score in sample.scores.items():
@@ -301,7 +479,7 @@ def _grade(value: Any, file: FileSink) -> Any:
     return _GRADES.get(value, value) if isinstance(value, str) else value
 
 
-def _scored(sample: Sample, keys: dict[str, Any], run: dict[str, Any], scoring: _Scoring, file: FileSink) -> Records:
+def _scored(sample: _Sample, keys: dict[str, Any], run: dict[str, Any], scoring: _Scoring, file: FileSink) -> Records:
     grades = scoring.grading.of({key: value for key, (_, value) in _values(sample, file).items()}, file)
     records: Records = [("run", run | grades)]
     for name, score in sample.scores.items():
@@ -312,7 +490,7 @@ def _scored(sample: Sample, keys: dict[str, Any], run: dict[str, Any], scoring: 
     return records
 
 
-def _verdicts(scorer: str, score: Score, scoring: _Scoring, file: FileSink) -> Iterator[dict[str, Any]]:
+def _verdicts(scorer: str, score: _Score, scoring: _Scoring, file: FileSink) -> Iterator[dict[str, Any]]:
     def ruling(written: Any) -> dict[str, Any]:
         value = _grade(written, file)
         is_number = not isinstance(value, bool) and number(value, file) is not None

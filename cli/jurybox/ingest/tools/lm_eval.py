@@ -9,11 +9,12 @@ from typing import Any
 from msgspec import Struct
 
 from jurybox.formatting import counted
+from jurybox.ingest.containers import Entries
 from jurybox.ingest.faults import Unreadable, shown
 from jurybox.ingest.joining.repeats import Question, name_under, problem_ids, question
-from jurybox.ingest.joining.sink import FileSink, Records
+from jurybox.ingest.joining.sink import FileSink
 from jurybox.ingest.tools.scores import Grading, choose_grading, sounds_like_a_judge
-from jurybox.ingest.tools.tool import Entries, Tool, expect, stem, within
+from jurybox.ingest.tools.tool import Tool, expect, next_run, stem, within
 
 NAME = "lm-evaluation-harness"
 _SAMPLES_NAME = re.compile(r"(?P<folder>(?:.*/)?)samples_(?P<task>.+)_(?P<date>\d{4}-\d\d-\d\dT[\d.-]+\d)\.jsonl.*")
@@ -84,19 +85,12 @@ def _read_samples(entries: Entries, file: FileSink) -> None:
             run = {"problem_id": problem_id, "subject": subject} | grades
             records += [("run", run | {"raw_output": reply}) for reply in replies]
             if grading and grades and sounds_like_a_judge(grading.deciding.partition(",")[0]):
-                records += _no_gold(run, file)
+                # A model's grade is no gold label. To say so, the run needs its index.
+                records.append(("label", next_run(problem_id, subject, NAME, file) | {"label": None}))
     file.note(f"Task {shown(task)} by {shown(subject)}.")
     if unscored := sum(len(document.replies or ()) > 1 for document in documents):
         why = "the harness scores a document's repeats together, so these runs neither pass nor fail"
         file.note(f"{counted(unscored, 'document')} with repeats: {why}.", warn=True)
-
-
-def _no_gold(run: dict[str, Any], file: FileSink) -> Records:
-    """A model's grade is no label. To say so, the run needs its index."""
-    seen: Counter[tuple[str, str]] = file.shared.setdefault((NAME, "judged"), Counter())
-    cell = run["problem_id"], run["subject"]
-    seen[cell] += 1
-    return [("label", {"problem_id": cell[0], "subject": cell[1], "run_index": seen[cell] - 1, "label": None})]
 
 
 def _documents(entries: Entries, task: str, results: Any, file: FileSink) -> list[_Document]:

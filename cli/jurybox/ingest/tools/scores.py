@@ -15,7 +15,7 @@ _BY_A_MODEL = re.compile(r"(?<![a-z])(llm|gpt\w*|judged?|grader|model_graded)(?!
 
 
 @dataclass
-class _Wish:
+class _ScorerOption:
     """What became of --scorer, which need fit only some of the logs."""
 
     is_met: bool = False
@@ -24,7 +24,10 @@ class _Wish:
 
 @dataclass(frozen=True)
 class Grading:
+    """How the runs of one log are graded."""
+
     deciding: str
+    """The name of the score that grades them."""
     is_yes_or_no: bool
     scored_by: str | None
     """The score that is kept as a number."""
@@ -41,21 +44,24 @@ class Grading:
 
 
 def sounds_like_a_judge(name: str) -> bool:
-    """For logs that tell no more of a score than its name."""
+    """Whether a score's name says that a model gave it, for logs that tell no more."""
     return _BY_A_MODEL.search(name) is not None
 
 
 def sounds_yes_or_no(name: str) -> bool:
+    """Whether a score's name says that it is pass or fail, as `exact_match` does."""
     return _YES_OR_NO.search(name.partition(",")[0]) is not None
 
 
 def number(value: Any, file: FileSink) -> float | None:
+    """The value as a number, or None if it is none."""
     with contextlib.suppress(Unreadable):
         return file.normaliser.values.number(value)
     return None
 
 
 def outcome(value: Any, file: FileSink, score: str) -> bool | None:
+    """The value as pass, fail or None. A fault names the `score` that it belongs to."""
     try:
         return file.normaliser.values.ruling(value)
     except Unreadable as fault:
@@ -72,29 +78,30 @@ def is_between(value: Any, file: FileSink) -> bool:
 
 
 def chosen_score(wanted: str | None, offered: Collection[str], usual: str, file: FileSink) -> str:
+    """The score that --scorer names, if this log offers it, and otherwise the `usual` one."""
     if wanted is None:
         return usual
-    wish: _Wish = file.shared.setdefault(("scorer",), _Wish())
+    option: _ScorerOption = file.shared.setdefault(("scorer",), _ScorerOption())
     if wanted in offered:
-        wish.is_met = True
+        option.is_met = True
         return wanted
     problem = f"no score is called {shown(wanted)}"
-    wish.lacking.append(Fault(file.shown, None, None, problem, f"Give --scorer one of: {listed(offered)}."))
+    option.lacking.append(Fault(file.shown, None, None, problem, f"Give --scorer one of: {listed(offered)}."))
     file.note(f"Here {problem}, so {shown(usual)} grades the runs.", warn=True)
     return usual
 
 
 def refuse_unknown_scorer(sink: RecordSink) -> None:
     """Once all is read: a --scorer that no log has is a mistake."""
-    wish: _Wish = sink.shared.get(("scorer",), _Wish())
-    for fault in () if wish.is_met else wish.lacking:
+    option: _ScorerOption = sink.shared.get(("scorer",), _ScorerOption())
+    for fault in () if option.is_met else option.lacking:
         sink.fault(fault)
 
 
 def choose_grading(
     offered: Mapping[str, Sequence[Any]], by_models: Collection[str], task: str, file: FileSink, wanted: str | None
 ) -> Grading:
-    """`offered` holds all the values of each score, the tool's first score first.
+    """How to grade a log's runs. `offered` holds all the values of each score, the tool's first score first.
 
     A score is yes or no for a whole log or not at all: a pass rate over only the runs that scored 0 or 1 would mislead.
     """
@@ -128,7 +135,7 @@ def _are_shares(values: Sequence[Any], file: FileSink) -> bool:
 
 
 def is_kept(name: str, values: Sequence[Any], task: str, file: FileSink, *, usually_whole: bool) -> bool:
-    """A score such as F1 is kept even where it happens to be all 0 or 1, so that logs can be compared."""
+    """Whether a score is kept as a number. One such as F1 is, even if it is all 0 or 1, so that logs compare."""
     earlier: set[bool] = file.shared.setdefault(("scores kept", task, name), set())
     are_numbers = any(type(value) in (int, float) and number(value, file) is not None for value in values)
     keeps = True in earlier or _holds_fractions(values, file) or (are_numbers and not usually_whole)

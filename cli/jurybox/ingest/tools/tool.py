@@ -1,21 +1,24 @@
 """What a reader of another tool's logs offers, and what such readers share."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import msgspec
 
 from jurybox.formatting import counted
+from jurybox.ingest.containers import Entries
 from jurybox.ingest.faults import Unreadable
 from jurybox.ingest.joining.sink import FileSink
 from jurybox.records.provenance import LeftOut
 
-Entries = Iterator[tuple[int, Any]]
-"""A file's top-level JSON values, each with its line."""
 Parsed = TypeVar("Parsed")
 _FAILURES_LISTED = 100
+MAPPED_OTHERWISE = frozenset({"raw_output", "verdict", "passed", "score", "label", "prefers", "rating"})
+"""A field map that finds one of these knows better what a file of comparisons is wanted for."""
+OTHER_SIDE = {"a": "b", "b": "a"}
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,8 @@ class Edition:
 
 @dataclass(frozen=True)
 class Tool:
+    """The reader of one sort of file that another tool writes."""
+
     name: str
     matches: Callable[[dict[str, Any]], bool]
     """Whether a file's first entry is this tool's."""
@@ -43,6 +48,7 @@ class Tool:
 
 
 def expect(value: Any, shape: type[Parsed], tool: str) -> Parsed:
+    """The value as `shape`, or a fault that says where it differs."""
     try:
         return msgspec.convert(value, shape)
     except (msgspec.ValidationError, UnicodeError, OverflowError) as error:
@@ -51,14 +57,21 @@ def expect(value: Any, shape: type[Parsed], tool: str) -> Parsed:
         raise Unreadable(f"not as {tool} writes it: {detail}", remedy, where.strip(".`") or None) from None
 
 
+def next_run(problem_id: str, subject: str, tool: str, file: FileSink) -> dict[str, Any]:
+    """The keys of one more run of a problem, numbered on from those in the tool's earlier logs."""
+    runs: Counter[tuple[str, str]] = file.shared.setdefault((tool, "runs"), Counter())
+    runs[problem_id, subject] += 1
+    return {"problem_id": problem_id, "subject": subject, "run_index": runs[problem_id, subject] - 1}
+
+
 def leave_out_failed_calls(lines: list[int], file: FileSink) -> None:
-    """A judge's call that failed is no ruling, and a null would count against the judge."""
+    """Count the judges' calls on these lines as left out. A null ruling would count against the judge."""
     if lines:
         reason = "The calls failed or expired, so they hold no ruling."
         examples = tuple(f"{file.name}:{line}" for line in lines[:_FAILURES_LISTED])
         what = f"judge calls in {file.name}"
         file.left_out.append(LeftOut(section="input", what=what, count=len(lines), reason=reason, examples=examples))
-        file.miss_rulings(
+        file.note(
             f"Left out {counted(len(lines), 'judge call')} that failed or expired, first {examples[0]}.", warn=True
         )
 
@@ -81,3 +94,29 @@ def within(value: Any, *keys: str) -> Any:
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value
+
+
+def pair_id(problem: object, turn: object, subject_a: str, subject_b: str) -> str:
+    """A pair's item id. It is the same in every tool's logs, so that people's votes meet a judge's."""
+    return f"{problem}|{turn}|{subject_a}|{subject_b}"
+
+
+def side(winner: Any, words: Mapping[str, str | None], field: str, file: FileSink) -> str | None:
+    """a, b, tie or None, from a winner in the tool's own `words`, or the usual ones."""
+    if isinstance(winner, str) and winner in words:
+        return words[winner]
+    try:
+        return file.normaliser.values.side(winner)
+    except Unreadable as fault:
+        fault.field = field
+        raise
+
+
+def length_shown(prompt: str, name: str) -> int | None:
+    """The characters of the answer that a prompt in FastChat's style gives under a name, such as "Assistant A"."""
+    if end := re.search(rf"\n(?:\[|<\|)The End of {name}'s (Answer|Conversation)", prompt):
+        is_answer = end[1] == "Answer"
+        opening = rf"The Start of {name}'s Answer(?:\]|\|>)\n" if is_answer else rf"\n### {name}:\n"
+        if starts := [start.end() for start in re.finditer(opening, prompt[: end.start()])]:
+            return len(prompt[starts[-1] : end.start()].strip())
+    return None
