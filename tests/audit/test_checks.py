@@ -69,6 +69,7 @@ def test_a_sound_verifier_is_clear_on_all_eleven():
     assert {check: rows[check].value for check in CHECKS} == dict.fromkeys(CHECKS, 0)
 
 
+@pytest.mark.slow
 def test_at_most_one_in_twenty_sound_verifiers_gets_any_flag():
     studies = (audited(study(None, seed, items=60))[1] for seed in range(200))
     assert sum(any(rows[check].value == 1 for check in CHECKS) for rows in studies) <= 10

@@ -122,6 +122,7 @@ def test_a_blind_spot_fails_the_test_of_fit_and_the_spike_matches_scipy():
         )
 
 
+@pytest.mark.slow
 def test_no_spike_is_claimed_for_a_plain_beta():
     rng = np.random.default_rng(7)
     spikes = [beta_binomial.spike_share(simulate(rng, 0.3, 0.3, np.full(300, 5)), 5, np.arange(300)) for _ in range(60)]

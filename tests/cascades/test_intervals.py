@@ -17,6 +17,7 @@ def wrong_items(accepts, calls, units=None, **options):
     )
 
 
+@pytest.mark.slow
 def test_coverage_in_a_quick_part_of_the_study():
     chosen = [scenario for scenario in cascade.scenarios() if scenario.units == 100 and scenario.name in QUICK]
     assert len(chosen) == len(QUICK)

@@ -116,6 +116,7 @@ def test_reference_genrm_shows_its_misfit(shared):
     assert "The Beta model does not fit genrm-grader" in text and "q24-s28" in text
 
 
+@pytest.mark.slow
 def test_the_methodology_holds_the_current_backtest_and_every_metric(shared):
     text = (ROOT / "content/methodology/cascades.md").read_text(encoding="utf-8")
     assert backtest.table([shared / "data/realmistake-repeats", shared / "data/genrm-gsm8k"]) in text
@@ -274,6 +275,7 @@ def test_boundary_data_gives_a_width_or_a_reason(edge, p0):
         assert not re.search(r"\b(nan|None|inf)\b", page_text(report))
 
 
+@pytest.mark.slow
 def test_every_chart_is_valid_and_draws_and_names_stay_text():
     name = "</script><img onerror=x> a.b"
     report = report_of(records(simulated(1, 1, 2, 80), simulated(2, 5, 1, 80), judge=name))

@@ -39,11 +39,13 @@ def test_bad_usage_exits_2(arguments):
     assert jurybox("plan", *arguments).exit_code == 2
 
 
+@pytest.mark.slow
 def test_gpt_4_alone_beats_llmbars_vote(shared):
     headlines = [finding["headline"] for finding in planned(shared / "data/llmbar")["findings"]]
     assert "GPT-4 alone beats the six-judge vote (prompt Vanilla)." in headlines
 
 
+@pytest.mark.slow
 def test_99_percent_is_out_of_reach_on_realmistake(shared):
     findings = planned(shared / "data/realmistake-repeats")["findings"]
     said = [finding["headline"] for finding in findings if finding["metric"] == "plan.reliability"]
@@ -80,6 +82,7 @@ def test_a_judge_with_few_verdicts_is_passed_over_and_named(tmp_path):
     assert [entry["examples"] for entry in report["left_out"] if entry["section"] == "plan"] == [["sparse"]]
 
 
+@pytest.mark.slow
 def test_the_sliders_give_the_number_that_plan_prints(browser, tmp_path):
     jurybox("build", twins(tmp_path), "--out", tmp_path / "site", "--version", "1")
     flags = {"wrong_mean": "--mean-acceptance", "wrong_rho": "--rho-v", "right_mean": "--right-acceptance"}

@@ -53,6 +53,7 @@ def test_the_beam_finds_three_good_judges_among_thirty():
     assert found.cheapest(found.score.max() - 0.01) == search.Rule((4, 17, 28), 2)
 
 
+@pytest.mark.slow
 def test_the_stated_accuracy_is_near_the_truth_where_the_in_sample_one_is_not():
     result = study(PANELS["6 similar judges"], items=100, studies=200)
     assert abs(result.held_out_bias) < 0.015 < 0.04 < result.in_sample_bias
