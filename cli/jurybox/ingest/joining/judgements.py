@@ -42,10 +42,8 @@ class _Rules:
     """The kinds of record that describe an item. The first that states a value gives it."""
     naming: tuple[Kind, ...]
     """Those of them whose ids make an item."""
-    agreeing: tuple[Kind, ...]
-    """Those of them whose rows on one item must not differ in what a call may say of it."""
     is_opinion: bool = True
-    """People then serve every config, and a call may have come along with a record of another kind."""
+    """People then serve every config, and only the calls on an item must agree about it, unless they are carried."""
     conflict_remedy: str = ""
     conflict_warning: str = "give more than one {field}, so it was not used. Give each {noun} its own id."
 
@@ -56,7 +54,6 @@ _VERDICTS = _Rules(
     "item",
     sources=("label", "verdict", "text", "run"),
     naming=("label", "verdict", "text"),
-    agreeing=("label", "verdict", "text"),
     is_opinion=False,
     conflict_warning="name more than one {field}, so those {field}s were not used. "
     "If the ids repeat from {field} to {field}, make them unique.",
@@ -67,11 +64,14 @@ _PREFERENCES = _Rules(
     "pair",
     sources=("pair", "preference"),
     naming=("pair", "preference"),
-    agreeing=("preference",),
     conflict_remedy=" If the order was swapped, keep `a` and `b` as they were, and say so in `first`.",
 )
 _RATINGS = _Rules(
-    "rating", "item", "item", sources=("item", "rating", "text", "run"), naming=("item", "rating"), agreeing=("rating",)
+    "rating",
+    "item",
+    "item",
+    sources=("item", "rating", "text", "run"),
+    naming=("item", "rating"),
 )
 
 
@@ -171,7 +171,7 @@ class _Join:
     def _stated_by(self, kind: Kind, name: str) -> Column:
         if kind == "run":
             return self.from_run(name)
-        if kind in self.rules.agreeing and name in columns_of(self.rules.call):
+        if name in columns_of(self.rules.call) and (kind == self.rules.call or not self.rules.is_opinion):
             return self._agreed(kind, name)
         table, item = self.sink.tables[kind], self.item_of[kind]
         rows = table.kept if kind == self.rules.own else np.flatnonzero(item != ABSENT)
@@ -240,19 +240,17 @@ class _Join:
 
     def _distinct_calls(self, columns: dict[str, Column], stated_config: Ints) -> tuple[Ints, Ints]:
         """The rows to keep, in the data set's order, and the repeat of each row as read."""
-        sink, kind = self.sink, self.rules.call
-
-        def in_order(name: str, column: Column) -> Column:
-            return sink.names[name].recoded(column, np.int32).codes if name in sink.names else column
-
-        key = [in_order(name, columns[name]) for name in _KEY]
-        # A person's calls under two configs are no repeats.
-        asked = packed([*key, in_order("config", stated_config)] if self.rules.is_opinion else key)
+        sink, kind, names = self.sink, self.rules.call, self.sink.names
+        key = [(name, columns[name]) for name in _KEY]
+        if self.rules.is_opinion:
+            # A person's calls under two configs are no repeats.
+            key.append(("config", stated_config))
+        asked = packed([names[name].recoded(part, np.int32).codes if name in names else part for name, part in key])
         repeat = numbered(asked, columns["repeat"])
         rows = distinct_rows(sink, kind, asked if is_uniform(repeat) else packed([asked, repeat]))
         if found := crowded(asked, rows, limits.CALLS_PER_ITEM):
             row, size = found
-            judge = sink.names["judge"].in_order_seen()[columns["judge"][row]]
+            judge = names["judge"].in_order_seen()[columns["judge"][row]]
             whose = f"{shown(judge)} has {size:,} {kind}s on {shown(self.ids[columns['item'][row]])}"
             remedy = "Check that item_id tells the items apart, or keep a sample of the calls."
             sink.fault_at(kind, row, None, f"{whose}, over the limit of {limits.CALLS_PER_ITEM:,}", remedy)
