@@ -156,3 +156,31 @@ def test_convert_gives_each_opinion_once(tmp_path):
     assert [call["repeat"] for call in read_jsonl(tmp_path / "out/preferences.jsonl")] == [0, 1]
     again = load([tmp_path / "out"], settings_of())
     assert (len(again.ratings), len(again.texts), again.pairs.preferred.tolist()) == (2, 1, [B])
+
+
+@pytest.mark.parametrize(
+    ("ruling", "items", "calls"),
+    [
+        ({"verdict": True}, "items", "verdicts"),
+        ({"prefers": "a"}, "pairs", "preferences"),
+        ({"rating": 1}, "rated", "ratings"),
+    ],
+)
+def test_each_kind_of_judgement_is_sorted_settled_and_joined_alike(read, ruling, items, calls):
+    twice = {"item_id": "y", "judge": "k", "repeat": 0, "problem_id": "p", "cost": 2} | ruling
+    dataset = read(
+        twice,
+        twice,
+        {"item_id": "z", "judge": "j", "slice": "one"} | ruling,
+        {"item_id": "z", "judge": "j", "slice": "other"} | ruling,
+        {"item_id": "x", "judge": "j", "problem_id": "p", "slice": "own"} | ruling,
+        {"problem_id": "p", "prompt": "Why?", "slice": "inherited"},
+    )
+    items, calls = getattr(dataset, items), getattr(dataset, calls)
+    assert [items.slice.name(row) for row in range(3)] == ["own", "inherited", None]
+    assert items.cluster[0] == items.cluster[1] != items.cluster[2]
+    assert (calls.item.tolist(), calls.repeat.tolist()) == ([0, 2, 2, 1], [0, 0, 1, 0])
+    assert calls.by_judge() == [("default", "j", slice(0, 3)), ("default", "k", slice(3, 4))]
+    assert (calls.cost[3], items.records.fields(1)["cost"], len(dataset.warnings)) == (2, 2, 2)
+    (fault,) = faults(read, twice, twice | {"judge": "j", "problem_id": "q"})
+    assert fault.field == "problem_id" and '"p" here and "q"' in fault.problem
