@@ -7,14 +7,13 @@ import argparse
 from collections.abc import Callable
 from functools import partial
 
-import msgspec
 import numpy as np
 
 from benchmarks.intervals.differences import chances
 from jurybox.analyses import ANALYSES
-from jurybox.analyses.judges.outcomes import KEY, StoredJudge, StoredVerdicts, pack_column
 from jurybox.report.diff import compare
 from jurybox.report.model import Report, Row
+from jurybox.report.stored import StoredVerdictCalls, StoredVerdicts, pack_column
 from jurybox.settings import Settings
 from jurybox.stats.pass_rates import pass_all_k
 from jurybox.stats.resampling import generator
@@ -66,7 +65,7 @@ def _verdicts_report(rng: np.random.Generator, error_chances: list[np.ndarray], 
         accepts = rng.binomial(CALLS, np.where(labels, 1 - chance, chance))
         tallies = pack_column([(accepted, CALLS - accepted, 0) for accepted in range(CALLS + 1)], accepts)
         scope = {"config": "default", "judge": f"judge-{number}"}
-        judges[scope["judge"]] = StoredJudge([0, count], tallies)
+        judges[scope["judge"]] = StoredVerdictCalls([0, count], tallies)
         metrics += [("judge.accuracy", scope), ("cascade.rho_v", scope)]
         metrics += [("cascade.moment", {**scope, "k": k}) for k in range(1, CALLS + 1)]
     no, nothing = (pack_column([value], np.zeros(count, dtype=np.int64)) for value in (False, None))
@@ -80,7 +79,7 @@ def _verdicts_report(rng: np.random.Generator, error_chances: list[np.ndarray], 
         slice=nothing,
         configs={"default": judges},
     )
-    return _report(metrics, {KEY: msgspec.to_builtins(stored)})
+    return _report(metrics, stored.as_outcomes())
 
 
 def verdicts(rng: np.random.Generator, problems: int, drop: float = 0.0) -> tuple[Report, Report]:

@@ -16,12 +16,13 @@ import numpy as np
 from benchmarks.intervals.harness import Scenario
 from jurybox.analyses.pairwise import biases, panel
 from jurybox.analyses.pairwise.judged import SHARES, Facts, Judged
-from jurybox.analyses.pairwise.outcomes import Side
-from jurybox.analyses.pairwise.pairing import JudgeChange
+from jurybox.analyses.pairwise.pairing import JudgeChange, Side
 from jurybox.analyses.pairwise.standings import win_rates, with_covariates
+from jurybox.records.coded import Coded
 from jurybox.records.dataset import ABSENT
 from jurybox.records.opinions import TIE, A, B
 from jurybox.report.diff.model import NotComparableError
+from jurybox.report.outcomes import Units
 from jurybox.stats.bradley_terry import Fit, core_of, strengths
 from jurybox.stats.ceiling import Marks, People
 from jurybox.stats.contrasts import Contrast
@@ -66,7 +67,9 @@ class World:
         longer = np.where(rng.random(size) < self.gold_longer, gold, 1 - gold)
         lead = np.where(longer == A, 1, -1) * rng.uniform(0.01, 0.5, size)
         lengths = SimpleNamespace(length_a=1 + lead, length_b=1 - lead)
-        return Sample(Facts(gold, longer, a, b, units), lengths, 2 * rng.beta(2, 2, prompts)[units])
+        return Sample(
+            Facts(gold, longer, a, b, Units.of_items(range(size), units)), lengths, 2 * rng.beta(2, 2, prompts)[units]
+        )
 
     def judge(self, sample: Sample, rng: np.random.Generator) -> Judged:
         facts = sample.facts
@@ -100,7 +103,7 @@ class World:
         sample = self.pairs(prompts, rng)
         judged = self.judge(sample, rng)
         rows, battles = judged.battles(self.models)
-        rates = {(one, other): rate for one, other, rate in win_rates(battles)}
+        rates = {(one, other): won.mean() for one, other, won in win_rates(battles, judged.facts.units.take(rows))}
         found = {"pairwise.win_rate": rates.get((0, 1), Estimate(None))}
         finite = len(core_of(battles)[0]) == self.models
         for name, fitted in (("", battles), ("adjusted_", with_covariates(judged, rows, sample.lengths, battles))):
@@ -113,20 +116,20 @@ class World:
         sample = self.pairs(prompts, rng)
         judges, facts = [self.judge(sample, rng) for _ in range(4)], sample.facts
         judged, size = judges[0], len(facts.gold)
-        found = {metric: parts(judged).mean(facts.units, "") for metric, (parts, _) in SHARES.items()}
+        found = {metric: parts(judged).mean() for metric, (parts, _) in SHARES.items()}
         found |= {f"pairwise.{bias}_bias": test.estimate for bias, test in self.tests(judged).items()}
-        found["pairwise.n_eff"], drawn = panel.independent_votes(judges, facts.gold, facts.units)
+        found["pairwise.n_eff"], drawn = panel.independent_votes(judges, facts.gold, facts.units.cluster)
         found["pairwise.own_rate"], found["pairwise.own_excess"] = biases.own_lean(
             judged, biases.own_side(judged, np.arange(self.models) == 0), panel.share_by(judges[1:], size)
         )
         votes = np.concatenate([each.votes[:ABSENT].argmax(axis=0) for each in judges[1:]])
         people = People(
-            Marks.of_choices(np.tile(np.arange(size), 3), np.repeat(np.arange(3), size), votes, 3), facts.units
+            Marks.of_choices(np.tile(np.arange(size), 3), np.repeat(np.arange(3), size), votes, 3), facts.units.cluster
         )
         return found | {
             "pairwise.n_eff_drawn": drawn or Estimate(None),
             "pairwise.alpha": _alpha(judges),
-            "pairwise.human_agreement": panel.agreement_with(judged, judges[1]).mean(facts.units, ""),
+            "pairwise.human_agreement": panel.agreement_with(judged, judges[1]).mean(),
             "pairwise.human_alpha": people.alpha,
             "pairwise.advantage": people.advantage(panel.marks(judged)),
         }
@@ -134,17 +137,15 @@ class World:
     def of_changes(self, prompts: int, rng: np.random.Generator) -> dict[str, Estimate]:
         """A release in which model 0 loses a fifth of the prompts outright, and the judge errs more."""
         old = self.pairs(prompts, rng)
-        facts, pairs = old.facts, np.arange(prompts * BATTLES)
-        broken = (rng.random(prompts) < 0.2)[facts.units]
+        facts = old.facts
+        broken = (rng.random(prompts) < 0.2)[facts.units.cluster]
         gold = np.select([broken & (facts.subject_a == 0), broken & (facts.subject_b == 0)], [B, A], facts.gold)
         new = replace(old, facts=facts._replace(gold=gold))
-        names, key = [str(model) for model in range(self.models)], ("", "")
-        sides = tuple(
-            Side([], names, [], sample.facts, {key: world.judge(sample, rng)})
-            for world, sample in ((self, old), (replace(self, error=1.2 * self.error), new))
-        )
-        change = JudgeChange(sides, key, pairs, [facts.units * BATTLES] * 2)
-        found = {"accuracy": change.share("pairwise.accuracy"), "win_rate": change.win_rate("0", "1")}
+        names = [str(model) for model in range(self.models)]
+        side = Side(names, facts.units, Units.of(Coded(facts.units.cluster, range(prompts))), {})
+        change = JudgeChange((side, side), self.judge(old, rng), replace(self, error=1.2 * self.error).judge(new, rng))
+        means = {"accuracy": change.share("pairwise.accuracy"), "win_rate": change.win_rate("0", "1")}
+        found = {name: paired.difference() for name, paired in means.items() if paired}
         for name, model in (("best", 0), ("middle", self.models // 2)):
             with suppress(NotComparableError):
                 found[f"strength, {name}"] = change.strength(names[model])
@@ -192,7 +193,7 @@ def _alpha(judges: list[Judged]) -> Estimate:
     columns = SimpleNamespace(
         item=item, judge=SimpleNamespace(codes=judge), prefers=np.where(ruling > TIE, ABSENT, ruling)
     )
-    return panel.raters(columns, slice(None), judges[0].facts.units).alpha
+    return panel.raters(columns, slice(None), judges[0].facts.units.cluster).alpha
 
 
 OF_MODELS = (

@@ -11,16 +11,15 @@ import numpy as np
 
 from benchmarks.intervals.harness import Scenario
 from jurybox.analyses import ANALYSES
-from jurybox.analyses.ratings.criteria import Scale, averaged
+from jurybox.analyses.ratings.criteria import Scale
 from jurybox.analyses.ratings.declaration import RatingsSettings
 from jurybox.analyses.ratings.flags import flags_of
 from jurybox.analyses.ratings.measure import measured_configs
-from jurybox.analyses.ratings.standings import mean_rating, standings
 from jurybox.analyses.study import Study
 from jurybox.ingest import load_records
 from jurybox.records.coded import Coded
 from jurybox.records.dataset import Dataset
-from jurybox.records.opinions import RatedItems
+from jurybox.report.outcomes import Contest, Units
 from jurybox.settings import Settings
 from jurybox.stats import concordance, ratings
 from jurybox.stats.ceiling import Marks, People
@@ -31,6 +30,12 @@ from jurybox.stats.resampling import generator
 
 _MODELS = np.array([0.4, 0.0, -0.3])
 _SCALE = Scale(1.0, 5.0, "setting")
+
+
+def mean_rating(given: np.ndarray, units: np.ndarray, scale: Scale) -> Estimate:
+    return scale.outcomes(Units.of(Coded(units, ())), given).mean()
+
+
 _JUDGES = 3
 
 
@@ -115,11 +120,11 @@ def estimates(sample: Sample, *, ranks: bool = True) -> dict[str, Estimate]:
     if len(sample.people) > 1:
         found |= {"human_alpha": people.alpha, "advantage": people.advantage(marks(sample.judges[:1]))}
     if ranks:
-        problem, subject, rows = Coded(units, ()), Coded(sample.model, ()), np.arange(items)
-        rated = RatedItems([""] * items, problem, units, problem, subject, sample.length, rows)
-        one, other = (standings(averaged(rows, own), rated, _SCALE, 1, 0) for own in (judge, gold))
-        found["rank"] = one.rank(1)
-        found["rank_agreement"] = concordance.rank_agreement(one.ranking, one.subjects, other.ranking, one.subjects)[0]
+        models = np.arange(sample.model.max() + 1)
+        prompts, subject = Units.of(Coded(units, ())), Coded(sample.model, models.tolist())
+        one, other = (Contest.of(_SCALE.outcomes(prompts, own), subject, 0, may_differ=True) for own in (judge, gold))
+        found["rank"] = one.ranking.estimate(1, int(one.ran[1]))
+        found["rank_agreement"] = concordance.rank_agreement(one.ranking, models, other.ranking, models)[0]
     return {f"ratings.{name}": estimate for name, estimate in found.items()}
 
 

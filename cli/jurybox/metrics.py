@@ -45,6 +45,8 @@ class Metric:
     """For what a run takes rather than how well it does: how a release's story opens on a fall, and on a rise."""
     measured_in: str = ""
     """Follows its values in that story."""
+    is_rank: bool = False
+    """It moves with the other models too, so a diff does not test it."""
     is_flag: bool = False
     """1 when raised and 0 when clear, so a diff lists any change."""
     redefined_by: tuple[str, ...] = ()
@@ -57,6 +59,10 @@ class Metric:
         table, _, key = (self.better_setting or "").partition(".")
         better: Better = recorded.get(table, {}).get(key, self.better)
         return better
+
+    def sign_under(self, recorded: Mapping[str, Any]) -> int:
+        """-1 where lower is better under these settings, and else 1."""
+        return -1 if self.better_under(recorded) == "lower" else 1
 
     @property
     def is_essential(self) -> bool:

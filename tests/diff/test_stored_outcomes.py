@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jurybox.analyses.judges.outcomes import pack_column, pack_spans, unpack_spans
 from jurybox.errors import JuryboxError
+from jurybox.report.stored import pack_column, pack_spans, unpack_spans
 from support.releases import diff_of, labels, panel, passes, report_of, runs
 
 

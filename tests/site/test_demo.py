@@ -7,8 +7,8 @@ import sys
 import altair as alt
 import pytest
 
+from jurybox.analyses import ANALYSES
 from jurybox.analyses.audit.checks import CHECKS
-from jurybox.metrics import METRICS
 from jurybox.render.charts.output import static_spec
 from jurybox.report import storage
 from jurybox.site.rendering import exhibits
@@ -64,7 +64,8 @@ def test_no_link_is_broken(demo_site):
 
 def test_every_metric_has_a_written_definition(demo):
     pages = {path.stem: path.read_text(encoding="utf-8") for path in demo.glob("methodology/*.html")}
-    assert [name for name, metric in METRICS.items() if f'id="{metric.anchor}"' not in pages[metric.page]] == []
+    metrics = [metric for analysis in ANALYSES for metric in analysis.metrics]
+    assert [metric.name for metric in metrics if f'id="{metric.anchor}"' not in pages[metric.page]] == []
     assert not any("Other metrics" in page or "arithmatex" in page for page in pages.values())
     assert "<math" in pages["panels"]
 

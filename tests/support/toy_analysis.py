@@ -8,13 +8,12 @@ from jurybox.analyses.contract import Analysis, Computing, Readiness, has_runs
 from jurybox.metrics import Gate, Metric
 from jurybox.render.charts.dots import Dot, dot_plot
 from jurybox.render.elements import Cell, Column, Figure, Page, TableView, number_cell
-from jurybox.report.diff.model import Measured
+from jurybox.report.diff.pairing import PairedOutcomes
 from jurybox.report.diff.releases import Paired
 from jurybox.report.model import Finding, Listing, Section
+from jurybox.report.outcomes import Outcomes, Units
 from jurybox.report.rows import quoted, row
 from jurybox.settings.section import AnalysisSettings
-from jurybox.stats.differences import paired_means
-from jurybox.stats.means import bounded_mean
 
 
 class BrevitySettings(AnalysisSettings, frozen=True):
@@ -31,6 +30,10 @@ class LongLine(NamedTuple):
 LONG = Listing("brevity_long", "Long answers", LongLine)
 
 
+def outcomes_of(by_problem):
+    return Outcomes(Units.of_items(list(by_problem)), np.array([*by_problem.values()]))
+
+
 def readiness(study):
     yield Readiness.of("brevity", len(study.dataset.runs), "answers to count", "runs")
 
@@ -40,10 +43,12 @@ def measure(study):
     for code, subject in enumerate(runs.subject.names):
         own = np.flatnonzero(runs.subject.codes == code)
         short = 1.0 * (runs.output_length[own] <= study.settings.of(BrevitySettings).longest)
-        share = row("brevity.share", {"subject": subject}, bounded_mean(short))
+        stored = section.outcomes["brevity"][subject] = dict(
+            zip(map(runs.problem.name, own), short.tolist(), strict=True)
+        )
+        share = row("brevity.share", {"subject": subject}, outcomes_of(stored).mean())
         section.metrics.append(share)
         section.add(LONG, [LongLine(subject, int((short == 0).sum()))])
-        section.outcomes["brevity"][subject] = dict(zip(map(runs.problem.name, own), short.tolist(), strict=True))
         section.findings.append(Finding.about(share, "serious", f"{subject} rambles.", quoted(share), "Ask for less."))
     return section
 
@@ -60,10 +65,9 @@ def pages(report):
 
 
 class PairedBrevity(Paired):
-    def measure(self, metric, scope):
-        old, new = self.releases.read(lambda report, naming: report.outcomes["brevity"][scope["subject"]])
-        before, after = np.array([(old[problem], new[problem]) for problem in new if problem in old]).T
-        return Measured(paired_means(before, after), identical=old == new)
+    def outcomes(self, metric, scope):
+        sides = self.releases.read(lambda report, naming: report.outcomes["brevity"][scope["subject"]])
+        return PairedOutcomes.of(*map(outcomes_of, sides))
 
 
 ANALYSIS = Analysis(

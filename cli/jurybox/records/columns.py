@@ -26,6 +26,10 @@ class Coded:
         code = int(self.codes[row])
         return None if code == ABSENT else self.names[code]
 
+    def equals(self, name: object) -> Bools:
+        """Which rows have this name."""
+        return np.asarray(self.codes == (self.names.index(name) if name in self.names else len(self.names)))
+
     def among(self, chosen: Bools) -> list[str]:
         """The names that these rows have."""
         return [self.names[code] for code in np.flatnonzero(np.bincount(self.codes[chosen] + 1)[1:]).tolist()]

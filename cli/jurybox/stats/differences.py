@@ -9,12 +9,14 @@ from scipy.special import ndtr, ndtri
 
 from jurybox.arrays import Bools, Floats, Ints
 from jurybox.stats.estimate import TAIL, Estimate
-from jurybox.stats.jackknife import Groups, effective_units, mean_series, p_value, quantile, standard_error
+from jurybox.stats.jackknife import Groups, effective_units, p_value, quantile, ratio, standard_error
 
 SMALLEST_P = 1e-16
 """Approximate tests say nothing finer than this."""
 _IMAGINED_DRIVERS = 2
 _FEW_DRIVERS = 4
+_ROUNDING = 1e-14
+"""The order of a sum can move a value this far."""
 
 
 @dataclass(frozen=True)
@@ -37,11 +39,16 @@ class Difference:
         return Estimate(self.delta, self.low, self.high, self.n, self.method, self.note)
 
 
-def paired_means(old: Floats, new: Floats, units: Ints | None = None) -> Difference:
-    """Each item has a value between 0 and 1 on each side. Without `units`, each item is independent."""
+def paired_means(
+    old: Floats, new: Floats, units: Ints | None = None, weights: tuple[Floats, Floats] | None = None
+) -> Difference:
+    """Each item has a value from 0 to 1 on each side, and perhaps a weight. Without `units`, each is independent."""
     units = np.arange(len(old)) if units is None else units
-    groups = Groups.of(units)
-    return paired(mean_series(old, groups), mean_series(new, groups), units, moved=old != new)
+    groups, (had, has) = Groups.of(units), weights or (np.ones(len(old)),) * 2
+    before, after = (
+        ratio(groups.sums(values * sizes), groups.sums(sizes)) for values, sizes in ((old, had), (new, has))
+    )
+    return paired(before, after, units, moved=(np.abs(old - new) > _ROUNDING) | (had != has))
 
 
 def paired(old: Floats, new: Floats, units: Ints, *, moved: Bools, span: float = 1.0, tail: float = TAIL) -> Difference:

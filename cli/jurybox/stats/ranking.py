@@ -13,6 +13,7 @@ from scipy.sparse import csr_array
 
 from jurybox.arrays import Bools, Floats, Ints
 from jurybox.stats.estimate import LEVEL, Estimate
+from jurybox.stats.jackknife import Groups
 from jurybox.stats.resampling import generator
 
 METHOD = "sign flips, stepped down"
@@ -104,6 +105,16 @@ def rank_estimates(
     compared = np.outer(has_data, has_data) & (True if comparable is None else comparable)
     count = influence.shape[1]
     return _rank(parts, compared, estimates, has_data.astype(np.int64) if ran is None else ran, count, count, seed)
+
+
+def rank_unpaired(values: Floats, contestant: Ints, units: Ints, *, seed: int = 0) -> Ranking:
+    """Rank contestants by the means of their own values, each of which comes with its contestant and its unit."""
+    groups, counts = Groups.of(units), np.bincount(contestant)
+    means = np.bincount(contestant, values) / counts
+    influence, exposure = np.zeros((2, len(counts), groups.count))
+    np.add.at(influence, (contestant, groups.of_item), (values - means[contestant]) / counts[contestant])
+    np.add.at(exposure, (contestant, groups.of_item), 1)
+    return rank_estimates(means, influence, exposure, seed=seed)
 
 
 def _rank(parts: Parts, compared: Bools, values: Floats, ran: Ints, units: int, columns: int, seed: int) -> Ranking:

@@ -42,7 +42,14 @@ def scaled_mean(
     count = effective_units(sizes)
     skew = float(np.sum((shares / error) ** 3))
     down, up = (error * _margin(side * skew, quantile(count)) for side in (-1, 1))
-    estimate = Estimate(mean, max(mean - down, low), min(mean + up, high), n, "t, widened for skew")
+    # A value may pass the low end, as a refund makes a cost negative.
+    estimate = Estimate(
+        mean,
+        max(mean - down, low if values.min() >= low else -math.inf),
+        min(mean + up, high),
+        n,
+        "t, widened for skew",
+    )
     if abs(skew) > _DOMINATED:
         return estimate.noting(HEAVY_TAIL)
     if len(sizes) < FEW_UNITS:
@@ -51,17 +58,27 @@ def scaled_mean(
 
 
 def scaled_difference(
-    old: Floats, new: Floats, units: Ints | None = None, *, low: float = -math.inf, high: float = math.inf
+    old: Floats,
+    new: Floats,
+    units: Ints | None = None,
+    *,
+    low: float = -math.inf,
+    high: float = math.inf,
+    weights: tuple[Floats, Floats] | None = None,
 ) -> Difference:
-    """The one paired test, on any scale. On an open one, unseen values may lie somewhat beyond those seen."""
-    least, most = float(min(old.min(), new.min())), float(max(old.max(), new.max()))
+    """The one paired test, on any scale. On an open one, unseen values may lie somewhat beyond those seen.
+
+    `weights` holds each side's, where values do not count alike.
+    """
     if not math.isfinite(high - low):
+        least, most = float(min(old.min(), new.min())), float(max(old.max(), new.max()))
         beyond = (most - least or abs(most) or 1.0) / 2
         low, high = least - beyond, most + beyond
-    low, span = min(low, least), max(high, most) - min(low, least)
-    shares = paired_means((old - low) / span, (new - low) / span, units)
+    span = high - low or 1.0
+    shares = paired_means((old - low) / span, (new - low) / span, units, weights)
     ends = [None if end is None else end * span for end in (shares.low, shares.high)]
-    return replace(shares, old=float(old.mean()), new=float(new.mean()), low=ends[0], high=ends[1])
+    before, after = map(np.average, (old, new), (None, None), weights or (None, None))
+    return replace(shares, old=float(before), new=float(after), low=ends[0], high=ends[1])
 
 
 def _margin(skew: float, t: float) -> float:

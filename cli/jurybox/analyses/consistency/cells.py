@@ -13,13 +13,15 @@ from jurybox.analyses.consistency.declaration import SCORES, ConsistencySettings
 from jurybox.analyses.consistency.scoring import BASES, cell_scores
 from jurybox.analyses.study import Study
 from jurybox.arrays import Bools, Floats, Ints
+from jurybox.records.coded import Coded
 from jurybox.records.dataset import ABSENT, Runs
 from jurybox.report.model import Scope
+from jurybox.report.outcomes import Units
 from jurybox.stats.means import all_ascending
 from jurybox.stats.pass_rates import pass_all_k, pass_at_k
 
 UNPLACED = 0
-MEANS_OVER_PROBLEMS = (*SCORES, "pass_rate", "pass_at_k", "pass_all_k", "error_rate", "quadrant_share")
+MEANS_OVER_PROBLEMS = (*SCORES, "pass_rate", "pass_at_k", "pass_all_k", "error_rate", "quadrant_share", "wrong_share")
 _ROUNDING = 1e-9
 
 
@@ -34,8 +36,8 @@ class CellOutcomes:
     passes: Ints
     scores: NDArray[np.void]
     quadrant: Ints
-    cluster: Ints
-    """The independent unit: the problem, unless `input.cluster_by` joins several."""
+    units: Units
+    """Each cell's problem."""
 
     def __len__(self) -> int:
         return len(self.runs)
@@ -45,13 +47,10 @@ class CellOutcomes:
         places = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
         return type(self)(*(getattr(self, field.name).take(places) for field in fields(self)))
 
-    def units(self, chosen: Bools) -> Ints | None:
-        """The chosen cells' clusters; None where each is its own."""
-        return self.cluster[chosen] if self._clustered else None
-
     @cached_property
-    def _clustered(self) -> bool:
-        return not all_ascending(self.cluster) and len(np.unique(self.cluster)) < len(self)
+    def is_clustered(self) -> bool:
+        """Whether `input.cluster_by` joins any of these cells."""
+        return not all_ascending(self.units.cluster) and len(np.unique(self.units.cluster)) < len(self)
 
     def score(self, name: str) -> Floats:
         """Rounded, so that scores which differ only by the order of a sum tie."""
@@ -69,6 +68,10 @@ class CellOutcomes:
     def mostly_pass(self) -> Bools:
         return 2 * self.passes > self.graded
 
+    @property
+    def consistently_wrong(self) -> Bools:
+        return np.isin(self.quadrant, (2, 4)) & (2 * self.passes < self.graded)
+
     def values(self, name: str, scope: Scope) -> Floats:
         """Each cell's part in a metric of `MEANS_OVER_PROBLEMS`; NaN where it has none."""
         if name in SCORES:
@@ -79,15 +82,15 @@ class CellOutcomes:
             return np.asarray(self.errors / np.maximum(self.logged, 1), dtype=np.float64)
         if name == "quadrant_share":
             return np.where(self.quadrant == UNPLACED, np.nan, self.quadrant == scope["quadrant"])
+        if name == "wrong_share":
+            return np.where((self.quadrant == UNPLACED) | (self.graded == 0), np.nan, self.consistently_wrong)
         return (pass_at_k if name == "pass_at_k" else pass_all_k)(self.graded, self.passes, int(scope["k"]))
 
 
 @dataclass(frozen=True)
 class Cells(CellOutcomes):
     subject: Ints
-    """Subject, problem and slice are codes of `Runs`."""
-    problem: Ints
-    slice: Ints
+    """A code of `Runs`."""
     mixed_slices: Bools
     unanswered: Ints
     """Replies in which `grade` found no answer."""
@@ -105,8 +108,17 @@ class Cells(CellOutcomes):
 
     def pattern(self) -> tuple[bytes, ...]:
         """Equal for cells that differ only in whose and which they are, and so give the same figures."""
-        naming = ("subject", "problem", "slice", "start", *(() if self._clustered else ("cluster",)))
-        return tuple(getattr(self, field.name).tobytes() for field in fields(self) if field.name not in naming)
+        own = (getattr(self, field.name) for field in fields(self) if field.name not in ("subject", "units", "start"))
+        return tuple(column.tobytes() for column in (*own, *[self.units.cluster] * self.is_clustered))
+
+    @property
+    def problem(self) -> Ints:
+        """A code of `Runs`, like `slice`."""
+        return self.units.id.codes
+
+    @property
+    def slice(self) -> Ints:
+        return self.units.slice.codes
 
     @property
     def has_texts(self) -> Bools:
@@ -129,12 +141,9 @@ class Cells(CellOutcomes):
     def crashed_twice(self) -> Bools:
         return np.asarray(self.scores["crashes"] >= 2, dtype=bool)
 
-    @property
-    def consistently_wrong(self) -> Bools:
-        return np.isin(self.quadrant, (2, 4)) & (2 * self.passes < self.graded)
-
 
 def quadrants(scores: NDArray[np.void], settings: ConsistencySettings) -> Ints:
+    """Each cell's quadrant, or UNPLACED where it lacks either score."""
     syntactic, output = scores[settings.syntactic_score], scores[settings.output_score]
     same_words = syntactic >= settings.syntactic_threshold - _ROUNDING
     same_output = output >= settings.output_threshold - _ROUNDING
@@ -146,8 +155,8 @@ def cell_starts(runs: Runs) -> Ints:
     return np.flatnonzero(np.diff(runs.subject.codes, prepend=ABSENT) | np.diff(runs.problem.codes, prepend=ABSENT))
 
 
-def cell_slices(runs: Runs, starts: Ints) -> tuple[Ints, Bools]:
-    """Each cell's commonest slice, and whether its runs name several."""
+def cell_units(runs: Runs, starts: Ints) -> tuple[Units, Bools]:
+    """Each cell's problem, in the commonest slice of its runs, and whether they name several."""
     edges = np.append(starts, len(runs))
     slices = np.maximum.reduceat(runs.slice.codes, starts)
     named = np.where(runs.slice.codes == ABSENT, len(runs.slice.names), runs.slice.codes.astype(np.int64))
@@ -155,10 +164,12 @@ def cell_slices(runs: Runs, starts: Ints) -> tuple[Ints, Bools]:
     for index in np.flatnonzero(mixed).tolist():
         counts = Counter(code for code in runs.slice.codes[edges[index] : edges[index + 1]].tolist() if code != ABSENT)
         slices[index] = max(sorted(counts), key=counts.__getitem__)
-    return slices, mixed
+    problem = Coded(runs.problem.codes[starts], runs.problem.names)
+    return Units.of(problem, runs.cluster.codes[starts], Coded(slices, runs.slice.names)), mixed
 
 
 def find_cells(study: Study) -> Cells:
+    """Every subject's cells, scored."""
     runs = study.dataset.runs
     starts = cell_starts(runs)
     edges = [*starts.tolist(), len(runs)]
@@ -169,7 +180,7 @@ def find_cells(study: Study) -> Cells:
         [runs.subject.names[code] for code in subject.tolist()],
         [runs.problem.names[code] for code in problem.tolist()],
     )
-    slices, mixed = cell_slices(runs, starts)
+    units, mixed = cell_units(runs, starts)
 
     def count(rows: Bools) -> Ints:
         return np.add.reduceat(rows, starts, dtype=np.int64)
@@ -180,8 +191,7 @@ def find_cells(study: Study) -> Cells:
         scores["no_answer_rate"] = np.where(replies > 0, unanswered / np.maximum(replies, 1), np.nan)
     return Cells(
         subject=subject,
-        problem=problem,
-        slice=slices,
+        units=units,
         mixed_slices=mixed,
         start=starts,
         runs=replies,
@@ -191,6 +201,5 @@ def find_cells(study: Study) -> Cells:
         graded=count(~runs.failed & (runs.passed != ABSENT)),
         passes=count(~runs.failed & (runs.passed == 1)),
         scores=scores,
-        cluster=runs.cluster.codes[starts],
         quadrant=quadrants(scores, study.settings.of(ConsistencySettings)),
     )

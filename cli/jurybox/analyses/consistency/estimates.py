@@ -19,10 +19,10 @@ from jurybox.analyses.consistency.scoring import LONGEST_SEQUENCE
 from jurybox.arrays import Bools, Floats
 from jurybox.formatting import counted
 from jurybox.report.model import Row, Scope
+from jurybox.report.outcomes import Outcomes
 from jurybox.report.rows import row
 from jurybox.stats.calibration import auroc, carried_mean
 from jurybox.stats.estimate import Estimate
-from jurybox.stats.means import bounded_mean
 
 Named = tuple[str, Scope, Estimate]
 
@@ -44,7 +44,7 @@ def subject_rows(
     parts = (_scores, partial(_correctness, settings=settings), _quadrants, _calibration)
     whole = [list(part(cells)) for part in parts]
     rows = [row(f"consistency.{name}", {"subject": subject} | extra, each) for name, extra, each in chain(*whole)]
-    undefined = {(name, *extra.values()) for name, extra, each in chain(*whole) if sparing and each.value is None}
+    undefined = {(name, *extra.items()) for name, extra, each in chain(*whole) if sparing and each.value is None}
     # A part that says nothing of the subject says nothing of a slice, and is not worth computing for thousands.
     needed = [
         part
@@ -60,16 +60,15 @@ def subject_rows(
                 row(f"consistency.{name}", extra, estimate)
                 for part in needed
                 for name, extra, estimate in part(own)
-                if estimate.value is not None or (name, *extra.values()) not in undefined
+                if estimate.value is not None or (name, *extra.items()) not in undefined
             ]
         scope: Scope = {"subject": subject, "slice": slice_names[code]}
         rows += [structs.replace(each, scope=scope | each.scope) for each in known[pattern]]
     return rows, len(slices) if undefined else 0
 
 
-def _mean(cells: Cells, values: Floats | Bools, reason: str) -> Estimate:
-    defined = ~np.isnan(values)
-    return bounded_mean(values[defined], cells.units(defined)) if defined.any() else Estimate.undefined(reason)
+def _mean(cells: Cells, values: Floats, reason: str) -> Estimate:
+    return Outcomes(cells.units, values).mean(reason)
 
 
 def _noting(estimate: Estimate, affected: Bools, caveat: str) -> Estimate:
@@ -154,7 +153,7 @@ def _calibration(cells: Cells) -> Iterator[Named]:
         for quadrant, estimate in quadrant_rates(placed).items():
             by_grade = placed.by_grade & (placed.quadrant == quadrant)
             yield "quadrant_pass_rate", {"quadrant": quadrant}, _noting(estimate, by_grade, circular)
-        yield "wrong_share", {}, _weaker(_mean(placed, placed.consistently_wrong, _UNPLACED), placed)
+        yield "wrong_share", {}, _weaker(_mean(placed, placed.values("wrong_share", {}), _UNPLACED), placed)
         for name in (*SYNTACTIC_SCORES, *OUTPUT_SCORES, *TOOL_SCORES):
             if name not in TOOL_SCORES or not np.isnan(graded.score(name)).all():
                 yield "auroc", {"score": name}, _auroc(graded, name)
@@ -174,7 +173,7 @@ def _auroc(graded: Cells, name: str) -> Estimate:
             "Needs problems where most runs pass and problems where they do not.", len(mostly_pass)
         )
     estimate = auroc(graded.score(name)[usable], mostly_pass)
-    if graded.units(usable) is None:
+    if not graded.is_clustered:
         return estimate
     return estimate.noting("The interval takes each problem as independent, so it may be too narrow for clusters.")
 

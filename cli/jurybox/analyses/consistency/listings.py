@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 
 from jurybox.analyses.consistency.cells import UNPLACED, Cells
@@ -16,8 +17,9 @@ from jurybox.records.dataset import Dataset
 from jurybox.render.addresses import evidence_href
 from jurybox.report.model import Listing, Report, Value
 from jurybox.report.rows import published
+from jurybox.report.stored import StoredCells
 
-OUTCOMES_KEY = "cells"
+OUTCOMES_KEY = StoredCells.key
 COUNTS = ("runs", "errors", "graded", "passes")
 _OPTIONAL_SCORES = (*TOOL_SCORES, *ANSWER_SCORES)
 OPTIONAL_COLUMNS = (*_OPTIONAL_SCORES, "grouped_by", "expected_pass_rate", "expected_low", "expected_high")
@@ -122,6 +124,7 @@ def cell_lines(cells: Cells, dataset: Dataset) -> list[CellLine]:
 
 
 def cell_outcomes(subjects: Sequence[Sequence[CellLine]], dataset: Dataset) -> dict[str, dict[str, list[Value]]]:
+    """What the report stores of each subject's cells."""
     digests = {
         problem_id: hashlib.sha256(problem.as_asked()).hexdigest()[:_DIGEST_LENGTH]
         for problem_id, problem in dataset.problems.items()
@@ -133,8 +136,10 @@ def cell_outcomes(subjects: Sequence[Sequence[CellLine]], dataset: Dataset) -> d
     for lines in subjects:
         columns = dict(zip(CellLine._fields, map(list, zip(*lines, strict=True)), strict=True))
         kept = [name for name in _PAIRED if name not in _OPTIONAL_SCORES or columns[name].count(None) < len(lines)]
-        outcomes[lines[0].subject] = {name: columns[name] for name in kept}
-        outcomes[lines[0].subject]["problem_digest"] = [digests.get(line.problem_id) for line in lines]
-        if runs.cluster is not runs.problem:
-            outcomes[lines[0].subject]["cluster"] = [clusters[line.problem_id] for line in lines]
+        stored = StoredCells(
+            **{name: columns[name] for name in kept},
+            problem_digest=[digests.get(line.problem_id) for line in lines],
+            cluster=None if runs.cluster is runs.problem else [clusters[line.problem_id] for line in lines],
+        )
+        outcomes[lines[0].subject] = msgspec.to_builtins(stored)
     return outcomes

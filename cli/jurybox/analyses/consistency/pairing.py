@@ -1,139 +1,89 @@
 """Pair two reports' repeated runs, problem by problem."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 from typing import Any
 
-import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from jurybox.analyses.consistency.cells import MEANS_OVER_PROBLEMS, UNPLACED, CellOutcomes
 from jurybox.analyses.consistency.declaration import ANSWER_SCORES, OUTPUT_SCORES, QUADRANTS, SCORES
-from jurybox.analyses.consistency.listings import COUNTS, OUTCOMES_KEY, problem_paths
+from jurybox.analyses.consistency.listings import COUNTS, problem_paths
 from jurybox.arrays import Bools, Floats
 from jurybox.metrics import declaration
+from jurybox.records.coded import ABSENT
 from jurybox.report.diff.conditions import redefining_setting
-from jurybox.report.diff.missing import at_worst, expected_repeats, shortfall
 from jurybox.report.diff.model import Change, Gap, Measured, NotComparableError, Notice, ProblemChange
 from jurybox.report.diff.naming import Naming
+from jurybox.report.diff.pairing import PairedOutcomes, expected_repeats, in_one_numbering, matching_rows, shortfall
 from jurybox.report.diff.releases import Paired, Releases, require_alike
 from jurybox.report.model import Report, Scope
-from jurybox.stats.differences import Difference, paired_means
+from jurybox.report.outcomes import Outcomes
+from jurybox.report.stored import StoredCells
 
-_TEXTS = ("problem_id", "slice", "output_basis", "problem_digest")
-_NEED_SAME_BASIS = (*OUTPUT_SCORES, "quadrant_share", "majority_pass")
+_NEED_SAME_BASIS = (*OUTPUT_SCORES, "quadrant_share", "wrong_share", "majority_pass")
 _PAIRED_SCOPE = frozenset({"subject", "slice", "k", "quadrant"})
 """A row with any other key describes a part of the data that the stored outcomes cannot pick out."""
 
 
 @dataclass(frozen=True)
-class StoredCells(CellOutcomes):
+class ReleasedCells(CellOutcomes):
     """One subject's cells, read from a report. The columns below hold text or None."""
 
     problem_id: NDArray[Any]
-    slice: NDArray[Any]
     output_basis: NDArray[Any]
     problem_digest: NDArray[Any]
 
     @classmethod
-    def of(cls, stored: Mapping[str, Any]) -> "StoredCells":
-        size = len(msgspec.convert(stored["problem_id"], list[str]))
-
-        def column(name: str, dtype: type) -> NDArray[Any]:
-            values: NDArray[Any] = np.array(stored.get(name, [None] * size), dtype=dtype)
-            if values.shape != (size,):
-                raise ValueError("the cells' columns differ in length")
-            return values
-
-        scores = np.zeros(size, dtype=[(name, np.float64) for name in SCORES])
+    def of(cls, stored: StoredCells) -> "ReleasedCells":
+        scores = np.zeros(len(stored.problem_id), dtype=[(name, np.float64) for name in SCORES])
         for name in SCORES:
-            scores[name] = column(name, np.float64)
+            scores[name] = stored.column(name, np.float64)
         return cls(
-            **{name: column(name, np.int64) for name in COUNTS},
-            **{name: column(name, object) for name in _TEXTS},
+            **{name: stored.column(name, np.int64) for name in COUNTS},
+            **{name: stored.column(name, object) for name in ("problem_id", "output_basis", "problem_digest")},
             scores=scores,
-            cluster=column("cluster", np.int64) if "cluster" in stored else np.arange(size),
-            quadrant=np.nan_to_num(column("quadrant", np.float64), nan=UNPLACED).astype(np.int64),
+            units=stored.units(),
+            quadrant=np.nan_to_num(stored.column("quadrant", np.float64), nan=UNPLACED).astype(np.int64),
         )
 
 
-def read_cells(report: Report, naming: Naming) -> dict[str, StoredCells]:
-    return {
-        str(scope["subject"]): StoredCells.of(stored)
-        for subject, stored in report.outcomes.get(OUTCOMES_KEY, {}).items()
-        if (scope := naming.scope({"subject": subject})) is not None
-    }
+def _read(report: Report, naming: Naming) -> dict[str, ReleasedCells]:
+    cells = naming.kept("subject", StoredCells.by_subject(report.outcomes))
+    return {subject: ReleasedCells.of(stored) for subject, stored in cells.items()}
 
 
-@dataclass(frozen=True)
 class PairedCells:
-    """One subject on the problems that both sides have, in the same order."""
+    """One subject in both releases."""
 
-    old: StoredCells
-    new: StoredCells
-    gone: StoredCells
-    """The old side's other problems."""
-    added: list[str]
-    identical: bool
+    def __init__(self, old: ReleasedCells, new: ReleasedCells) -> None:
+        before, after = in_one_numbering(old.units, new.units)
+        self._sides = replace(old, units=before), replace(new, units=after)
+        rows = matching_rows(before, after)
+        self._shared = rows != ABSENT
+        self.old, self.new = old.where(self._shared), new.where(rows[self._shared])
+        """The problems that both sides have, in the same order."""
+        self.gone, self.added = old.problem_id[~self._shared], np.delete(new.problem_id, rows[self._shared])
+        self.overlap = len(self.new) / max(len(old) + len(self.added), 1)
+        self.runs_differ = 2 * int(np.sum(self.old.runs != self.new.runs)) > len(self.new)
 
-    @classmethod
-    def of(cls, old: StoredCells, new: StoredCells) -> "PairedCells":
-        before, after = ({name: row for row, name in enumerate(side.problem_id)} for side in (old, new))
-        shared = [name for name in after if name in before]
-        gone = old.where(np.array([name not in after for name in old.problem_id], dtype=bool))
-        old, new = (
-            side.where(np.array([rows[name] for name in shared], dtype=np.int64))
-            for side, rows in ((old, before), (new, after))
-        )
-        identical = all(np.array_equal(getattr(old, name), getattr(new, name)) for name in COUNTS) and all(
+    @cached_property
+    def identical(self) -> bool:
+        """Whether the shared problems hold the same data, and not only the same value of one figure."""
+        old, new = self.old, self.new
+        return all(np.array_equal(getattr(old, name), getattr(new, name)) for name in COUNTS) and all(
             np.array_equal(old.scores[name], new.scores[name], equal_nan=True)
             for name in SCORES
             if name not in ANSWER_SCORES or not np.isnan(old.scores[name]).all()
         )
-        return cls(old, new, gone, sorted(after.keys() - before.keys()), identical)
 
     def differ(self, column: str) -> Bools:
         """Where both sides have a text in this column, and not the same one."""
         old, new = getattr(self.old, column), getattr(self.new, column)
         return np.asarray((old != new) & old.astype(bool) & new.astype(bool), dtype=bool)
-
-    @property
-    def overlap(self) -> float:
-        return len(self.new) / max(len(self.new) + len(self.gone) + len(self.added), 1)
-
-    @property
-    def runs_differ(self) -> bool:
-        return 2 * int(np.sum(self.old.runs != self.new.runs)) > len(self.new)
-
-    def measure(self, metric: str, scope: Scope) -> Measured | None:
-        """None for a metric that is not a mean over problems."""
-        name = metric.removeprefix("consistency.")
-        if name not in MEANS_OVER_PROBLEMS or not scope.keys() <= _PAIRED_SCOPE:
-            return None
-        old, new = self.old.values(name, scope), self.new.values(name, scope)
-        available = ~np.isnan(old)
-        if "slice" in scope:
-            available &= (self.old.slice == scope["slice"]) & (self.new.slice == scope["slice"])
-        kept = available & ~np.isnan(new)
-        if not kept.any():
-            raise NotComparableError("No problem has this figure on both sides.")
-        if name in _NEED_SAME_BASIS:
-            reason = "The sides group answers differently: by their results, by meaning, or only by pass and fail."
-            kept = _most_of(kept, ~self.differ("output_basis"), reason)
-        if declaration(metric).drifts_with_repeats:
-            reason = "This figure drifts with the number of runs, which changed. Read consistency.output_pairwise."
-            kept = _most_of(kept, self.old.runs == self.new.runs, reason)
-        no_failed_calls = name == "error_rate" and not (old.any() or new.any())
-        difference, identical = (
-            paired_means(old[kept], new[kept], self.new.units(kept)),
-            self.identical or no_failed_calls,
-        )
-        if "slice" in scope:
-            return Measured(difference, identical, int(available.sum()))
-        return Measured(difference, identical, at_worst=self._at_worst(name, difference))
 
     @cached_property
     def unlogged(self) -> Floats:
@@ -145,27 +95,36 @@ class PairedCells:
         """For each problem, the grades that the new side would have if it graded as much as the old."""
         return np.asarray(self.new.runs * self.old.graded / np.maximum(self.old.runs, 1))
 
-    def _at_worst(self, name: str, seen: Difference) -> Difference | None:
-        """For the pass rate, if all that is missing failed; for failed calls, if the missing runs were such."""
-        if name not in ("pass_rate", "error_rate"):
-            return None
-        old, new = self.old, self.new
-        lacking = shortfall(expected_repeats(old.logged, new.logged), new.logged)
-        # The same smaller number everywhere is a choice of fewer repeats, unless the pass rate rose with it.
-        if np.ptp(new.logged) == 0 and not (name == "pass_rate" and (seen.low or 0) > 0):
-            lacking = np.zeros(len(new))
-        missing = lacking / (new.logged + lacking)
-        if name == "pass_rate":
-            ungraded = shortfall(self.due_grades, new.graded)
-            due = np.where(new.graded > 0, new.graded + ungraded, self.due_grades)
-            missing = 1 - (1 - missing) * (1 - ungraded / np.maximum(due, 1e-9))
-        before, after, gone = (side.values(name, {}) for side in (old, new, self.gone))
-        is_gone = np.arange(len(old) + len(gone)) >= len(old)
-        before, after, missing = np.append(before, gone), np.append(after, gone), np.pad(missing, (0, len(gone)))
-        units = np.append(old.cluster, self.gone.cluster)
-        return at_worst(before, after, missing, is_gone, units, worst=int(name == "error_rate"))
+    def outcomes(self, metric: str, scope: Scope) -> PairedOutcomes:
+        """Of a mean over problems. A problem on which the figure means something else has no new value."""
+        name, sign = metric.removeprefix("consistency."), declaration(metric).sign_under({})
+        old, new = (
+            Outcomes(side.units, side.values(name, scope), sign=sign, trials=side.logged) for side in self._sides
+        )
+        paired = PairedOutcomes.of(old, new)
+        if name in _NEED_SAME_BASIS:
+            reason = "The sides group answers differently: by their results, by meaning, or only by pass and fail."
+            paired = self._only(paired, ~self.differ("output_basis"), scope, reason)
+        if declaration(metric).drifts_with_repeats:
+            reason = "This figure drifts with the number of runs, which changed. Read consistency.output_pairwise."
+            paired = self._only(paired, self.old.runs == self.new.runs, scope, reason)
+        if name != "pass_rate":
+            return paired
+        ungraded, unscored = shortfall(self.due_grades, self.new.graded), np.zeros(len(old))
+        due = np.where(self.new.graded > 0, self.new.graded + ungraded, self.due_grades)
+        unscored[self._shared] = ungraded / np.maximum(due, 1e-9)
+        return replace(paired, unscored=unscored)
+
+    def _only(self, paired: PairedOutcomes, alike: Bools, scope: Scope, reason: str) -> PairedOutcomes:
+        """With new values on the shared problems that are `alike`, which must be most of those in the scope."""
+        values, counted = paired.new.values.copy(), (paired.shared & paired.old.units.within(scope))[self._shared]
+        if 2 * np.sum(counted & alike) < np.sum(counted):
+            raise NotComparableError(reason)
+        values[np.flatnonzero(self._shared)[~alike]] = np.nan
+        return replace(paired, new=replace(paired.new, values=values))
 
     def changes(self, subject: str, pages: Mapping[str, str], *, with_quadrants: bool) -> Iterator[ProblemChange]:
+        """The problems that dropped, flipped or changed quadrant."""
         old, new, passed = self.old, self.new, self.old.mostly_pass
         flipped = (passed != new.mostly_pass) & (old.graded > 0) & (new.graded > 0)
         placed = (old.quadrant != UNPLACED) & (new.quadrant != UNPLACED) & ~self.differ("output_basis")
@@ -175,7 +134,7 @@ class PairedCells:
             yield ProblemChange(
                 subject,
                 new.problem_id[row],
-                new.slice[row],
+                new.units.slice.name(int(row)),
                 float(drop[row]),
                 passes=(int(old.passes[row]), int(new.passes[row])),
                 graded=(int(old.graded[row]), int(new.graded[row])),
@@ -186,8 +145,9 @@ class PairedCells:
 
 
 def paired_subjects(releases: Releases) -> dict[str, PairedCells]:
-    old, new = releases.read(read_cells)
-    return {name: PairedCells.of(old[name], cells) for name, cells in new.items() if name in old}
+    """The subjects that both releases ran."""
+    old, new = releases.read(_read)
+    return {name: PairedCells(old[name], cells) for name, cells in new.items() if name in old}
 
 
 class PairedRuns(Paired):
@@ -196,8 +156,14 @@ class PairedRuns(Paired):
         self._subjects = releases.shared(paired_subjects)
 
     def measure(self, metric: str, scope: Scope) -> Measured | None:
-        cells = self._subjects.get(str(scope.get("subject")))
-        return cells.measure(metric, scope) if cells else None
+        cells, name = self._subjects.get(str(scope.get("subject"))), metric.removeprefix("consistency.")
+        if cells is None or name not in MEANS_OVER_PROBLEMS or not scope.keys() <= _PAIRED_SCOPE:
+            return None
+        # Fresh runs that happen to give the same figure are a new sample, unless no call failed at all.
+        no_failed_calls = name == "error_rate" and not (cells.old.errors.any() or cells.new.errors.any())
+        return replace(
+            cells.outcomes(metric, scope).measure(metric, scope), identical=cells.identical or no_failed_calls
+        )
 
     def check_like_for_like(self, metric: str, scope: Scope) -> None:
         if cells := self._subjects.get(str(scope.get("subject"))):
@@ -214,7 +180,7 @@ class PairedRuns(Paired):
             return {name for pair in pairs for name in pair.new.problem_id[pair.differ(column)]}
 
         changed = "The problem set changed, and only shared problems are compared."
-        yield from problems(f"{changed} Removed", {name for pair in pairs for name in pair.gone.problem_id})
+        yield from problems(f"{changed} Removed", {name for pair in pairs for name in pair.gone})
         yield from problems(f"{changed} Added", {name for pair in pairs for name in pair.added})
         yield from problems(
             "Some problems' prompts or tests changed. They are still compared, so a change may come from them",
@@ -235,7 +201,7 @@ class PairedRuns(Paired):
             names = {name for problems, count in counts for name in problems[count > 0]}
             return Gap(noun, sum(int(count.sum()) for _, count in counts), tuple(sorted(names)))
 
-        yield Gap.of("problem", (name for pair in pairs for name in pair.gone.problem_id))
+        yield Gap.of("problem", (name for pair in pairs for name in pair.gone))
         yield by_problem("run", lambda pair: pair.unlogged)
         yield by_problem("grade", lambda pair: pair.due_grades - pair.new.graded)
         undefined = (
@@ -273,9 +239,3 @@ def _failed_calls(changes: Sequence[Change], side: str) -> Iterator[Notice]:
     )
     if subjects:
         yield Notice(f"Most calls failed on the {side} side, so its figures rest on the few that answered", subjects)
-
-
-def _most_of(kept: Bools, alike: Bools, reason: str) -> Bools:
-    if 2 * np.sum(kept & alike) < np.sum(kept):
-        raise NotComparableError(reason)
-    return kept & alike

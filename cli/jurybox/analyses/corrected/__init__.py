@@ -13,7 +13,7 @@ Judged pass rates are corrected by prediction-powered inference for each subject
 def _computing() -> Computing:
     from jurybox.analyses.corrected import measure, pairing
 
-    return Computing(measure.measure, pairing.OnSameRuns, measure.readiness, measure.headline)
+    return Computing(measure.measure, pairing.PairedRates, measure.readiness, measure.headline)
 
 
 def _drawing() -> Drawing:

@@ -7,15 +7,18 @@ from functools import cached_property
 import numpy as np
 
 from jurybox.analyses.judges.estimates import JUDGE_SHARES
-from jurybox.analyses.judges.shared_items import OldItems, SharedItems, read_judged
+from jurybox.analyses.judges.outcomes import JudgedItems, OldItems, SharedItems
+from jurybox.arrays import Bools, Ints
 from jurybox.metrics import declaration
+from jurybox.records.coded import Coded
 from jurybox.records.dataset import ABSENT
-from jurybox.report.diff.missing import at_worst, shortfall
 from jurybox.report.diff.model import Change, Gap, ItemChange, Measured, NotComparableError, Notice
+from jurybox.report.diff.pairing import NOTHING_SHARED, PairedOutcomes, shortfall
 from jurybox.report.diff.releases import Paired, Releases, require_alike
 from jurybox.report.model import Scope
-from jurybox.stats.differences import Difference, paired_means
-from jurybox.stats.paired_verdicts import PairedPanel, on_both_sides
+from jurybox.report.outcomes import Outcomes, Units
+from jurybox.stats.differences import Difference
+from jurybox.stats.paired_verdicts import PairedPanel
 from jurybox.stats.votes import Votes
 
 _OF_PANEL: dict[str, Callable[[PairedPanel], Difference | None]] = {
@@ -25,19 +28,27 @@ _OF_PANEL: dict[str, Callable[[PairedPanel], Difference | None]] = {
     "panel.independent_accuracy": PairedPanel.independent_accuracy,
 }
 
-_UNDEFINED = "It is undefined on the items that both sides share."
 _PAIRED_SCOPE = frozenset({"config", "judge", "slice", "k"})
 """A row with any other key describes a part of the data that the stored outcomes cannot pick out."""
 
 
-def rescored(difference: Difference | None, identical: bool, available: int = 0) -> Measured:
+def rescored(difference: Difference | None, identical: bool) -> Measured:
     """Tallies can be scored by either side's rules, so both are scored by the new side's."""
     if difference is None:
-        raise NotComparableError(_UNDEFINED)
-    return Measured(difference, identical, available, by_new_settings=True)
+        raise NotComparableError(NOTHING_SHARED)
+    return Measured(difference, identical, available=0, by_new_settings=True)
+
+
+def _outcomes(metric: str, votes: Votes, drop_nulls: bool) -> Outcomes:
+    """One judge's part in this figure on each item."""
+    shares = JUDGE_SHARES[metric](votes, drop_nulls)
+    units = Units.of(Coded(np.arange(shares.items), ()), shares.units)
+    values = np.where(shares.seen[0], shares.values[0], np.nan)
+    return Outcomes(units, values)
 
 
 def same_votes(old: Votes, new: Votes) -> bool:
+    """Whether the calls on every item that both sides have gave the same tallies."""
     same = (old.accepts == new.accepts) & (old.rejects == new.rejects) & (old.nulls == new.nulls)
     return bool((same | (old.calls() == 0) | (new.calls() == 0)).all())
 
@@ -56,7 +67,7 @@ class PairedConfig:
 
     def of_judge(self, judge: str) -> tuple[Votes, Votes]:
         if not self._on_both_sides(judge):
-            raise NotComparableError(_UNDEFINED)
+            raise NotComparableError(NOTHING_SHARED)
         before, after = (judges.index(judge) for judges in self._judges)
         return self._old.of_judges([before]), self._new.of_judges([after])
 
@@ -68,14 +79,10 @@ class PairedConfig:
             identical = self.same_judges and same_votes(self._old, self._new)
             return rescored(_OF_PANEL[metric](self._panel), identical)
         old, new = self.of_judge(str(scope["judge"]))
-        before, after = (JUDGE_SHARES[metric](votes, self._drop_nulls) for votes in (old, new))
-        available = int(before.seen.sum())
-        before, after = on_both_sides(before, after)
-        if not before.items:
-            raise NotComparableError(_UNDEFINED)
+        before, after = (_outcomes(metric, votes, self._drop_nulls) for votes in (old, new))
+        measured = PairedOutcomes.aligned(before, after.values).difference()
         no_nulls = metric == "judge.null_share" and not (old.nulls.any() or new.nulls.any())
-        difference = paired_means(before.values[0], after.values[0], before.units)
-        return rescored(difference, no_nulls or same_votes(old, new), available)
+        return replace(measured, identical=no_nulls or same_votes(old, new), by_new_settings=True)
 
     def calls_differ(self, judge: str) -> bool:
         """Whether this judge was called a different number of times on most of its items."""
@@ -85,12 +92,12 @@ class PairedConfig:
         shared = (old > 0) & (new > 0)
         return 2 * int(np.sum((old != new) & shared)) > int(shared.sum())
 
-    def flips(self, config: str, item_id: Callable[[int], str]) -> Iterator[ItemChange]:
-        complete = np.flatnonzero(self._panel.complete)
+    def flips(self) -> tuple[Ints, Bools]:
+        """The items on which the majority went from right to wrong or back, and for each whether it broke."""
         # Rounded, so that a tie stays a tie.
         before, after = (np.round(credit - 0.5, 9) for credit in self._panel.credits)
-        for place in np.flatnonzero(before * after < 0).tolist():
-            yield ItemChange(config, item_id(int(complete[place])), "broke" if before[place] > 0 else "fixed")
+        flipped = before * after < 0
+        return np.flatnonzero(self._panel.complete)[flipped], before[flipped] > 0
 
 
 class PairedConfigs:
@@ -105,18 +112,20 @@ class PairedConfigs:
         if config not in self._votes:
             self._votes, self._paired = {config: self.items.votes(config)}, {}
         if slice_name not in self._paired:
-            columns = self.items.columns(slice_name)
+            columns = self.items.columns({} if slice_name is None else {"slice": slice_name})
             old, new = (votes.take(columns) for votes in self._votes[config])
             self._paired[slice_name] = PairedConfig(self.items.judges(config), old, new, self.drop_nulls)
         return self._paired[slice_name]
 
     def flips(self, config: str) -> Iterator[ItemChange]:
-        columns = self.items.columns(None)
-        return self.of(config).flips(config, lambda place: self.items.item_id(int(columns[place])))
+        """The items on which this config's majority changed sides."""
+        places, broke = self.of(config).flips()
+        for item_id, did in zip(self.items.ids(self.items.columns({})[places]), broke.tolist(), strict=True):
+            yield ItemChange(config, item_id, "broke" if did else "fixed")
 
 
 def _paired_configs(releases: Releases) -> PairedConfigs | None:
-    old, new = releases.read(read_judged)
+    old, new = releases.read(JudgedItems.read)
     drop_nulls = releases.new.settings.get("panel", {}).get("nulls") == "drop"
     return PairedConfigs(SharedItems(old, new), drop_nulls) if old and new else None
 
@@ -171,7 +180,7 @@ class PairedJudges(OnSameItems):
         if metric != "judge.accuracy" or "slice" in scope:
             return measured
         own = self.configs.items.as_of_old(str(scope["config"]), str(scope["judge"]))
-        return _with_what_is_missing(measured, own, self.configs.drop_nulls)
+        return _with_what_is_missing(measured, self.configs.items, own, self.configs.drop_nulls)
 
     def gaps(self, changes: Sequence[Change]) -> Iterable[Gap]:
         return self.configs.items.gaps() if self.configs else ()
@@ -186,26 +195,21 @@ class PairedJudges(OnSameItems):
         return sorted(flips, key=lambda change: change.flip)
 
 
-def _with_what_is_missing(accuracy: Measured, own: OldItems, drop_nulls: bool) -> Measured:
+def _with_what_is_missing(accuracy: Measured, items: SharedItems, own: OldItems, drop_nulls: bool) -> Measured:
     """Count the old side's items that the judge now lacks, and suppose that it got them wrong."""
     labelled = (own.old.labels != ABSENT) & ~own.aside
     # An item whose label changed is left out on purpose. One whose label is gone is missing.
     counted = labelled & ((own.new.labels == own.old.labels) | (own.new.labels == ABSENT))
     if not counted.any():
         return accuracy
-    calls, due = own.new.calls()[0], own.due_calls
-    here = ~own.gone & ~own.aside
-    # The same smaller number of calls everywhere is a choice of fewer repeats, unless accuracy rose with it.
-    fewer_repeats = np.ptp(calls[here]) == 0 and (accuracy.difference.low or 0) <= 0
-    missing = np.zeros(len(calls)) if fewer_repeats else np.maximum(1 - calls / due, 0)
     # Other items may have been labelled in their place, as when each release labels a new sample.
-    unlabelled = shortfall(1.0 * labelled[here], 1 * (own.new.labels != ABSENT)[here])
-    missing[here] = np.maximum(missing[here], unlabelled)
-    before, after = (
-        np.where(shares.seen[0], shares.values[0], np.nan)[counted]
-        for shares in (JUDGE_SHARES["judge.accuracy"](votes, drop_nulls) for votes in (own.old, own.new))
+    here, unlabelled = ~own.gone & ~own.aside, np.zeros(len(counted))
+    unlabelled[here] = shortfall(1.0 * labelled[here], 1 * (own.new.labels != ABSENT)[here])
+    old, new = (
+        replace(_outcomes("judge.accuracy", votes, drop_nulls), trials=votes.calls()[0]) for votes in (own.old, own.new)
     )
-    worst = at_worst(before, after, missing[counted], own.gone[counted], own.old.units[counted])
+    paired = PairedOutcomes(old, new, own.gone, unlabelled, interchangeable=False).where(counted)
     # A run is a fresh answer each time, so its new label loses nothing. Another item's does.
-    relabelled = int(np.sum(labelled & ~counted & ~own.is_run))
-    return replace(accuracy, available=int(np.sum(~np.isnan(before))) + relabelled, at_worst=worst)
+    relabelled = int(np.sum(labelled & ~counted & ~items.sides[0].is_run[own.rows]))
+    available = int(np.sum(~np.isnan(paired.old.values))) + relabelled
+    return replace(accuracy, available=available, at_worst=paired.at_worst(accuracy.difference) if available else None)

@@ -6,14 +6,17 @@ from functools import cached_property
 
 import numpy as np
 
-from jurybox.analyses.calls import JudgeCalls
-from jurybox.analyses.corrected.measure import RANKING, corrected_ranking
-from jurybox.analyses.leaderboard.means import Cells, Range
+from jurybox.analyses.leaderboard.means import Cells
 from jurybox.analyses.study import Study
-from jurybox.arrays import Floats, Ints
+from jurybox.arrays import Bools
+from jurybox.records.coded import Coded
 from jurybox.records.dataset import ABSENT
+from jurybox.report.model import Row, Scope
+from jurybox.report.outcomes import Contest, Outcomes, Units
+from jurybox.report.rows import row
 from jurybox.stats.benchmark import answer_noise
-from jurybox.stats.ranking import Ranking, rank_means
+from jurybox.stats.corrected import FEW_LABELLED, Corrected, corrected_rate, rank_corrected
+from jurybox.stats.ranking import Ranking
 
 _MOSTLY_GRADED = 0.9
 """Grades on this share of what a judge saw make its verdicts needless. On fewer, they are a labelled sample."""
@@ -21,151 +24,114 @@ _MOSTLY_GRADED = 0.9
 
 @dataclass(frozen=True, kw_only=True)
 class Board:
+    """One ranking. Its table of values is laid out on first use, as that takes memory for every model and problem."""
+
     by: str
     metric: str
+    contest: Contest
+    parts: Sequence[Scope]
+    """The whole, and the slices that get a ranking."""
     config: str | None = None
     judge: str | None = None
     """Whose verdicts it rests on, if on any."""
-    subjects: Sequence[str]
-    problems: Sequence[str]
-    values: Floats
-    """A row a subject and a column a problem; NaN for none."""
-    units: Ints
-    range: Range = (0.0, 1.0)
-    sign: int = 1
-    """-1 where lower is better."""
-    seed: int
-    slices: Mapping[str, Callable[[], "Board"]] = field(default_factory=dict)
     answer_noise: Mapping[str, float | None] = field(default_factory=dict)
     note: str | None = None
-    of_estimates: Ranking | None = None
-    """The ranking, where it is not that of the values' means."""
+    judged: Callable[[str, Scope], Corrected] | None = None
+    """For a board by a judge: a subject's rates in a part."""
+    part: Scope = field(default_factory=dict)
+
+    @property
+    def is_corrected(self) -> bool:
+        """Whether it ranks estimates, and not the means of its values."""
+        return self.metric == "corrected.pass_rate"
+
+    @cached_property
+    def _rates(self) -> dict[str, Corrected]:
+        return {name: self.judged(name, self.part) for name in self.contest.subjects} if self.judged else {}
 
     @cached_property
     def ranking(self) -> Ranking:
-        return self.of_estimates or rank_means(self.sign * self.values, self.units, seed=self.seed)
+        return rank_corrected([*self._rates.values()], self.contest.seed) if self.is_corrected else self.contest.ranking
 
-    @cached_property
-    def ran(self) -> Ints:
-        return np.asarray(np.count_nonzero(~np.isnan(self.values), axis=1))
+    def slices(self) -> Iterator["Board"]:
+        """Its board for each slice that any of its subjects has."""
+        boards = (replace(self, contest=self.contest.within(part), part=part) for part in self.parts if part)
+        return (board for board in boards if board.contest.subjects)
+
+    @property
+    def lacks_labels(self) -> bool:
+        """Whether some subject has too few to correct its rate."""
+        return self.is_corrected and any(rates.labelled.n < FEW_LABELLED for rates in self._rates.values())
+
+    def judged_rows(self) -> Iterator[Row]:
+        """For a slice of a board by a judge, each subject's rate there."""
+        for name, rates in self._rates.items():
+            scope: Scope = {"config": str(self.config), "judge": str(self.judge), "subject": name, **self.part}
+            yield row(self.metric, scope, rates.rate if self.is_corrected else rates.judged)
 
     @cached_property
     def order(self) -> list[int]:
-        return sorted(range(len(self.subjects)), key=self.ranking.place.tolist().__getitem__)
+        """The subjects' indices, from the first place down."""
+        return sorted(range(len(self.contest.subjects)), key=self.ranking.place.tolist().__getitem__)
 
 
-@dataclass(frozen=True)
-class Entries:
-    """A board before it is laid out, which takes memory for every subject on every problem."""
-
-    subject: Ints
-    lay_out: Callable[[], Board]
-
-    @property
-    def size(self) -> int:
-        return len(np.unique(self.subject))
-
-
-def find_boards(study: Study, cells: Cells) -> Iterator[Entries]:
+def find_boards(study: Study, cells: Cells) -> list[Board]:
     """The leading one first. A lone subject's pass rate makes no board, as other pages show it."""
-    found = []
-    if "score" in cells.figures:
-        found.append(_of_runs(study, cells, "score"))
+    found = [_of_runs(study, cells, "score")] if "score" in cells.figures else []
     graded = ~np.isnan(cells.of_runs("passed"))
-    passes = _of_verdicts(study, int(graded.sum()), set(cells.runs.subject.codes[graded].tolist()))
-    passes = passes or (_of_runs(study, cells, "passed") if graded.any() else None)
-    if passes and passes.size > 1:
+    passes = _of_verdicts(study, cells, graded) or (_of_runs(study, cells, "passed") if graded.any() else None)
+    if passes and len(passes.contest.subjects) > 1:
         restated = bool(found) and np.array_equal(cells.of_runs("score"), cells.of_runs("passed"), equal_nan=True)
-        fuller = bool(found) and passes.size > found[0].size
+        fuller = bool(found) and len(passes.contest.subjects) > len(found[0].contest.subjects)
         found.insert(0 if restated or fuller or cells.settings.rank_by == "pass_rate" else 1, passes)
-    yield from found
+    return found
 
 
-def _table(subject: Ints, problem: Ints, values: Floats, unit: Ints) -> tuple[Ints, Ints, Floats, Ints]:
-    """The codes of the rows and the columns, the values laid out, and each column's unit."""
-    rows, row = np.unique(subject, return_inverse=True)
-    columns, first, column = np.unique(problem, return_index=True, return_inverse=True)
-    table = np.full((len(rows), len(columns)), np.nan)
-    table[row, column] = values
-    return rows, columns, table, unit[first]
+def _of_runs(study: Study, cells: Cells, column: str) -> Board:
+    outcomes, of_runs = cells.outcomes(column), cells.of_runs(column)
+    variances, counts = cells.variance(of_runs), cells.count(of_runs)
+    owned = ((name, own[counts[own] > 0]) for name, own in cells.of_subjects())
+    return Board(
+        by="score" if column == "score" else "pass_rate",
+        metric="leaderboard.score" if column == "score" else "consistency.pass_rate",
+        contest=Contest.of(outcomes, cells.subject, study.settings.seed),
+        parts=cells.parts,
+        answer_noise={name: answer_noise(outcomes.values[own], variances[own], counts[own]) for name, own in owned},
+    )
 
 
-def _of_runs(study: Study, cells: Cells, column: str) -> Entries:
-    runs, of_runs, scored = cells.runs, cells.of_runs(column), column == "score"
-    means = cells.mean(of_runs)
-    known = ~np.isnan(means)
-
-    def board(chosen: Ints) -> Board:
-        rows, columns, table, units = _table(
-            cells.subject[chosen], cells.problem[chosen], means[chosen], cells.unit[chosen]
-        )
-        return Board(
-            by="score" if scored else "pass_rate",
-            metric="leaderboard.score" if scored else "consistency.pass_rate",
-            subjects=[runs.subject.names[code] for code in rows.tolist()],
-            problems=[runs.problem.names[code] for code in columns.tolist()],
-            values=table,
-            units=units,
-            range=cells.score_range if scored else (0.0, 1.0),
-            sign=-1 if scored and cells.settings.score_better == "lower" else 1,
-            seed=study.settings.seed,
-        )
-
-    def of_slice(code: int) -> Callable[[], Board]:
-        return lambda: board(np.flatnonzero(known & (cells.slice == code)))
-
-    def whole() -> Board:
-        variances, counts, present = cells.variance(of_runs), cells.count(of_runs), set(cells.slice[known].tolist())
-        owned = ((name, own[known[own]]) for name, own in cells.of_subjects())
-        return replace(
-            board(np.flatnonzero(known)),
-            slices={runs.slice.names[code]: of_slice(code) for code in cells.largest_slices if code in present},
-            answer_noise={name: answer_noise(means[own], variances[own], counts[own]) for name, own in owned},
-        )
-
-    return Entries(cells.subject[known], whole)
-
-
-def _of_verdicts(study: Study, graded_runs: int, graded_subjects: set[int]) -> Entries | None:
+def _of_verdicts(study: Study, cells: Cells, graded: Bools) -> Board | None:
     """By the judge that ruled on most runs, if it saw every graded subject and much that has no grade."""
     items = study.dataset.items
     usable = (items.subject.codes != ABSENT) & ~items.planted & (items.problem.codes != ABSENT)
     calls = max(study.judges, key=lambda calls: int(usable[calls.items].sum()), default=None)
-    if calls is None or graded_runs >= _MOSTLY_GRADED * usable[calls.items].sum():
+    if calls is None or graded.sum() >= _MOSTLY_GRADED * usable[calls.items].sum():
         return None
-    subject = items.subject.codes[calls.items[usable[calls.items]]]
-    judged = {items.subject.names[code] for code in np.unique(subject).tolist()}
-    if any(study.dataset.runs.subject.names[code] not in judged for code in graded_subjects):
+    accepted = Outcomes(
+        Units.of(items.problem, items.cluster, items.slice).take(calls.items), calls.accepts / calls.calls
+    )
+    subject = Coded(np.where(usable, items.subject.codes, ABSENT)[calls.items], items.subject.names)
+    contest = Contest.of(accepted, subject, study.settings.seed)
+    if not set(cells.runs.subject.among(graded)) <= set(contest.subjects):
         return None
-    return Entries(subject, lambda: _judged_board(study, calls, np.flatnonzero(usable[calls.items])))
 
+    def judged(name: str, part: Scope) -> Corrected:
+        own = np.flatnonzero((items.subject.equals(name) & ~items.planted)[calls.items] & accepted.units.within(part))
+        return corrected_rate(accepted.values[own], items.label[calls.items[own]], accepted.units.cluster[own])
 
-def _judged_board(study: Study, calls: JudgeCalls, chosen: Ints) -> Board:
-    items, own = study.dataset.items, calls.items[chosen]
-    subject, problem = items.subject.codes[own], items.problem.codes[own]
-    keys = subject.astype(np.int64) * len(items.problem.names) + problem
-    _, first, cell = np.unique(keys, return_index=True, return_inverse=True)
-    accepted = np.bincount(cell, weights=(calls.accepts / calls.calls)[chosen]) / np.bincount(cell)
-    rows, columns, table, units = _table(subject[first], problem[first], accepted, items.cluster[own][first])
-    subjects = [items.subject.names[code] for code in rows.tolist()]
-    board = Board(
+    labelled = items.subject.among(
+        ~items.planted & (items.label != ABSENT) & np.isin(np.arange(len(items)), calls.items)
+    )
+    corrects = set(labelled) >= set(contest.subjects)
+    return Board(
         by="pass_rate",
-        metric="corrected.judged_rate",
+        metric="corrected.pass_rate" if corrects else "corrected.judged_rate",
         config=calls.config,
         judge=calls.judge,
-        subjects=subjects,
-        problems=[items.problem.names[code] for code in columns.tolist()],
-        values=table,
-        units=units,
-        seed=study.settings.seed,
-        note="By a judge's raw rate, which includes the judge's mistakes.",
-    )
-    lines = study.section("corrected").tables[RANKING.name].records(config=calls.config, judge=calls.judge)
-    if not {line["subject"] for line in lines if line["labelled"]} >= set(subjects):
-        return board
-    return replace(
-        board,
-        metric="corrected.pass_rate",
-        note="By a judge's rate, corrected with labels.",
-        of_estimates=corrected_ranking(study, calls, subjects),
+        contest=contest,
+        parts=accepted.units.parts(cells.settings.slices),
+        note="By a judge's rate, corrected with labels."
+        if corrects
+        else "By a judge's raw rate, which includes the judge's mistakes.",
+        judged=judged,
     )

@@ -43,7 +43,7 @@ _metric = partial(Metric, page="leaderboard")
 _PASS_RATES = ("consistency.pass_rate", "corrected.pass_rate", "corrected.judged_rate")
 
 METRICS: tuple[Metric, ...] = (
-    _metric("leaderboard.rank", "Rank", "count", "lower"),
+    _metric("leaderboard.rank", "Rank", "count", "lower", is_rank=True),
     _metric(
         "leaderboard.score",
         "Score",

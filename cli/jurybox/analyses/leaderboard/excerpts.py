@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from jurybox.analyses.leaderboard.boards import Board
-from jurybox.analyses.leaderboard.listings import as_json
 from jurybox.analyses.leaderboard.means import Cells
 from jurybox.analyses.study import Study
+from jurybox.report.stored import as_json
 
 MOST_LISTED = 50
 _MOST_CELLS = 250_000
@@ -21,19 +21,19 @@ _LONGEST_TEXT = 200
 
 def grid(board: Board) -> dict[str, Any]:
     """Models in order, and problems from the easiest. Past the limits, evenly spaced problems stand for the rest."""
-    values = board.values[board.order]
-    merit = np.nan_to_num(board.sign * values, nan=float(np.nanmin(board.sign * values)))
-    ease = np.array(as_json(board.sign * np.nanmean(values, axis=0)), dtype=np.float64)
+    values = board.contest.values[board.order]
+    merit = np.nan_to_num(board.contest.sign * values, nan=float(np.nanmin(board.contest.sign * values)))
+    ease = np.array(as_json(board.contest.sign * np.nanmean(values, axis=0)), dtype=np.float64)
     # Among equally easy problems, those that the leaders solve come first, which draws a staircase.
     columns = np.lexsort((*-merit[::-1], -ease))
     room = min(_MOST_CELLS // len(values), _MOST_COLUMNS)
     if len(columns) > room:
         columns = columns[np.arange(room) * len(columns) // room]
-    shaded = np.where(np.isfinite(board.range), board.range, np.nanquantile(values, [0.01, 0.99]))
+    shaded = np.where(np.isfinite(board.contest.range), board.contest.range, np.nanquantile(values, [0.01, 0.99]))
     return {
-        "problems": [board.problems[column] for column in columns.tolist()],
+        "problems": [board.contest.problems.id.name(column) for column in columns.tolist()],
         "values": [as_json(row) for row in values[:, columns]],
-        "worst_and_best": as_json(shaded[:: board.sign]),
+        "worst_and_best": as_json(shaded[:: board.contest.sign]),
     }
 
 
@@ -49,10 +49,13 @@ class Doubt:
 
 
 def doubts(study: Study, cells: Cells, problem_ids: Sequence[str]) -> dict[str, Doubt]:
+    """The texts of these problems, cut short."""
     runs, found = cells.runs, {}
     codes = {name: code for code, name in enumerate(runs.problem.names)}
     for problem_id in problem_ids:
-        firsts = [runs.records.get(row) for row in cells.starts[cells.problem == codes.get(problem_id, -1)].tolist()]
+        firsts = [
+            runs.records.get(row) for row in cells.starts[cells.units.id.codes == codes.get(problem_id, -1)].tolist()
+        ]
         answers = Counter(text for run in firsts if (text := (run.raw_output or "").strip()))
         answer, count = answers.most_common(1)[0] if answers else ("", 0)
         problem = study.dataset.problems.get(problem_id)

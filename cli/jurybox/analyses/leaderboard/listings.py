@@ -1,15 +1,8 @@
-"""The leaderboard's tables, and what a report keeps of each problem for a paired diff."""
+"""The leaderboard's tables."""
 
-import math
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
-import numpy as np
-
-from jurybox.analyses.leaderboard.means import Cells
-from jurybox.arrays import Floats
 from jurybox.report.model import Listing, Scope
-
-OUTCOMES_KEY = "leaderboard"
 
 
 class BoardLine(NamedTuple):
@@ -79,39 +72,3 @@ BOARDS = Listing("leaderboard_boards", "What each ranking rests on, and what it 
 STANDINGS = Listing("leaderboard_standings", "Subjects in order, with rank intervals", StandingLine)
 PAIRS = Listing("leaderboard_pairs", "Every two subjects, on the problems that they share", PairLine)
 PROBLEMS = Listing("leaderboard_problems", "Problems that none or all solve, or that favour the weak", ProblemLine)
-
-
-def as_json(values: Floats) -> list[float | None]:
-    """Twelve digits, on any scale, leave out the last bits. Whole numbers lose their point, which halves a 0 or 1."""
-    plain: list[float | None] = values.tolist()
-    # Logged numbers are short already, and formatting them all would take longer than the ranking.
-    for index in np.flatnonzero((values.round(6) != values) | (np.abs(values) >= 1e6)).tolist():
-        plain[index] = None if math.isnan(values[index]) else float(f"{values[index]:.12g}")
-    return [int(value) if value is not None and value.is_integer() and abs(value) < 1e15 else value for value in plain]
-
-
-def outcomes(cells: Cells) -> dict[str, Any]:
-    """Problems and slices are named once, and each subject's columns point to them."""
-    runs = cells.runs
-    units = np.zeros(len(runs.problem.names), dtype=np.int64)
-    units[cells.problem] = cells.unit
-    subjects = {
-        subject: {
-            "problem": cells.problem[own].tolist(),
-            "slice": cells.slice[own].tolist() if runs.slice.names else None,
-            "accounted_for": cells.accounted_for[own].tolist() if "score" in cells.figures else None,
-            "figures": {
-                name: as_json(values[own]) for name, values in cells.figures.items() if not np.isnan(values[own]).all()
-            },
-        }
-        for subject, own in cells.of_subjects()
-    }
-    return {
-        "problems": list(runs.problem.names),
-        "units": units.tolist() if len(runs.cluster.names) < len(units) else None,
-        "slices": list(runs.slice.names),
-        "ranges": {
-            name: [end if math.isfinite(end) else None for end in cells.range_of(name)] for name in cells.figures
-        },
-        "subjects": subjects,
-    }

@@ -8,22 +8,22 @@ from itertools import pairwise
 
 import numpy as np
 
-from jurybox.analyses.consistency.cells import cell_slices, cell_starts
+from jurybox.analyses.consistency.cells import cell_starts, cell_units
 from jurybox.analyses.leaderboard.declaration import LeaderboardSettings
 from jurybox.arrays import Bools, Floats, Ints
 from jurybox.errors import JuryboxError
 from jurybox.formatting import counted
+from jurybox.records.coded import Coded
 from jurybox.records.dataset import ABSENT, Runs
 from jurybox.report.model import Row, Scope
+from jurybox.report.outcomes import Outcomes, Range, Units
 from jurybox.report.rows import row
+from jurybox.report.stored import StoredLeaderboard, StoredMeans, as_json
 from jurybox.stats.benchmark import repeat_gaps
-from jurybox.stats.scaled_means import scaled_mean
 
 MEASURES = ("score", "cost", "elapsed_ms", "output_length")
 LARGEST = 1e50
 """Past this, the powers that an interval needs would overflow."""
-
-Range = tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -38,31 +38,22 @@ class Cells:
         return cell_starts(self.runs)
 
     @cached_property
-    def subject(self) -> Ints:
-        return self.runs.subject.codes[self.starts]
+    def subject(self) -> Coded:
+        return Coded(self.runs.subject.codes[self.starts], self.runs.subject.names)
 
     @cached_property
-    def problem(self) -> Ints:
-        return self.runs.problem.codes[self.starts]
+    def units(self) -> Units:
+        return cell_units(self.runs, self.starts)[0]
 
     @cached_property
-    def unit(self) -> Ints:
-        return self.runs.cluster.codes[self.starts]
-
-    @cached_property
-    def slice(self) -> Ints:
-        return cell_slices(self.runs, self.starts)[0]
-
-    @cached_property
-    def largest_slices(self) -> list[int]:
-        """Codes, in the order of their names."""
-        named = self.slice != ABSENT
-        sizes = np.bincount(self.slice[named])
-        return sorted(np.argsort(-sizes, kind="stable")[: min(self.settings.slices, np.count_nonzero(sizes))].tolist())
+    def parts(self) -> list[Scope]:
+        """The whole, and the slices that get figures."""
+        return self.units.parts(self.settings.slices)
 
     def of_subjects(self) -> Iterator[tuple[str, Ints]]:
-        edges = np.searchsorted(self.subject, np.arange(len(self.runs.subject.names) + 1)).tolist()
-        for name, (start, stop) in zip(self.runs.subject.names, pairwise(edges), strict=True):
+        """Each subject with its cells."""
+        edges = np.searchsorted(self.subject.codes, np.arange(len(self.subject.names) + 1)).tolist()
+        for name, (start, stop) in zip(self.subject.names, pairwise(edges), strict=True):
             yield name, np.arange(start, stop)
 
     def of_runs(self, name: str) -> Floats:
@@ -72,6 +63,7 @@ class Cells:
         return np.where(known & ~self.runs.failed, values, np.nan)
 
     def count(self, values: Floats) -> Ints:
+        """Of a value for each run, how many each cell has."""
         return np.add.reduceat(~np.isnan(values), self.starts, dtype=np.int64)
 
     def mean(self, values: Floats) -> Floats:
@@ -107,6 +99,7 @@ class Cells:
 
     @cached_property
     def score_range(self) -> Range:
+        """From the settings, else 0 to 1 if every score lies there, else open."""
         scores, low, high = self.of_runs("score"), self.settings.score_min, self.settings.score_max
         if low is None and high is None:
             return (-math.inf, math.inf) if ((scores < 0) | (scores > 1)).any() else (0.0, 1.0)
@@ -120,31 +113,55 @@ class Cells:
             )
         return low, high
 
-    def range_of(self, name: str) -> Range:
-        if name == "score":
-            return self.score_range
+    def outcomes(self, name: str) -> Outcomes:
+        """Those of one of `figures`, or of "passed"."""
+        if name == "passed":
+            return Outcomes(self.units, self.mean(self.of_runs(name)))
+        values = self.figures[name]
+        if not name.startswith("score"):
+            return Outcomes(self.units, values, (0.0, math.inf))
+        low, high = self.score_range
         if name == "score_gap":
-            return 0.0, self.score_range[1] - self.score_range[0]
-        return 0.0, math.inf
+            low, high = 0.0, high - low
+        # A mean of values at the end of their range can round past it.
+        return Outcomes(
+            self.units, values.clip(low, high), (low, high), -1 if self.settings.score_better == "lower" else 1
+        )
 
 
 def mean_rows(cells: Cells) -> Iterator[Row]:
+    """Each subject's means, over all its problems and in each slice."""
+    figures = {name: cells.outcomes(name) for name in cells.figures}
     for subject, own in cells.of_subjects():
-        yield from _rows(cells, own, {"subject": subject})
-        for code in cells.largest_slices:
-            part = own[cells.slice[own] == code]
-            yield from _rows(cells, part, {"subject": subject, "slice": cells.runs.slice.names[code]})
+        units = cells.units.take(own)
+        for part in cells.parts:
+            chosen = own[units.within(part)]
+            for name, outcomes in figures.items():
+                if (name in MEASURES or not part) and (estimate := outcomes.take(chosen).mean()).n:
+                    if name in MEASURES and (lacking := int(cells.answered[chosen].sum()) - estimate.n):
+                        note = f"Leaves out {counted(lacking, 'problem')} whose runs do not record it."
+                        estimate = estimate.noting(note)
+                    yield row(f"leaderboard.{name}", {"subject": subject, **part}, estimate)
 
 
-def _rows(cells: Cells, chosen: Ints, scope: Scope) -> Iterator[Row]:
-    for name, values in cells.figures.items():
-        known = chosen[~np.isnan(values[chosen])]
-        if not len(known) or ("slice" in scope and name not in MEASURES):
-            continue
-        low, high = cells.range_of(name)
-        # A mean of values at the end of their range can round past it, and a refund makes a cost negative.
-        own = np.clip(values[known], low, high) if name.startswith("score") else values[known]
-        estimate = scaled_mean(own, cells.unit[known], low=low if own.min() >= low else -math.inf, high=high)
-        if name in MEASURES and (lacking := int(cells.answered[chosen].sum()) - len(known)):
-            estimate = estimate.noting(f"Leaves out {counted(lacking, 'problem')} whose runs do not record it.")
-        yield row(f"leaderboard.{name}", scope, estimate)
+def stored_means(cells: Cells) -> StoredLeaderboard:
+    """What a report keeps of each problem for a paired diff."""
+    runs, units = cells.runs, cells.units
+    clusters = np.zeros(len(runs.problem.names), dtype=np.int64)
+    clusters[units.id.codes] = units.cluster
+    ends = {name: [end if math.isfinite(end) else None for end in cells.outcomes(name).range] for name in cells.figures}
+    return StoredLeaderboard(
+        problems=list(runs.problem.names),
+        units=clusters.tolist() if len(runs.cluster.names) < len(clusters) else None,
+        slices=list(runs.slice.names),
+        ranges={name: (low, high) for name, (low, high) in ends.items()},
+        subjects={
+            subject: StoredMeans(
+                units.id.codes[own].tolist(),
+                units.slice.codes[own].tolist() if runs.slice.names else None,
+                cells.accounted_for[own].tolist() if "score" in cells.figures else None,
+                {name: as_json(each[own]) for name, each in cells.figures.items() if not np.isnan(each[own]).all()},
+            )
+            for subject, own in cells.of_subjects()
+        },
+    )

@@ -9,22 +9,24 @@ from jurybox.analyses.leaderboard import excerpts, listings
 from jurybox.analyses.leaderboard.boards import Board, find_boards
 from jurybox.analyses.leaderboard.declaration import LeaderboardSettings
 from jurybox.analyses.leaderboard.findings import findings
-from jurybox.analyses.leaderboard.means import LARGEST, MEASURES, Cells, mean_rows
+from jurybox.analyses.leaderboard.means import LARGEST, MEASURES, Cells, mean_rows, stored_means
 from jurybox.analyses.leaderboard.standings import Standings, rank_rows, standings
 from jurybox.analyses.study import Study
 from jurybox.formatting import counted
-from jurybox.records.dataset import ABSENT
 from jurybox.records.provenance import LeftOut
 from jurybox.report.model import Row, Section
+from jurybox.stats.corrected import FEW_LABELLED
 
 _EXAMPLES = 3
 
 
 def readiness(study: Study) -> Iterator[Readiness]:
+    """Whether there are subjects to rank."""
     cells = Cells(study.dataset.runs, study.settings.of(LeaderboardSettings))
-    size, most = max((entries.size for entries in find_boards(study, cells)), default=0), cells.settings.models
-    if "score" in cells.figures:
-        cells.range_of("score")  # Refuses what a build would refuse.
+    size, most = (
+        max((len(board.contest.subjects) for board in find_boards(study, cells)), default=0),
+        cells.settings.models,
+    )
     if size > most:
         yield Readiness("leaderboard", False, f"needs leaderboard.models raised from {most:,} to {size:,}")
     else:
@@ -33,20 +35,26 @@ def readiness(study: Study) -> Iterator[Readiness]:
 
 
 def measure(study: Study) -> Section:
+    """Means of scores, costs, latencies and lengths, and each ranking with its tables and findings."""
     cells = Cells(study.dataset.runs, study.settings.of(LeaderboardSettings))
     section = Section(metrics=list(mean_rows(cells)))
     if cells.figures:
-        section.outcomes[listings.OUTCOMES_KEY] = listings.outcomes(cells)
+        section.outcomes = stored_means(cells).as_outcomes()
     costs, ranked, too_many = _by_subject(section.metrics, "leaderboard.cost"), [], 0
-    for entries in find_boards(study, cells):
-        if entries.size > cells.settings.models:
-            too_many = max(too_many, entries.size)
+    unlabelled: list[str] = []
+    for board in find_boards(study, cells):
+        if (size := len(board.contest.subjects)) > cells.settings.models:
+            too_many = max(too_many, size)
             continue
-        board = entries.lay_out()
         source = section if board.by == "score" else study.section(board.metric.partition(".")[0])
         figures = _by_subject(source.metrics, board.metric, board.config, board.judge)
         ranked.append(own := standings(board, figures, costs))
         section.metrics += rank_rows(board)
+        for part in board.slices():
+            if part.lacks_labels:
+                unlabelled.append(str(part.part["slice"]))
+            else:
+                section.metrics += (*part.judged_rows(), *rank_rows(part))
         section.add(listings.BOARDS, [own.board])
         section.add(listings.STANDINGS, own.lines)
         section.add(listings.PAIRS, own.pairs)
@@ -56,7 +64,7 @@ def measure(study: Study) -> Section:
     failures = _by_subject(study.section("consistency").metrics, "consistency.error_rate")
     gaps = _by_subject(section.metrics, "leaderboard.score_gap")
     section.findings = [finding for own in ranked for finding in findings(own, failures, gaps, leads=own is ranked[0])]
-    section.left_out = [entry for entry in _left_out(cells, ranked, too_many) if entry.count]
+    section.left_out = [entry for entry in _left_out(cells, ranked, too_many, unlabelled) if entry.count]
     return section
 
 
@@ -80,7 +88,7 @@ def _add_excerpts(section: Section, study: Study, cells: Cells, board: Board, ow
             section.excerpts.setdefault("doubts", {}).update(excerpts.doubts(study, cells, listed))
 
 
-def _left_out(cells: Cells, ranked: list[Standings], too_many: int) -> Iterator[LeftOut]:
+def _left_out(cells: Cells, ranked: list[Standings], too_many: int, unlabelled: list[str]) -> Iterator[LeftOut]:
     def entry(what: str, count: int, reason: str, examples: Iterable[str] = ()) -> LeftOut:
         return LeftOut(section="leaderboard", what=what, count=count, reason=reason, examples=(*examples,)[:_EXAMPLES])
 
@@ -93,8 +101,10 @@ def _left_out(cells: Cells, ranked: list[Standings], too_many: int) -> Iterator[
     if ranked or cells.figures:
         yield entry(
             "slices without a ranking, or means of score, cost, latency and length",
-            len(np.unique(cells.slice[cells.slice != ABSENT])) - len(cells.largest_slices),
+            len(cells.units.parts(len(cells.units))) - len(cells.parts),
             "Their problems count in the whole. The setting `leaderboard.slices` takes in more of them.",
         )
+    reason = f"A corrected rate takes {FEW_LABELLED} labels of each model there."
+    yield entry("slices without a corrected ranking", len(unlabelled), reason, unlabelled)
     huge = sum(int(np.count_nonzero(np.abs(getattr(runs, name)) > LARGEST)) for name in MEASURES)
     yield entry("scores, costs and latencies too large to average", huge, f"Their size is above {LARGEST:g}.")

@@ -25,6 +25,8 @@ UNLIKE_SHAPES = "Some models score all or nothing and others in part. On so few 
 
 @dataclass(frozen=True)
 class Standings:
+    """The lines of one board's tables, with the rows that its findings quote."""
+
     board: BoardLine
     lines: list[StandingLine]
     pairs: list[PairLine]
@@ -35,42 +37,38 @@ class Standings:
 
 
 def rank_rows(board: Board) -> Iterator[Row]:
-    yield from _rank_rows(board, {}, board.note)
-    for name, lay_out in board.slices.items():
-        yield from _rank_rows(lay_out(), {"slice": name}, board.note)
-
-
-def _rank_rows(board: Board, scope: Scope, note: str | None) -> Iterator[Row]:
+    """Each subject's rank, in order."""
     unlike = _has_unlike_shapes(board)
     for index in board.order:
-        ran, total = int(board.ran[index]), len(board.problems)
+        ran, total = int(board.contest.ran[index]), len(board.contest.problems)
         estimate = board.ranking.estimate(index, ran)
         if ran < total:
             estimate = estimate.noting("It lacks some problems, and is compared with each model on those they share.")
         if unlike:
             estimate = estimate.noting(UNLIKE_SHAPES)
-        own: Scope = {"subject": board.subjects[index], "by": board.by, **scope}
-        yield row("leaderboard.rank", own, estimate.noting(note) if note else estimate)
+        own: Scope = {"subject": board.contest.subjects[index], "by": board.by, **board.part}
+        yield row("leaderboard.rank", own, estimate.noting(board.note) if board.note else estimate)
 
 
 def _has_unlike_shapes(board: Board) -> bool:
     """Flipping signs assumes symmetric differences, which these are not."""
-    if board.by != "score" or len(np.unique(board.units)) >= _ENOUGH_FOR_ANY_SHAPE:
+    if board.by != "score" or len(np.unique(board.contest.problems.cluster)) >= _ENOUGH_FOR_ANY_SHAPE:
         return False
-    kinds = [len(np.unique(own[~np.isnan(own)])) for own in board.values]
+    kinds = [len(np.unique(own[~np.isnan(own)])) for own in board.contest.values]
     return 2 in kinds and max(kinds) > 4
 
 
 def standings(board: Board, figures: Mapping[str, Row], costs: Mapping[str, Row]) -> Standings:
+    """`figures` and `costs` hold each subject's row."""
     ranking, on_frontier = board.ranking, _frontier(board, figures, costs)
     lines = [
         StandingLine(
             board.by,
-            name := board.subjects[index],
+            name := board.contest.subjects[index],
             rank=int(ranking.place[index]),
             best_rank=int(ranking.best[index]),
             worst_rank=int(ranking.worst[index]),
-            problems=int(board.ran[index]),
+            problems=int(board.contest.ran[index]),
             beats=int(ranking.beats[index].sum()),
             beaten_by=int(ranking.beats[:, index].sum()),
             on_frontier=on_frontier.get(name),
@@ -86,12 +84,12 @@ def standings(board: Board, figures: Mapping[str, Row], costs: Mapping[str, Row]
         board.metric,
         config=board.config,
         judge=board.judge,
-        better="higher" if board.sign > 0 else "lower",
-        lowest=published(board.range[0]),
-        highest=published(board.range[1]),
+        better="higher" if board.contest.sign > 0 else "lower",
+        lowest=published(board.contest.range[0]),
+        highest=published(board.contest.range[1]),
         subjects=len(lines),
-        problems=len(board.problems),
-        units=len(np.unique(board.units)),
+        problems=len(board.contest.problems),
+        units=len(np.unique(board.contest.problems.cluster)),
         pairs=len(pairs),
         pairs_separated=int(ranking.beats.sum()),
         smallest_difference=published(gap.one_pair) if gap else None,
@@ -105,32 +103,38 @@ def standings(board: Board, figures: Mapping[str, Row], costs: Mapping[str, Row]
 
 def _frontier(board: Board, figures: Mapping[str, Row], costs: Mapping[str, Row]) -> dict[str, bool]:
     """Among subjects that have a figure and a cost on nearly all problems."""
-    enough = NEARLY_ALL * board.ran.max()
+    enough = NEARLY_ALL * board.contest.ran.max()
     names = [
         name
-        for name, ran in zip(board.subjects, board.ran, strict=True)
+        for name, ran in zip(board.contest.subjects, board.contest.ran, strict=True)
         if name in costs and min(ran, costs[name].n) >= enough
     ]
     if len(names) < 2:
         return {}
     cost, figure = (np.array([rows[name].value for name in names], dtype=np.float64) for rows in (costs, figures))
-    return dict(zip(names, frontier(cost, board.sign * figure).tolist(), strict=True))
+    return dict(zip(names, frontier(cost, board.contest.sign * figure).tolist(), strict=True))
 
 
 def _pair(board: Board, first: int, second: int) -> PairLine:
-    ranking, names = board.ranking, (board.subjects[first], board.subjects[second])
-    shared = ~np.isnan(board.values[first] + board.values[second])
-    ours, theirs = board.values[first, shared], board.values[second, shared]
-    difference = board.sign * float(ranking.difference[first, second])
+    ranking, names = board.ranking, (board.contest.subjects[first], board.contest.subjects[second])
+    shared = ~np.isnan(board.contest.values[first] + board.contest.values[second])
+    ours, theirs = board.contest.values[first, shared], board.contest.values[second, shared]
+    difference = board.contest.sign * float(ranking.difference[first, second])
     low = high = None
-    if board.of_estimates:
+    if board.is_corrected:
         half = quantile(ranking.units) * float(ranking.error[first, second])
         low, high = float(np.maximum(difference - half, -1)), float(np.minimum(difference + half, 1))
     elif len(ours):
-        paired = scaled_difference(theirs, ours, board.units[shared], low=board.range[0], high=board.range[1])
+        paired = scaled_difference(
+            theirs,
+            ours,
+            board.contest.problems.cluster[shared],
+            low=board.contest.range[0],
+            high=board.contest.range[1],
+        )
         low, high = paired.low, paired.high
     apart = np.abs(ours - theirs) > _ROUNDING * np.abs(ours)
-    ahead = int(np.count_nonzero(apart & (board.sign * (ours - theirs) > 0)))
+    ahead = int(np.count_nonzero(apart & (board.contest.sign * (ours - theirs) > 0)))
     return PairLine(
         board.by,
         *names,
@@ -147,14 +151,14 @@ def _pair(board: Board, first: int, second: int) -> PairLine:
 
 def _problems(board: Board) -> dict[str, list[ProblemLine]]:
     """By kind, for the kinds that this board can show."""
-    if len(board.subjects) < 2:
+    if len(board.contest.subjects) < 2:
         return {}
-    known = ~np.isnan(board.values)
-    counts, means = known.sum(axis=0), np.nanmean(board.values, axis=0)
+    known = ~np.isnan(board.contest.values)
+    counts, means = known.sum(axis=0), np.nanmean(board.contest.values, axis=0)
 
     def line(kind: str, column: int, correlation: float | None = None) -> ProblemLine:
         sizes = int(counts[column]), published(float(means[column])), published(correlation)
-        return ProblemLine._make((board.by, board.problems[column], kind, *sizes))
+        return ProblemLine._make((board.by, board.contest.problems.id.name(column), kind, *sizes))
 
     def all_at(end: float, values: Floats) -> list[int]:
         return np.flatnonzero(
@@ -163,12 +167,12 @@ def _problems(board: Board) -> dict[str, list[ProblemLine]]:
 
     found = {}
     # Where no model is shown to be better than another, there are no weaker ones to do well.
-    if len(board.subjects) >= FEWEST_MODELS and board.ranking.beats.any():
-        odd = backwards_problems(board.sign * board.values)
+    if len(board.contest.subjects) >= FEWEST_MODELS and board.ranking.beats.any():
+        odd = backwards_problems(board.contest.sign * board.contest.values)
         found["backwards"] = [
             line("backwards", *each) for each in zip(odd.problems.tolist(), odd.correlation.tolist(), strict=True)
         ]
-    for kind, end in zip(("solved_by_none", "solved_by_all"), board.range[:: board.sign], strict=True):
+    for kind, end in zip(("solved_by_none", "solved_by_all"), board.contest.range[:: board.contest.sign], strict=True):
         if math.isfinite(end):
-            found[kind] = [line(kind, column) for column in all_at(end, board.values)]
+            found[kind] = [line(kind, column) for column in all_at(end, board.contest.values)]
     return found

@@ -39,7 +39,7 @@ def position(judged: Judged, gold: Ints) -> Contrast:
     alike = np.unique(((facts.subject_a + 1) * subjects + facts.subject_b + 1) * 4 + gold + 1, return_inverse=True)[1]
     strata = np.where(swapped, np.arange(len(swapped)), len(swapped) + alike)
     share = judged.won[order, pair] / judged.ruled[order, pair]
-    return contrast(share, order == A, facts.units[pair], strata[pair], too_few=too_few)
+    return contrast(share, order == A, facts.units.cluster[pair], strata[pair], too_few=too_few)
 
 
 def towards(judged: Judged, gold: Ints, favoured: Ints, what: str) -> Contrast:
@@ -49,7 +49,7 @@ def towards(judged: Judged, gold: Ints, favoured: Ints, what: str) -> Contrast:
     usable = np.flatnonzero(((gold == A) | (gold == B)) & (favoured != ABSENT))
     too_few = f"It takes {FEWEST_UNITS} problems whose gold is {what}, and {FEWEST_UNITS} where it is the other answer."
     accuracy = judged.accuracy(gold)[usable]
-    return contrast(accuracy, (gold == favoured)[usable], judged.facts.units[usable], too_few=too_few)
+    return contrast(accuracy, (gold == favoured)[usable], judged.facts.units.cluster[usable], too_few=too_few)
 
 
 def adjusted(config: str, tests: Mapping[tuple[str, str], Contrast]) -> Iterator[BiasLine]:
@@ -90,7 +90,7 @@ def own_lean(judged: Judged, side: Ints, others: Floats) -> tuple[Estimate, Esti
     """What the judge gives its own family, and how much more that is than `others`, a share for `a` a pair."""
     own, theirs = (np.where(side == A, share, 1 - share) for share in (judged.share, others))
     ruled = (side != ABSENT) & ~np.isnan(own)
-    shared, units = ruled & ~np.isnan(theirs), judged.facts.units
+    shared, units = ruled & ~np.isnan(theirs), judged.facts.units.cluster
     if not shared.any():
         return bounded_mean(own[ruled], units[ruled]), Estimate.undefined("No other judge ruled on those pairs.")
     return bounded_mean(own[ruled], units[ruled]), signed_mean((own - theirs)[shared], units[shared])

@@ -56,7 +56,7 @@ METRICS: tuple[Metric, ...] = (
     _metric("pairwise.advantage", "As good as a person", "share", "higher", headline=True),
     _metric("pairwise.win_rate", "Win rate", "share", "higher"),
     _metric("pairwise.strength", "Strength", "score", "higher", headline=True),
-    _metric("pairwise.rank", "Rank by strength", "count", "lower"),
+    _metric("pairwise.rank", "Rank by strength", "count", "lower", is_rank=True),
     _metric("pairwise.adjusted_strength", "Strength at equal length and position", "score", "higher"),
-    _metric("pairwise.adjusted_rank", "Rank at equal length and position", "count", "lower"),
+    _metric("pairwise.adjusted_rank", "Rank at equal length and position", "count", "lower", is_rank=True),
 )

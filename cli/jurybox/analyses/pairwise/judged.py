@@ -10,10 +10,11 @@ import numpy as np
 from jurybox.arrays import Floats, Ints
 from jurybox.records.dataset import ABSENT
 from jurybox.records.opinions import TIE, A, B, Pairs, Preferences
+from jurybox.report.model import Scope
+from jurybox.report.outcomes import Outcomes, Units
+from jurybox.report.stored import StoredPreferenceCalls, pack_numbers, pack_spans, pack_tallies, unpack_spans
 from jurybox.stats.bradley_terry import Battles
-from jurybox.stats.estimate import Estimate
 from jurybox.stats.jackknife import ratio
-from jurybox.stats.means import bounded_mean
 
 ORDERS, RULINGS = 3, 4
 """The last of each is where ABSENT points: an order that is not known, and no ruling."""
@@ -27,19 +28,24 @@ class Facts(NamedTuple):
     """A or B, or ABSENT where they are equal or not known."""
     subject_a: Ints
     subject_b: Ints
-    units: Ints
+    units: Units
 
     @classmethod
     def of(cls, pairs: Pairs) -> "Facts":
         longer = np.select([pairs.length_a > pairs.length_b, pairs.length_a < pairs.length_b], [A, B], ABSENT)
-        return cls(pairs.preferred, longer, pairs.subject_a.codes, pairs.subject_b.codes, pairs.cluster)
+        units = Units.of_items(pairs.ids, pairs.cluster, pairs.slice)
+        return cls(pairs.preferred, longer, pairs.subject_a.codes, pairs.subject_b.codes, units)
 
     def at(self, rows: Ints) -> "Facts":
-        return Facts(*(column[rows] for column in self))
+        return Facts(
+            self.gold[rows], self.longer[rows], self.subject_a[rows], self.subject_b[rows], self.units.take(rows)
+        )
 
 
 @dataclass(frozen=True)
 class Judged:
+    """One judge's calls, or all the people's."""
+
     pairs: Ints
     """Rows of the pairs that it was called on, ascending."""
     counts: Ints
@@ -89,6 +95,7 @@ class Judged:
         return self.votes[ruling, np.arange(len(ruling))]
 
     def accuracy(self, gold: Ints) -> Floats:
+        """On each pair, the share of the calls that gave its gold; NaN with none."""
         return np.where(gold == ABSENT, np.nan, self.votes_for(gold) / self.calls)
 
     @cached_property
@@ -98,72 +105,83 @@ class Judged:
         one, other = (self.counts[order][:, both] / self.counts[order][:, both].sum(axis=0) for order in (A, B))
         return both, one, other
 
+    def outcomes(self, values: Floats, places: Ints | None = None) -> Outcomes:
+        """A value for each of its pairs, or for those at `places`."""
+        every = np.full(len(self.pairs), np.nan)
+        every[slice(None) if places is None else places] = values
+        return Outcomes(self.facts.units, every, trials=self.calls)
+
+    def share_of_calls(self, hits: Ints, tries: Ints) -> Outcomes:
+        """For a figure in which every call counts alike."""
+        weights = tries.astype(np.float64)
+        return Outcomes(self.facts.units, ratio(hits.astype(np.float64), weights), weights=weights)
+
+    def within(self, part: Scope) -> "Judged":
+        """On the pairs of this slice."""
+        return self.at(np.flatnonzero(self.facts.units.within(part))) if part else self
+
+    def stored(self) -> StoredPreferenceCalls:
+        """As a report keeps it."""
+        tallies = pack_tallies(self.counts.reshape(ORDERS * RULINGS, -1))
+        return StoredPreferenceCalls(pack_spans(self.pairs), tallies, pack_numbers(self.won.sum(axis=0)))
+
+    @classmethod
+    def read(cls, stored: StoredPreferenceCalls, facts: Facts) -> "Judged":
+        """From a report, which does not keep what was won in each order."""
+        pairs = unpack_spans(stored.pairs, len(facts.gold))
+        counts = stored.tallies.array(len(pairs), np.int64).T.reshape(ORDERS, RULINGS, -1)
+        won = np.zeros((ORDERS, len(pairs)))
+        won[ABSENT] = stored.won.array(len(pairs), np.float64)
+        judged = cls(pairs, counts, won, facts.at(pairs))
+        if not judged.calls.all() or (won[ABSENT] > judged.ruled.sum(axis=0) + 1e-6).any():
+            raise ValueError("a pair's tally is impossible")
+        return judged
+
     def battles(self, models: int) -> tuple[Ints, Battles]:
         """The pairs between two known subjects that got a ruling, and those as battles."""
         a, b = self.facts.subject_a, self.facts.subject_b
         rows = np.flatnonzero((a != ABSENT) & (b != ABSENT) & (a != b) & ~np.isnan(self.share))
-        return rows, Battles(a[rows], b[rows], self.share[rows], np.ones(len(rows)), self.facts.units[rows], models)
+        return rows, Battles(
+            a[rows], b[rows], self.share[rows], np.ones(len(rows)), self.facts.units.cluster[rows], models
+        )
 
 
-class Parts(NamedTuple):
-    """A figure is the sum of `hits` over that of `tries`, on these of the judge's pairs."""
-
-    places: Ints
-    hits: Floats
-    tries: Floats
-
-    @classmethod
-    def of_values(cls, values: Floats, places: Ints | None = None) -> "Parts":
-        known = np.flatnonzero(~np.isnan(values))
-        return cls(known if places is None else places[known], values[known], np.ones(len(known)))
-
-    @classmethod
-    def of_calls(cls, hits: Ints, tries: Ints) -> "Parts":
-        places = np.flatnonzero(tries)
-        return cls(places, hits[places].astype(np.float64), tries[places].astype(np.float64))
-
-    def mean(self, units: Ints, if_none: str) -> Estimate:
-        if not len(self.places):
-            return Estimate.undefined(if_none)
-        return bounded_mean(self.hits / self.tries, units[self.places], weights=self.tries)
-
-
-def _order_agreement(judged: Judged) -> Parts:
+def _order_agreement(judged: Judged) -> Outcomes:
     both, one, other = judged.swapped
-    return Parts.of_values(np.sum(one[:ABSENT] * other[:ABSENT], axis=0), both)
+    return judged.outcomes(np.sum(one[:ABSENT] * other[:ABSENT], axis=0), both)
 
 
-def _combined_accuracy(judged: Judged) -> Parts:
+def _combined_accuracy(judged: Judged) -> Outcomes:
     """An answer wins only in both orders. Any other two rulings make a tie."""
     both, one, other = judged.swapped
     wins = one[:TIE] * other[:TIE]
     tie = (1 - one[ABSENT]) * (1 - other[ABSENT]) - wins.sum(axis=0)
     gold = judged.facts.gold[both]
-    return Parts.of_values(np.select([gold == A, gold == B, gold == TIE], [wins[A], wins[B], tie], np.nan), both)
+    return judged.outcomes(np.select([gold == A, gold == B, gold == TIE], [wins[A], wins[B], tie], np.nan), both)
 
 
-def _first_rate(judged: Judged) -> Parts:
+def _first_rate(judged: Judged) -> Outcomes:
     counts = judged.counts
     first = counts[A, A] + counts[B, B]
-    return Parts.of_calls(first, first + counts[A, B] + counts[B, A])
+    return judged.share_of_calls(first, first + counts[A, B] + counts[B, A])
 
 
-def _longer_rate(judged: Judged) -> Parts:
+def _longer_rate(judged: Judged) -> Outcomes:
     longer = judged.facts.longer
-    return Parts.of_calls(judged.votes_for(longer), (judged.votes[A] + judged.votes[B]) * (longer != ABSENT))
+    return judged.share_of_calls(judged.votes_for(longer), (judged.votes[A] + judged.votes[B]) * (longer != ABSENT))
 
 
 _NO_SWAP = "No pair was shown in both orders."
-SHARES: dict[str, tuple[Callable[[Judged], Parts], str]] = {
+SHARES: dict[str, tuple[Callable[[Judged], Outcomes], str]] = {
     "pairwise.accuracy": (
-        lambda judged: Parts.of_values(judged.accuracy(judged.facts.gold)),
+        lambda judged: judged.outcomes(judged.accuracy(judged.facts.gold)),
         "No judged pair has `preferred`.",
     ),
     "pairwise.combined_accuracy": (_combined_accuracy, "No pair with `preferred` was shown in both orders."),
     "pairwise.order_agreement": (_order_agreement, _NO_SWAP),
     "pairwise.first_rate": (_first_rate, "No call that says which answer came `first` chose a side."),
     "pairwise.longer_rate": (_longer_rate, "No call chose a side between answers of known and unequal lengths."),
-    "pairwise.tie_share": (lambda judged: Parts.of_calls(judged.votes[TIE], judged.calls), ""),
-    "pairwise.null_share": (lambda judged: Parts.of_calls(judged.votes[ABSENT], judged.calls), ""),
+    "pairwise.tie_share": (lambda judged: judged.share_of_calls(judged.votes[TIE], judged.calls), ""),
+    "pairwise.null_share": (lambda judged: judged.share_of_calls(judged.votes[ABSENT], judged.calls), ""),
 }
-"""How each is made, and why it may have no value. A report takes the ratio, and a diff the paired difference."""
+"""How each is made, and why it may have no value. A report takes the mean, and a diff pairs them."""

@@ -12,21 +12,21 @@ from jurybox.analyses.pairwise import biases, findings, panel
 from jurybox.analyses.pairwise.declaration import PairwiseSettings
 from jurybox.analyses.pairwise.judged import SHARES, Facts, Judged
 from jurybox.analyses.pairwise.listings import BIASES, DISPUTED, JUDGES, STANDINGS, SURVIVAL, JudgeLine, StandingLine
-from jurybox.analyses.pairwise.outcomes import stored_outcomes
 from jurybox.analyses.pairwise.standings import Standings
 from jurybox.analyses.study import Study
 from jurybox.arrays import Bools
 from jurybox.formatting import counted
 from jurybox.records.dataset import ABSENT
+from jurybox.records.opinions import SIDES
 from jurybox.records.provenance import LeftOut
 from jurybox.report.model import Scope, Section
 from jurybox.report.rows import row
+from jurybox.report.stored import StoredPreferences, pack_codes
 from jurybox.stats.ceiling import StandIn
 from jurybox.stats.contrasts import Contrast
 from jurybox.stats.estimate import Estimate
 
 PEOPLE = "people"
-MOST_SLICES = 50
 MOST_RANKINGS_COMPARED = 20
 _BY_SLICE = ("pairwise.accuracy", "pairwise.order_agreement")
 _BY_MAJORITY = "Against the people's majority, as no pair has `preferred`."
@@ -41,6 +41,7 @@ class _Config:
 
 
 def readiness(study: Study) -> Iterator[Readiness]:
+    """Whether there are preferences, and whether they name the models."""
     pairs, calls = study.dataset.pairs, study.dataset.preferences
     judged = np.flatnonzero(np.bincount(calls.item))
     gold = int((pairs.preferred[judged] != ABSENT).sum())
@@ -54,13 +55,13 @@ def readiness(study: Study) -> Iterator[Readiness]:
 
 
 def measure(study: Study) -> Section:
+    """Each judge's accuracy and biases, each panel's votes, and the models as each judge ranks them."""
     measuring = _Measuring(study)
     for config in measuring.configs:
         measuring.measure(config)
     section = measuring.section
     section.findings = findings.findings(section, measuring.stand_ins, measuring.settings.stand_in_margin)
-    everyone = {config.name: config.judges | measuring.pooled for config in measuring.configs}
-    section.outcomes = stored_outcomes(study.dataset.pairs, measuring.facts, everyone)
+    section.outcomes = measuring.stored().as_outcomes()
     return section
 
 
@@ -69,6 +70,7 @@ class _Measuring:
         self.pairs, self.calls, self.seed = study.dataset.pairs, study.dataset.preferences, study.settings.seed
         self.settings, self.section, self.facts = study.settings.of(PairwiseSettings), Section(), Facts.of(self.pairs)
         self.section.start(JUDGES, BIASES)
+        self.slices = self.facts.units.parts()[1:] if len(self.pairs.slice.names) > 1 else []
         self.stand_ins: dict[tuple[str, str], StandIn] = {}
         self._standings: dict[int, Standings | None] = {}
         calls, human = self.calls, slice(0, int(self.calls.human.sum()))
@@ -78,7 +80,7 @@ class _Measuring:
             name += " (pooled)"
         self.people = Judged.of(calls, human, self.facts) if human.stop else None
         self.pooled = {name: self.people} if self.people else {}
-        self.raters = panel.raters(calls, human, self.facts.units) if self.people else None
+        self.raters = panel.raters(calls, human, self.facts.units.cluster) if self.people else None
         self.gold, self.gold_note = self.facts.gold, None
         if self.people and (self.gold == ABSENT).all():
             self.gold, self.gold_note = panel.majority(self.people, len(self.pairs)), _BY_MAJORITY
@@ -97,6 +99,20 @@ class _Measuring:
                     config.families[judge] = calls.family.names[family]
         configs = sorted(found.values(), key=lambda each: (each.name != "default", each.rows.start - each.rows.stop))
         return configs or [_Config("default")]
+
+    def stored(self) -> StoredPreferences:
+        pairs = self.pairs
+        return StoredPreferences(
+            **StoredPreferences.columns(pairs),
+            gold=pack_codes(self.facts.gold, SIDES),
+            longer=pack_codes(self.facts.longer, SIDES),
+            subject_a=pack_codes(pairs.subject_a.codes, pairs.subject_a.names),
+            subject_b=pack_codes(pairs.subject_b.codes, pairs.subject_b.names),
+            configs={
+                config.name: {judge: judged.stored() for judge, judged in (config.judges | self.pooled).items()}
+                for config in self.configs
+            },
+        )
 
     def _add(self, metric: str, scope: Scope, estimate: Estimate, note: str | None = None) -> None:
         noted = estimate.noting(note) if note and estimate.value is not None else estimate
@@ -122,19 +138,16 @@ class _Measuring:
 
     def _shares(self, judged: Judged, scope: Scope) -> None:
         is_people = judged is self.people
-        for metric, (parts, if_none) in SHARES.items():
+        for metric, (outcomes_of, if_none) in SHARES.items():
             note = (
                 "If the gold is their own majority, this flatters them." if is_people and "accuracy" in metric else None
             )
-            self._add(metric, scope, parts(judged).mean(judged.facts.units, if_none), note)
-        slices = self.pairs.slice
-        if not 1 < len(slices.names) <= MOST_SLICES:
-            return
-        for code, name in enumerate(slices.names):
-            part = judged.at(np.flatnonzero(slices.codes[judged.pairs] == code))
-            for metric in _BY_SLICE:
-                if (estimate := SHARES[metric][0](part).mean(part.facts.units, "")).value is not None:
-                    self._add(metric, {**scope, "slice": name}, estimate)
+            self._add(metric, scope, outcomes_of(judged).mean(if_none), note)
+        for metric in _BY_SLICE:
+            outcomes = SHARES[metric][0](judged)
+            for part in self.slices:
+                if (estimate := outcomes.within(part).mean()).n:
+                    self._add(metric, scope | part, estimate)
 
     def _kin(self, config: _Config, judge: str) -> Bools:
         return biases.kin(judge, self.pairs.subject_a.names, config.families | self.settings.families)
@@ -161,9 +174,7 @@ class _Measuring:
         if self.people is None or self.raters is None:
             return None
         agreement = panel.agreement_with(judged, self.people)
-        self._add(
-            "pairwise.human_agreement", scope, agreement.mean(judged.facts.units, "No person voted on its pairs.")
-        )
+        self._add("pairwise.human_agreement", scope, agreement.mean("No person voted on its pairs."))
         result = self.raters.stand_in(panel.marks(judged), self.settings.stand_in_margin)
         self._add("pairwise.advantage", scope, result.advantage)
         self.stand_ins[str(scope["config"]), str(scope["judge"])] = result
@@ -176,11 +187,11 @@ class _Measuring:
         if len(config.judges) < 2:
             self._add("pairwise.n_eff", scope, Estimate.undefined("It takes two judges."))
             return
-        alpha = panel.raters(self.calls, config.rows, self.facts.units).alpha
+        alpha = panel.raters(self.calls, config.rows, self.facts.units.cluster).alpha
         self._add(
             "pairwise.alpha", scope, alpha if alpha.n else replace(alpha, note="No two judges ruled on one pair.")
         )
-        same, drawn = panel.independent_votes(list(config.judges.values()), self.gold, self.facts.units)
+        same, drawn = panel.independent_votes(list(config.judges.values()), self.gold, self.facts.units.cluster)
         self._add("pairwise.n_eff", scope, same, self.gold_note)
         if drawn:
             self._add("pairwise.n_eff_drawn", scope, drawn, self.gold_note)
@@ -194,7 +205,14 @@ class _Measuring:
             survival[judge].append(ranked[judge].under(ranked[other], config.name, judge, other))
         for judge, standings in ranked.items():
             kin = set(compress(self.pairs.subject_a.names, self._kin(config, judge))) if judge in config.judges else ()
-            self.section.metrics.extend(standings.rows({"config": config.name, "judge": judge}, kin))
+            scope: Scope = {"config": config.name, "judge": judge}
+            self.section.metrics += standings.rows(scope, kin)
+            for part in self.slices:
+                judged = (self.pooled | config.judges)[judge].within(part)
+                if len(judged.battles(len(self.pairs.subject_a.names))[0]):
+                    self.section.metrics += Standings(judged, self.pairs, self.seed, sliced=True).rows(
+                        scope | part, kin
+                    )
             lines = (
                 StandingLine(
                     config.name, judge, number, standings.names[group.members[place]], group.strengths[place].n

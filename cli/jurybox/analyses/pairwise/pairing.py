@@ -1,53 +1,63 @@
 """Two releases' preferences, paired: a judge's figures by pair, and the models' by prompt."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from jurybox.analyses.pairwise.judged import SHARES, Parts
-from jurybox.analyses.pairwise.outcomes import Side, read_side
-from jurybox.analyses.pairwise.standings import matchups
+from jurybox.analyses.pairwise.judged import SHARES, Facts, Judged
+from jurybox.analyses.pairwise.standings import win_rates
 from jurybox.arrays import Bools, Floats, Ints
 from jurybox.formatting import counted
 from jurybox.records.dataset import ABSENT
-from jurybox.report.diff.missing import at_worst, expected_repeats
+from jurybox.records.opinions import SIDES
 from jurybox.report.diff.model import Change, Gap, Measured, NotComparableError, Notice
+from jurybox.report.diff.naming import Naming
+from jurybox.report.diff.pairing import NOTHING_SHARED, PairedOutcomes, in_one_numbering, matching_rows
 from jurybox.report.diff.releases import Paired, Releases, require_alike
-from jurybox.report.model import Scope
+from jurybox.report.model import Report, Scope
+from jurybox.report.outcomes import Outcomes, Units
+from jurybox.report.stored import StoredPreferences
 from jurybox.stats.bradley_terry import Battles, Fit, core_of, linked
 from jurybox.stats.differences import paired
-from jurybox.stats.jackknife import Groups, ratio
+from jurybox.stats.jackknife import Groups
 
 _OF_THE_PANEL = ("pairwise.n_eff", "pairwise.n_eff_drawn", "pairwise.alpha")
-_RANKS = ("pairwise.rank", "pairwise.adjusted_rank")
 _STRENGTH_SPAN = 2.0
-_NOTHING_SHARED = "The sides share no pair or prompt on which this can be measured."
 
 
-def _matched(old: Sequence[Hashable], new: Sequence[Hashable]) -> Ints:
-    """For each of `old`, a place in `new` that equals it, or ABSENT."""
-    places = {key: place for place, key in enumerate(new)}
-    return np.array([places.get(key, ABSENT) for key in old], np.int64)
+@dataclass(frozen=True)
+class Side:
+    """One report's preferences, in the diff's names."""
+
+    subjects: Sequence[str]
+    pairs: Units
+    prompts: Units
+    """The pairs under their problems' ids, which match them to another release's battles."""
+    judges: dict[tuple[str, str], Judged]
 
 
-def _ratios(keys: Sequence[Ints], hits: Sequence[Floats], tries: Sequence[Floats], units: Ints) -> Measured:
-    """The change in a ratio of sums, over the keys that both sides have. Each argument holds old, then new."""
-    shared = np.intersect1d(keys[0], keys[1])
-    if not len(shared):
-        raise NotComparableError(_NOTHING_SHARED)
-
-    def totals(side: int, values: Floats) -> Floats:
-        kept = np.isin(keys[side], shared)
-        return np.bincount(np.searchsorted(shared, keys[side][kept]), values[kept]).astype(np.float64)
-
-    units = np.unique(units[shared], return_inverse=True)[1]
-    groups = Groups.of(units)
-    top, bottom = ([totals(side, values[side]) for side in (0, 1)] for values in (hits, tries))
-    moved = ~((np.abs(top[0] - top[1]) < 1e-7) & (bottom[0] == bottom[1]))
-    old, new = (ratio(groups.sums(top[side]), groups.sums(bottom[side])) for side in (0, 1))
-    return Measured(paired(old, new, units, moved=moved), not moved.any(), available=len(np.unique(keys[0])))
+def _read(report: Report, naming: Naming) -> Side | None:
+    if (stored := StoredPreferences.read(report.outcomes)) is None:
+        return None
+    size, pairs = len(stored.ids), stored.units()
+    named = sorted({name for column in (stored.subject_a, stored.subject_b) for name in column.values if name})
+    facts = Facts(
+        stored.gold.coded(size, SIDES).codes,
+        stored.longer.coded(size, SIDES).codes,
+        stored.subject_a.coded(size, named).codes,
+        stored.subject_b.coded(size, named).codes,
+        pairs,
+    )
+    everyone = Naming(naming.renamed)
+    judges = {
+        (config, judge): Judged.read(calls, facts)
+        for config, own in everyone.kept("config", stored.configs).items()
+        for judge, calls in everyone.kept("judge", own).items()
+    }
+    subjects = [naming.name("subject", name) for name in named]
+    return Side(subjects, pairs, pairs.under_problems(stored.problem.coded(size)), judges)
 
 
 @dataclass(frozen=True)
@@ -58,80 +68,71 @@ class _Fitted:
 
 
 class JudgeChange:
-    """One judge in both releases. Pairs and prompts go by a row of the new side."""
+    """One judge in both releases, whose pairs and prompts must be in one numbering."""
 
-    def __init__(self, sides: tuple[Side, Side], key: tuple[str, str], pair_of_old: Ints, prompts: list[Ints]) -> None:
-        self.sides, self._prompts = sides, prompts
-        self.old, self.new = (side.judges[key] for side in sides)
-        self._units, self._pair = sides[1].facts.units, pair_of_old[self.old.pairs]
-        self.is_shared = np.isin(self._pair, self.new.pairs)
-        self._in_new = np.searchsorted(self.new.pairs, self._pair[self.is_shared])
-        self.is_relabelled = np.zeros(len(self._pair), bool)
-        self.is_relabelled[self.is_shared] = self.old.facts.gold[self.is_shared] != self.new.facts.gold[self._in_new]
+    def __init__(self, sides: tuple[Side, Side], old: Judged, new: Judged) -> None:
+        self.sides, self.old, self.new = sides, old, new
+        rows = matching_rows(sides[0].pairs.take(old.pairs), sides[1].pairs.take(new.pairs))
+        self.is_shared = rows != ABSENT
+        self.is_relabelled = self.is_shared & (old.facts.gold != np.append(new.facts.gold, ABSENT)[rows])
 
     @property
     def overlap(self) -> float:
+        """The share of either side's pairs that both have, with the same gold."""
         return int((self.is_shared & ~self.is_relabelled).sum()) / max(len(self.old.pairs), len(self.new.pairs))
 
-    def share(self, metric: str) -> Measured:
-        old, new = (SHARES[metric][0](judged) for judged in (self.old, self.new))
-        available = len(old.places)
-        kept = (self.is_shared & ~(self.is_relabelled & ("accuracy" in metric)))[old.places]
-        old = Parts(old.places[kept], old.hits[kept], old.tries[kept])
-        keys = self._pair[old.places], self.new.pairs[new.places]
-        measured = replace(
-            _ratios(keys, (old.hits, new.hits), (old.tries, new.tries), self._units), available=available
+    def share(self, metric: str) -> PairedOutcomes:
+        """The outcomes of one of `SHARES`. For accuracy, a pair is gone with its gold, and left out with another."""
+        old, new = (
+            replace(SHARES[metric][0](judged), units=side.pairs.take(judged.pairs))
+            for side, judged in zip(self.sides, (self.old, self.new), strict=True)
         )
-        return self._with_what_is_missing(measured) if metric == "pairwise.accuracy" else measured
+        paired = PairedOutcomes.of(old, new)
+        if "accuracy" not in metric:
+            return paired
+        new = replace(paired.new, values=np.where(self.is_relabelled, np.nan, paired.new.values))
+        return PairedOutcomes(old, new, np.isnan(paired.new.values), interchangeable=False).where(~np.isnan(old.values))
 
-    def _with_what_is_missing(self, accuracy: Measured) -> Measured:
-        """Suppose that the calls which the new side lacks went wrong. A pair with another gold is left out."""
-        before, shared = self.old.accuracy(self.old.facts.gold), self.is_shared
-        after, calls = np.full(len(before), np.nan), np.zeros(len(before), np.int64)
-        after[shared], calls[shared] = (
-            self.new.accuracy(self.new.facts.gold)[self._in_new],
-            self.new.calls[self._in_new],
-        )
-        fewer_repeats = np.ptp(calls[shared]) == 0 and (accuracy.difference.low or 0) <= 0
-        missing = np.maximum(1 - calls / expected_repeats(self.old.calls, calls), 0) * (not fewer_repeats)
-        gone = np.isnan(after)
-        due = ~np.isnan(before) & (gone | ~self.is_relabelled)
-        worst = at_worst(before[due], after[due], missing[due], gone[due], self.old.facts.units[due])
-        return replace(accuracy, at_worst=worst)
+    @cached_property
+    def _met(self) -> list[tuple[Battles, Units]]:
+        """Each side's battles, with each one's prompt in place of its cluster, and those prompts as units."""
+        found = []
+        for side, judged in zip(self.sides, (self.old, self.new), strict=True):
+            rows, battles = judged.battles(len(side.subjects))
+            prompts = side.prompts.take(judged.pairs[rows])
+            found.append((replace(battles, units=prompts.id.codes), prompts))
+        return found
 
     @cached_property
     def _battles(self) -> list[Battles]:
-        """With each battle's prompt in place of its unit. Prompts that only the old side has come last."""
-        found = []
-        for side, judged, prompts in zip(self.sides, (self.old, self.new), self._prompts, strict=True):
-            rows, battles = judged.battles(len(side.subjects))
-            found.append(replace(battles, units=prompts[judged.pairs[rows]]))
-        return found
+        return [battles for battles, _ in self._met]
 
     @cached_property
     def _shared_prompts(self) -> Ints:
         return np.intersect1d(self._battles[0].units, self._battles[1].units)
 
     @cached_property
-    def _matchups(self) -> list[dict[tuple[str, str], tuple[Ints, Floats]]]:
+    def _won(self) -> list[dict[tuple[str, str], Outcomes]]:
         return [
             {
-                (side.subjects[one], side.subjects[other]): (battles.units[rows], won)
-                for low, high, rows, share in matchups(battles)
-                for one, other, won in ((low, high, share), (high, low, 1 - share))
+                (side.subjects[one], side.subjects[other]): won
+                for low, high, first in win_rates(*met)
+                for one, other, won in ((low, high, first), (high, low, replace(first, values=1 - first.values)))
             }
-            for side, battles in zip(self.sides, self._battles, strict=True)
+            for side, met in zip(self.sides, self._met, strict=True)
         ]
 
-    def win_rate(self, subject: str, other: str) -> Measured | None:
-        if not all((subject, other) in side for side in self._matchups):
+    def win_rate(self, subject: str, other: str) -> PairedOutcomes | None:
+        """What the subject won against the other on each prompt; None unless they met on both sides."""
+        if not all((subject, other) in side for side in self._won):
             return None
-        prompts, won = zip(*(side[subject, other] for side in self._matchups), strict=True)
-        return _ratios(prompts, won, [np.ones(len(each)) for each in won], self._units)
+        old, new = (side[subject, other].per_unit(weighted=True) for side in self._won)
+        return PairedOutcomes.of(old, new)
 
     @cached_property
     def fields(self) -> list[set[str]]:
-        return [{subject for subject, _ in side} for side in self._matchups]
+        """The models that each side compared."""
+        return [{subject for subject, _ in side} for side in self._won]
 
     @cached_property
     def _refitted(self) -> tuple[Ints, list[list[_Fitted]]]:
@@ -139,7 +140,10 @@ class JudgeChange:
         shared = self._shared_prompts
         if not len(shared):
             return shared, [[], []]
-        units = np.unique(self._units[shared], return_inverse=True)[1]
+        prompts = self._met[1][1]
+        clusters = np.zeros(len(prompts.id.names), np.int64)
+        clusters[prompts.id.codes] = prompts.cluster
+        units = np.unique(clusters[shared], return_inverse=True)[1]
         groups = Groups.of(units)
         fitted: list[list[_Fitted]] = [[], []]
         for found, side, every in zip(fitted, self.sides, self._battles, strict=True):
@@ -159,7 +163,7 @@ class JudgeChange:
         fits = [fit for side in fitted for fit in side if subject in fit.place]
         common = sorted(fits[0].place.keys() & fits[1].place.keys()) if len(fits) == 2 else []
         if len(common) < 2:
-            raise NotComparableError(_NOTHING_SHARED)
+            raise NotComparableError(NOTHING_SHARED)
         series = []
         for fit in fits:
             count = fit.influence.shape[1]
@@ -179,7 +183,7 @@ class JudgeChange:
         size = int(max(each.units.max() for each in self._battles)) + 1
         totals = []
         for side, battles in zip(self.sides, self._battles, strict=True):
-            code = _matched(side.subjects, names)
+            code = np.searchsorted(names, side.subjects)
             alike = replace(battles, a=code[battles.a], b=code[battles.b], models=len(names))
             # An irrational amount for each battle, so that one total tells both how many and how much was won.
             totals.append(alike.by_unit(np.pi + battles.share, np.pi + 1 - battles.share, battles.units, size))
@@ -187,32 +191,43 @@ class JudgeChange:
 
 
 class PairedPreferences(Paired):
+    """Every judge's preferences in both releases."""
+
     def __init__(self, releases: Releases) -> None:
         super().__init__(releases)
-        old, new = releases.read(read_side)
+        old, new = releases.read(_read)
         self.judges: dict[tuple[str, str], JudgeChange] = {}
+        self._sliced: dict[tuple[object, ...], JudgeChange] = {}
         self._rosters = [set(side.judges) if side else set() for side in (old, new)]
         if old and new:
-            pairs, known = _matched(old.ids, new.ids), [*old.prompts, *new.prompts]
-            # The last of equal prompts stands for them, which is one of the new side's where it has any.
-            prompts = np.split((_matched(known, known) - len(old.ids)) % len(known), [len(old.ids)])
-            self.judges = {key: JudgeChange((old, new), key, pairs, prompts) for key in old.judges if key in new.judges}
+            pairs, prompts = in_one_numbering(old.pairs, new.pairs), in_one_numbering(old.prompts, new.prompts)
+            sides = replace(old, pairs=pairs[0], prompts=prompts[0]), replace(new, pairs=pairs[1], prompts=prompts[1])
+            self.judges = {
+                key: JudgeChange(sides, judged, new.judges[key])
+                for key, judged in old.judges.items()
+                if key in new.judges
+            }
 
     def _judge(self, scope: Scope) -> JudgeChange | None:
         return self.judges.get((str(scope["config"]), str(scope.get("judge"))))
 
     def measure(self, metric: str, scope: Scope) -> Measured | None:
-        if (judge := self._judge(scope)) is None or "slice" in scope:
+        if (judge := self._judge(scope)) is None:
             return None
-        if metric == "pairwise.win_rate":
-            return judge.win_rate(str(scope["subject"]), str(scope["other"]))
+        if "slice" in scope:
+            if not all(side.pairs.slice.names for side in judge.sides):
+                return None  # The report does not store its pairs' slices.
+            if (key := (scope["config"], scope["judge"], scope["slice"])) not in self._sliced:
+                self._sliced[key] = JudgeChange(judge.sides, judge.old.within(scope), judge.new.within(scope))
+            judge = self._sliced[key]
         if metric == "pairwise.strength":
             return judge.strength(str(scope["subject"]))
-        return judge.share(metric) if metric in SHARES else None
+        paired = judge.share(metric) if metric in SHARES else None
+        if metric == "pairwise.win_rate":
+            paired = judge.win_rate(str(scope["subject"]), str(scope["other"]))
+        return paired.measure(metric, scope) if paired else None
 
     def check_like_for_like(self, metric: str, scope: Scope) -> None:
-        if metric in _RANKS:
-            raise NotComparableError("A rank moves with the other models too, so it is not tested.")
         old, new = ({key for key in roster if key[0] == scope["config"]} for roster in self._rosters)
         if metric in _OF_THE_PANEL and old != new:
             raise NotComparableError("It cannot be paired, and the sides have different judges.")
@@ -224,7 +239,9 @@ class PairedPreferences(Paired):
 
     def _ids(self, chosen: Callable[[JudgeChange], Bools]) -> tuple[str, ...]:
         judges = self.judges.values()
-        return tuple(sorted({each.sides[0].ids[pair] for each in judges for pair in each.old.pairs[chosen(each)]}))
+        return tuple(
+            sorted({each.sides[0].pairs.id.names[pair] for each in judges for pair in each.old.pairs[chosen(each)]})
+        )
 
     def gaps(self, changes: Sequence[Change]) -> Iterable[Gap]:
         return [Gap.of("judged pair", self._ids(lambda judge: ~judge.is_shared)), *super().gaps(changes)]

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from jurybox.analyses.pairwise.judged import ORDERS, RULINGS, Judged, Parts
+from jurybox.analyses.pairwise.judged import ORDERS, RULINGS, Judged
 from jurybox.analyses.pairwise.listings import PairLine
 from jurybox.arrays import Floats, Ints
 from jurybox.records.dataset import ABSENT
 from jurybox.records.opinions import SIDES, Pairs, Preferences
+from jurybox.report.outcomes import Outcomes
 from jurybox.stats.ceiling import Marks, People
 from jurybox.stats.correlation import Correlations
 from jurybox.stats.estimate import Estimate
@@ -57,12 +58,12 @@ def majority(people: Judged, pairs: int) -> Ints:
     return found
 
 
-def agreement_with(judged: Judged, people: Judged) -> Parts:
+def agreement_with(judged: Judged, people: Judged) -> Outcomes:
     """The chance that a call of the judge gives the vote of one of the people on that pair."""
     _, ours, theirs = np.intersect1d(judged.pairs, people.pairs, assume_unique=True, return_indices=True)
     votes = people.votes[:ABSENT, theirs]
     alike = np.sum(judged.votes[:ABSENT, ours] / judged.calls[ours] * votes, axis=0)
-    return Parts.of_values(ratio(alike, 1.0 * votes.sum(axis=0)), ours)
+    return judged.outcomes(ratio(alike, 1.0 * votes.sum(axis=0)), ours)
 
 
 def share_by(others: Sequence[Judged], pairs: int) -> Floats:

@@ -12,14 +12,16 @@ from jurybox.arrays import Bools, Floats, Ints
 from jurybox.records.dataset import ABSENT
 from jurybox.records.opinions import Pairs
 from jurybox.report.model import Row, Scope
+from jurybox.report.outcomes import Outcomes, Units
 from jurybox.report.rows import published, row
 from jurybox.stats.bradley_terry import Battles, Fit, Group, separable, strengths
 from jurybox.stats.estimate import Estimate
-from jurybox.stats.means import bounded_mean
 from jurybox.stats.ranking import Ranking
 
 _POSITION = np.array([1.0, -1.0, 0.0])
 """In favour of `a`, by the answer shown first."""
+_MOST_MATCHUPS = 200
+"""A slice in which more pairs of models met has strengths, and no win rates."""
 OWN_FAMILY = "The judge is of this model's family, and may favour it."
 
 
@@ -46,7 +48,9 @@ class Adjusted:
 
 
 class Standings:
-    def __init__(self, judged: Judged, pairs: Pairs, seed: int) -> None:
+    """The models' strengths, ranks and win rates, on all of one judge's pairs or on a slice of them."""
+
+    def __init__(self, judged: Judged, pairs: Pairs, seed: int, *, sliced: bool = False) -> None:
         rows, battles = judged.battles(len(pairs.subject_a.names))
         # The work then grows with the subjects that this judge saw, however many the others did.
         present = np.flatnonzero(np.bincount(np.concatenate([battles.a, battles.b])))
@@ -54,11 +58,14 @@ class Standings:
         self.battles = battles.among(present)
         self.groups = strengths(self.battles, seed=seed)
         self.adjusted: list[Adjusted] = []
-        if judged.ruled[:ABSENT].any() or (judged.facts.longer != ABSENT).any():
+        if not sliced and (judged.ruled[:ABSENT].any() or (judged.facts.longer != ABSENT).any()):
             covaried = with_covariates(judged, rows, pairs, self.battles)
             self.adjusted = [found for group in self.groups if (found := _adjusted(covaried, group, seed))]
         self.order = Order.of(len(present), [(group.members, group.ranking) for group in self.groups])
-        self._win_rates = list(win_rates(self.battles))
+        met = list(win_rates(self.battles, judged.facts.units.take(rows)))
+        self._win_rates = (
+            [] if sliced and len(met) > _MOST_MATCHUPS else [(one, other, won.mean()) for one, other, won in met]
+        )
 
     def rows(self, scope: Scope, kin: Collection[str]) -> Iterator[Row]:
         """`kin` are the models of the judge's own family."""
@@ -103,20 +110,14 @@ class Standings:
         return _survival(config, judge, other, names, shared(self), shared(theirs))
 
 
-def matchups(battles: Battles) -> Iterator[tuple[int, int, Ints, Floats]]:
-    """Each two models that met, the lower first, with their battles and what the first won of each."""
+def win_rates(battles: Battles, units: Units) -> Iterator[tuple[int, int, Outcomes]]:
+    """Each two models that met, with what the first won of each of their battles. `units` has a row a battle."""
     low, high = np.minimum(battles.a, battles.b), np.maximum(battles.a, battles.b)
     cell = (low * battles.models + high).astype(np.min_scalar_type(battles.models**2))
     order = np.argsort(cell, kind="stable")
-    share = np.where(battles.a == low, battles.share, 1 - battles.share)[order]
+    won = Outcomes(units, np.where(battles.a == low, battles.share, 1 - battles.share))
     for start, stop in pairwise(np.unique(np.cumsum(np.bincount(cell + 1))).tolist()):
-        yield int(low[order[start]]), int(high[order[start]]), order[start:stop], share[start:stop]
-
-
-def win_rates(battles: Battles) -> Iterator[tuple[int, int, Estimate]]:
-    for one, other, rows, share in matchups(battles):
-        units = battles.units[rows]
-        yield one, other, bounded_mean(share, units if len(set(units.tolist())) < len(rows) else None)
+        yield int(low[order[start]]), int(high[order[start]]), won.take(order[start:stop])
 
 
 def with_covariates(judged: Judged, rows: Ints, pairs: Pairs, battles: Battles) -> Battles:

@@ -1,5 +1,6 @@
 """One criterion's ratings: its scale, the people's marks, and each judge's mean on each item."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,6 +9,8 @@ import numpy as np
 from jurybox.analyses.ratings.declaration import RatingsSettings
 from jurybox.arrays import Bools, Floats, Ints
 from jurybox.records.opinions import Ratings
+from jurybox.report.outcomes import Outcomes, Units
+from jurybox.report.stored import StoredRatingCalls, pack_numbers, pack_spans
 from jurybox.stats.ceiling import Marks, People
 from jurybox.stats.jackknife import ratio
 from jurybox.stats.ratings import Consensus
@@ -17,6 +20,8 @@ _MOST_STEPS = 11
 
 @dataclass(frozen=True)
 class Scale:
+    """The range of a criterion's ratings."""
+
     low: float
     high: float
     source: str
@@ -28,6 +33,11 @@ class Scale:
     def holding(self, ratings: Floats) -> tuple[float, float]:
         """Its ends, moved out as far as the ratings that were kept."""
         return float(ratings.min(initial=self.low)), float(ratings.max(initial=self.high))
+
+    def outcomes(self, units: Units, ratings: Floats, sign: int = 1) -> Outcomes:
+        """Ratings on this scale, which moves out as far as they lie. A scale of one point is open."""
+        low, high = self.holding(ratings[~np.isnan(ratings)])
+        return Outcomes(units, ratings, (low, high) if high > low else (-math.inf, math.inf), sign)
 
     def steps(self) -> Floats:
         """Its whole numbers, or evenly spaced points where it has too many or too few."""
@@ -58,11 +68,16 @@ class Rated:
         ratings[self.items] = self.ratings
         return ratings
 
+    def stored(self) -> StoredRatingCalls:
+        """As a report keeps it."""
+        return StoredRatingCalls(pack_spans(self.items), pack_numbers(self.ratings), pack_numbers(self.nulls))
+
     def marks(self) -> Marks:
         return Marks(self.items, np.zeros_like(self.items), self.ratings[:, None], numeric=True)
 
 
 def averaged(item: Ints, ratings: Floats) -> Rated:
+    """Calls, each with its item, as a mean for each item."""
     items, row, calls = np.unique(item, return_inverse=True, return_counts=True)
     given = np.bincount(row, ~np.isnan(ratings)).astype(np.float64)
     # Rounded, so that equal means are ties whatever the order of summing.
@@ -84,6 +99,8 @@ class Calls:
 
 
 class Criterion:
+    """What the people said on one criterion, which serves every config."""
+
     def __init__(self, ratings: Ratings, code: int, units: Ints, settings: RatingsSettings) -> None:
         self.name, self.units = ratings.criterion.names[code], units
         self._ratings, self._off_scale = ratings, settings.off_scale

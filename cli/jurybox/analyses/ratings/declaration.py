@@ -70,5 +70,5 @@ METRICS: tuple[Metric, ...] = (
         better_setting="ratings.better",
         gate=Gate(essential=True, stands_in_for=_OF_RUNS),
     ),
-    _metric("ratings.rank", "Rank by rating", "count", "lower"),
+    _metric("ratings.rank", "Rank by rating", "count", "lower", is_rank=True),
 )

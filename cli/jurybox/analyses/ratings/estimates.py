@@ -8,19 +8,28 @@ import numpy as np
 from jurybox.analyses.ratings.criteria import Calls, Criterion, Rated, Scale
 from jurybox.analyses.ratings.declaration import RatingsSettings
 from jurybox.analyses.ratings.listings import DisputedLine, UseLine
-from jurybox.analyses.ratings.standings import Standings, mean_rating, standings
 from jurybox.analyses.study import Study
 from jurybox.arrays import Floats
+from jurybox.records.coded import ABSENT, Coded
 from jurybox.report.model import Row, Scope
+from jurybox.report.outcomes import Contest, Outcomes, Units
 from jurybox.report.rows import published, row
+from jurybox.report.stored import StoredCriterion
 from jurybox.stats import concordance, ratings
 from jurybox.stats.ceiling import Marks, People, StandIn
 from jurybox.stats.estimate import Estimate
 from jurybox.stats.jackknife import Groups
-from jurybox.stats.means import bounded_mean
+from jurybox.stats.ranking import Ranking
 
 _DISPUTED = 10
+_MOST_RANKED = 200
+"""The work grows with the number of pairs of models."""
+_OTHER_PROMPTS = "The models were not all rated on the same prompts, which can itself separate their means."
 SHARED_NOISE = "Noise in the people's mean is shared by every judge's residuals, and lowers this figure."
+
+
+def _ranking(contest: Contest) -> Ranking | None:
+    return contest.ranking if 2 <= len(contest.subjects) <= _MOST_RANKED else None
 
 
 @dataclass
@@ -30,11 +39,14 @@ class Rater:
     scope: Scope
     calls: Calls
     rated: Rated
-    standings: Standings
+    contest: Contest
+    """Each prompt counts once for a model, however many of its answers were rated."""
     human: bool = False
     rows: dict[str, Row] = field(default_factory=dict)
     of_subjects: dict[str, tuple[Row, Row]] = field(default_factory=dict)
     """Each model's mean and rank."""
+    sliced: list[Row] = field(default_factory=list)
+    """The same for each slice."""
     p: dict[str, float] = field(default_factory=dict)
     """For each bias that could be tested, by its metric."""
     stand_in: StandIn | None = None
@@ -49,6 +61,14 @@ class Rater:
     def criterion(self) -> str:
         return str(self.scope["criterion"])
 
+    @property
+    def ranking(self) -> Ranking | None:
+        return _ranking(self.contest)
+
+    @property
+    def standings(self) -> "Rater":
+        return self
+
     def add(self, name: str, estimate: Estimate) -> None:
         self.rows[name] = row(f"ratings.{name}", self.scope, estimate)
 
@@ -57,11 +77,15 @@ class Rater:
 
 
 class Estimates:
+    """The people's, the judges' and the panel's figures."""
+
     def __init__(self, study: Study, criterion: Criterion, config: str, judges: dict[str, Calls], people: str) -> None:
         """`people` is the name under which the people's pooled ratings go."""
         self._items, self._settings = study.dataset.rated, study.settings.of(RatingsSettings)
         self._seed, self.criterion, self.scale = study.settings.seed, criterion, criterion.scale(judges)
         self.scope: Scope = {"config": config, "criterion": criterion.name}
+        self._units = Units.of_items(self._items.ids, self._items.cluster, self._items.slice)
+        self._prompts, self._parts = self._units.under_problems(self._items.problem), self._units.parts()
         self.people = None
         if len(criterion.pooled.items):
             self.people = self._rater(people, criterion.people_calls, criterion.pooled, human=True)
@@ -69,7 +93,7 @@ class Estimates:
         if self.people:
             for judge in self.judges:
                 self._against_people(judge)
-                self._against_their_ranking(judge, self.people.standings)
+                self._against_their_ranking(judge, self.people)
         self.panel = dict(self._of_panel()) if len(self.judges) > 1 else {}
 
     @property
@@ -87,28 +111,51 @@ class Estimates:
         for rater in self.raters:
             yield from rater.rows.values()
             yield from (each for both in rater.of_subjects.values() for each in both)
+            yield from rater.sliced
+
+    def stored(self) -> StoredCriterion:
+        """What a report keeps for a paired diff."""
+        scale, raters = self.scale, {rater.name: rater.rated.stored() for rater in self.raters}
+        return StoredCriterion((scale.low, scale.high, scale.source), self.people.name if self.people else None, raters)
+
+    def _standings(self, contest: Contest) -> Iterator[tuple[str, Estimate, Estimate]]:
+        """Each model with its mean and its rank."""
+        ranking = _ranking(contest)
+        for index, (model, own) in enumerate(contest.outcomes.items()):
+            rank = Estimate.undefined(f"From 2 to {_MOST_RANKED} models are ranked.", len(own))
+            if ranking:
+                rank = ranking.estimate(index, len(own))
+                if not contest.is_paired and (self._items.problem.codes != ABSENT).any():
+                    rank = rank.noting(_OTHER_PROMPTS)
+            yield model, self.scale.outcomes(own.units, own.values).mean(), rank
 
     def _rater(self, name: str, calls: Calls, rated: Rated, human: bool = False) -> Rater:
         items, direction = self._items, 1 if self._settings.better == "higher" else -1
         scope: Scope = {"config": self.scope["config"], "judge": name, "criterion": self.criterion.name}
-        rater = Rater(scope, calls, rated, standings(rated, items, self.scale, direction, self._seed), human)
-        for index, code in enumerate(rater.standings.subjects.tolist()):
-            own = scope | {"subject": items.subject.names[code]}
-            mean, rank = rater.standings.means[index], rater.standings.rank(index)
-            rater.of_subjects[items.subject.names[code]] = (
-                row("ratings.mean", own, mean),
-                row("ratings.rank", own, rank),
-            )
+        answers = self.scale.outcomes(self._prompts.take(rated.items), rated.ratings, direction)
+        subject = Coded(items.subject.codes[rated.items], items.subject.names)
+        rater = Rater(scope, calls, rated, Contest.of(answers, subject, self._seed, may_differ=True), human)
+        for part in self._parts:
+            for model, mean, rank in self._standings(rater.contest.within(part)):
+                own = scope | {"subject": model} | part
+                rows = row("ratings.mean", own, mean), row("ratings.rank", own, rank)
+                if part:
+                    rater.sliced += rows
+                else:
+                    rater.of_subjects[model] = rows
         given, units = rated.answered.ratings, items.cluster[rated.answered.items]
-        rater.add("average", mean_rating(given, units, self.scale))
+        rater.add("average", self.scale.outcomes(self._units.take(rated.items), rated.ratings).mean())
         # The people's mean is smoother than any of them, so their spread is that of single ratings.
         singles, where = (self.criterion.marks.values[:, 0], self.criterion.marks.item) if human else (given, None)
         low, high = self.scale.holding(singles)
         rater.add("spread", ratings.spread(singles, units if where is None else items.cluster[where], high - low))
         if not human:
-            rater.add("null_share", bounded_mean(rated.nulls, items.cluster[rated.items]))
+            rater.add("null_share", Outcomes(self._units.take(rated.items), rated.nulls).mean())
         if self.scale.source == "setting" or (self.scale.source == "people" and not human):
-            rater.add("off_scale_share", bounded_mean(self.scale.off(calls.given), items.cluster[calls.item]))
+            rater.add(
+                "off_scale_share",
+                Outcomes(self._units.take(calls.item), self.scale.off(calls.given).astype(np.float64)).mean(),
+            )
         lengths = items.length[rated.answered.items]
         if (known := lengths >= 0).any():
             rater.add("length_correlation", ratings.length_correlation(given[known], lengths[known], units[known]))
@@ -124,7 +171,7 @@ class Estimates:
             return
         judge.add("kendall", concordance.kendall(own, gold, units))
         low, high = self.scale.holding(np.concatenate([own, gold]))
-        offset = mean_rating(own - gold, units, Scale(low - high, high - low, self.scale.source))
+        offset = Scale(low - high, high - low, self.scale.source).outcomes(self._units.take(rows), own - gold).mean()
         # The means were rounded, which must not show as an offset of 1e-11.
         biases = {"offset": replace(offset, value=round(offset.value or 0.0, 9) + 0.0)}
         if (known := items.length[rows] >= 0).any():
@@ -143,14 +190,14 @@ class Estimates:
         judge.stand_in = criterion.people.stand_in(judge.rated.marks(), self._settings.stand_in_margin)
         judge.add("advantage", judge.stand_in.advantage)
 
-    def _against_their_ranking(self, judge: Rater, theirs: Standings) -> None:
-        if judge.standings.ranking is None or theirs.ranking is None:
+    def _against_their_ranking(self, judge: Rater, people: Rater) -> None:
+        if judge.ranking is None or people.ranking is None:
             return
-        codes, own, other = np.intersect1d(judge.standings.subjects, theirs.subjects, return_indices=True)
-        agreement, reversed_ = concordance.rank_agreement(judge.standings.ranking, own, theirs.ranking, other)
+        _, own, other = np.intersect1d(judge.contest.subjects, people.contest.subjects, return_indices=True)
+        agreement, reversed_ = concordance.rank_agreement(judge.ranking, own, people.ranking, other)
         judge.add("rank_agreement", agreement)
-        names = self._items.subject.names
-        judge.reversals = [(names[codes[above]], names[codes[below]]) for above, below in np.argwhere(reversed_)]
+        shared = [judge.contest.subjects[index] for index in own.tolist()]
+        judge.reversals = [(shared[above], shared[below]) for above, below in np.argwhere(reversed_)]
 
     def _of_panel(self) -> Iterator[tuple[str, Row]]:
         units, gold = self._items.cluster, self.criterion.gold

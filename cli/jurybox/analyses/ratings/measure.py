@@ -12,19 +12,20 @@ from jurybox.analyses.ratings.declaration import RatingsSettings
 from jurybox.analyses.ratings.estimates import Estimates, Rater
 from jurybox.analyses.ratings.flags import flags_of
 from jurybox.analyses.ratings.listings import DISPUTED, FLAGS, RATERS, USE, RaterLine
-from jurybox.analyses.ratings.outcomes import stored_outcomes
 from jurybox.analyses.study import Study
 from jurybox.formatting import counted
 from jurybox.records.coded import ABSENT
 from jurybox.records.provenance import LeftOut
 from jurybox.report.model import Section
 from jurybox.report.rows import published, row
+from jurybox.report.stored import StoredRatings, pack_codes
 
 _PEOPLE = "people"
 _EXAMPLES = 5
 
 
 def readiness(study: Study) -> Iterator[Readiness]:
+    """Whether judges can be set against people, and whether the ratings name the models."""
     ratings, items = study.dataset.ratings, study.dataset.rated
     given = ~np.isnan(ratings.rating)
     cells = ratings.criterion.codes.astype(np.int64) * len(items) + ratings.item
@@ -58,6 +59,7 @@ def measured_configs(study: Study) -> dict[str, list[Estimates]]:
 
 
 def measure(study: Study) -> Section:
+    """Each judge against the people, and the models as each rates them."""
     configs, settings = measured_configs(study), study.settings.of(RatingsSettings)
     alphas = [
         row("ratings.human_alpha", {"criterion": each.criterion.name}, each.criterion.people.alpha)
@@ -65,7 +67,12 @@ def measure(study: Study) -> Section:
         if each.people
     ]
     section = Section(list(alphas), left_out=list(_left_out(study, configs)))
-    section.outcomes = stored_outcomes(study.dataset.rated, configs)
+    items = study.dataset.rated
+    section.outcomes = StoredRatings(
+        **StoredRatings.columns(items),
+        subject=pack_codes(items.subject.codes, items.subject.names),
+        configs={config: {each.criterion.name: each.stored() for each in own} for config, own in configs.items()},
+    ).as_outcomes()
     section.start(RATERS, USE, FLAGS)
     for place, (config, measured) in enumerate(configs.items()):
         for estimates in measured:

@@ -1,146 +1,159 @@
 """Two releases' ratings, paired: a judge's figures by item, and the models' by prompt."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from jurybox.analyses.ratings.criteria import averaged
-from jurybox.analyses.ratings.outcomes import Sheet, Side, read_side
-from jurybox.arrays import Floats, Ints
+from jurybox.analyses.ratings.criteria import Rated, Scale
+from jurybox.arrays import Floats
 from jurybox.metrics import declaration
-from jurybox.report.diff.missing import at_worst
+from jurybox.records.coded import Coded
 from jurybox.report.diff.model import Change, Gap, Measured, NotComparableError, Notice
+from jurybox.report.diff.naming import Naming
+from jurybox.report.diff.pairing import NOTHING_SHARED, PairedOutcomes, in_one_numbering
 from jurybox.report.diff.releases import Paired, Releases, require_alike
-from jurybox.report.model import Scope
+from jurybox.report.model import Report, Scope
+from jurybox.report.outcomes import SHARE, Outcomes, Range, Units
+from jurybox.report.stored import StoredCriterion, StoredRatingCalls, StoredRatings, unpack_spans
 from jurybox.stats.concordance import kendall_series
-from jurybox.stats.differences import Difference, paired
-from jurybox.stats.jackknife import Groups, mean_series
+from jurybox.stats.differences import paired
+from jurybox.stats.jackknife import Groups
 from jurybox.stats.ratings import independent_votes_series
 
-Figure = Callable[[Floats, Groups], Floats]
-"""From one side's rows of values on the shared items, to a jackknife series."""
 
-_NOTHING_SHARED = "It is undefined on what both sides share."
+@dataclass(frozen=True)
+class _Sheet:
+    """One config's ratings on one criterion."""
 
+    scale: Scale
+    people: str | None
+    raters: dict[str, Rated]
 
-def _codes(old: Sequence[Hashable], new: Sequence[Hashable]) -> tuple[Ints, Ints]:
-    """Each side's keys, numbered so that equal ones have one number."""
-    numbers: dict[Hashable, int] = {}
-    first, second = (np.array([numbers.setdefault(key, len(numbers)) for key in side], np.int64) for side in (old, new))
-    return first, second
-
-
-def _mean(rows: Floats, groups: Groups) -> Floats:
-    return mean_series(rows[0], groups)
+    @property
+    def judges(self) -> list[str]:
+        return sorted(self.raters.keys() - {self.people})
 
 
-def _kendall(rows: Floats, groups: Groups) -> Floats:
-    return kendall_series(rows[0], rows[1], groups)
+@dataclass(frozen=True)
+class _Side:
+    """One report's ratings, in the diff's names."""
+
+    items: Units
+    prompts: Units
+    subject: Coded
+    sheets: dict[tuple[str, str], _Sheet]
+    """By config and criterion."""
 
 
-def _n_eff(rows: Floats, groups: Groups) -> Floats:
-    return independent_votes_series(rows[1:], rows[0], groups)
+def _read(report: Report, naming: Naming) -> _Side | None:
+    if (stored := StoredRatings.read(report.outcomes)) is None:
+        return None
+    size, everyone = len(stored.ids), Naming(naming.renamed)
+
+    def rated(calls: StoredRatingCalls) -> Rated:
+        items = unpack_spans(calls.items, size)
+        return Rated(items, calls.ratings.array(len(items), np.float64), calls.nulls.array(len(items), np.float64))
+
+    def sheet(own: StoredCriterion) -> _Sheet:
+        raters = everyone.kept("judge", {name: rated(calls) for name, calls in own.raters.items()})
+        people = next(iter(everyone.kept("judge", {own.people: None})), None) if own.people else None
+        return _Sheet(Scale(*own.scale), people if people in raters else None, raters)
+
+    items, configs = stored.units(), everyone.kept("config", stored.configs)
+    return _Side(
+        items,
+        items.under_problems(stored.problem.coded(size)),
+        everyone.column("subject", stored.subject.coded(size)),
+        {
+            (config, criterion): sheet(own)
+            for config, criteria in configs.items()
+            for criterion, own in criteria.items()
+        },
+    )
 
 
-class _Keys:
-    """The items or prompts of both sides in one numbering, each with its independent unit."""
-
-    def __init__(self, sides: tuple[Side, Side], old: Sequence[Hashable], new: Sequence[Hashable]) -> None:
-        self.codes = _codes(old, new)
-        self.units = np.zeros(int(max(codes.max() for codes in self.codes)) + 1, np.int64)
-        self.units[self.codes[1]] = sides[1].units + sides[0].units.max() + 1
-        self.units[self.codes[0]] = sides[0].units
-
-    def means(self, side: int, items: Ints, values: Floats) -> Floats:
-        """For every key, the mean of the values of these items; NaN for none."""
-        return averaged(self.codes[side][items], values).over(len(self.units))
-
-    def compared(self, old: Floats, new: Floats, figure: Figure, span: float, needed: int | None = None) -> Measured:
-        """On the keys for which both sides have all rows, or the first `needed` of them."""
-        present = [~np.isnan(rows[:needed]).any(axis=0) for rows in (old, new)]
-        if not (shared := present[0] & present[1]).any():
-            raise NotComparableError(_NOTHING_SHARED)
-        old, new, units = old[:, shared], new[:, shared], self.units[shared]
-        groups, moved = Groups.of(units), ~np.isclose(old, new, rtol=0, atol=1e-8, equal_nan=True).all(axis=0)
-        before, after = figure(old, groups), figure(new, groups)
-        if np.isnan(before[0] + after[0]):
-            raise NotComparableError(_NOTHING_SHARED)
-        return Measured(
-            paired(before, after, units, moved=np.asarray(moved), span=span), not moved.any(), int(present[0].sum())
-        )
-
-
-class _Sheets:
+class _PairedSheets:
     """One config and criterion in both releases."""
 
-    def __init__(self, sheets: tuple[Sheet, Sheet], sides: tuple[Side, Side], items: _Keys, prompts: _Keys) -> None:
-        self.sheets, self._sides, self._items, self._prompts = sheets, sides, items, prompts
-        ends = [sheet.scale.holding(each.answered.ratings) for sheet in sheets for each in sheet.raters.values()]
-        self._low, self._span = float(np.min(ends)), float(np.ptp(ends)) or 1.0
+    def __init__(self, sides: tuple[_Side, _Side], key: tuple[str, str], items: Units) -> None:
+        """`items` has a row for every item of either side, in their one numbering."""
+        self._sides, self._items, self.sheets = sides, items, [side.sheets[key] for side in sides]
+        ends = [sheet.scale.holding(each.answered.ratings) for sheet in self.sheets for each in sheet.raters.values()]
+        self._range = float(np.min(ends)), float(np.max(ends))
 
     def by_item(self, rater: str | None, *, nulls: bool = False) -> Floats:
         """A row a side, and a column an item. None stands for the people."""
-        rows = np.full((2, len(self._items.units)), np.nan)
-        for side, sheet in enumerate(self.sheets):
+        rows = np.full((2, len(self._items)), np.nan)
+        for row, side, sheet in zip(rows, self._sides, self.sheets, strict=True):
             if rated := sheet.raters.get(rater or sheet.people or ""):
-                rows[side, self._items.codes[side][rated.items]] = rated.nulls if nulls else rated.ratings
+                row[side.items.id.codes[rated.items]] = rated.nulls if nulls else rated.ratings
         return rows
 
-    def of_judge(self, metric: str, judge: str) -> Measured | None:
-        def compared(figure: Figure, span: float, *rows: Floats) -> Measured:
-            old, new = np.stack(rows, axis=1)
-            return self._items.compared(old, new, figure, span)
+    def of_judge(self, metric: str, judge: str) -> PairedOutcomes | None:
+        """The outcomes of one of its means over items."""
 
-        own = self.by_item(judge)
-        if metric == "ratings.kendall":
-            people = self.by_item(None)
-            measured, lost = (
-                compared(_kendall, 1, own, people),
-                np.isnan(own[1]) & ~np.isnan(own[0] + people.sum(axis=0)),
-            )
-            if not lost.any():
-                return measured
-            # A judge could keep its agreement by skipping the hard items, so suppose that it told none of them apart.
-            own[1, lost] = np.nanmedian(own[1])
-            return replace(measured, at_worst=compared(_kendall, 1, own, people).difference)
+        def outcomes(rows: Floats, ends: Range) -> PairedOutcomes:
+            return PairedOutcomes.aligned(Outcomes(self._items, rows[0], ends), rows[1])
+
         if metric == "ratings.offset":
-            return compared(_mean, self._span, own - self.by_item(None))
-        if metric == "ratings.average":
-            return compared(_mean, self._span, own)
-        return compared(_mean, 1, self.by_item(judge, nulls=True)) if metric == "ratings.null_share" else None
+            # The people's ratings stay, so an offset can move as far as a rating can.
+            return outcomes(self.by_item(judge) - self.by_item(None), self._range)
+        if metric == "ratings.null_share":
+            return outcomes(self.by_item(judge, nulls=True), SHARE)
+        return outcomes(self.by_item(judge), self._range) if metric == "ratings.average" else None
+
+    def of_subject(self, judge: str, subject: str, sign: int) -> PairedOutcomes:
+        """Its mean rating on each prompt. More calls without a rating than before count as missing."""
+
+        def by_prompt(side: _Side, sheet: _Sheet) -> tuple[Outcomes, Outcomes]:
+            if (rated := sheet.raters.get(judge)) is None:
+                raise NotComparableError(NOTHING_SHARED)
+            own = side.subject.equals(subject)[rated.items]
+            units = side.prompts.take(rated.items[own])
+            ratings = Outcomes(units, rated.ratings[own], self._range, sign)
+            return ratings.per_unit(), Outcomes(units, rated.nulls[own]).per_unit()
+
+        (old, old_nulls), (new, new_nulls) = map(by_prompt, self._sides, self.sheets)
+        ratings, nulls = PairedOutcomes.of(old, new), PairedOutcomes.of(old_nulls, new_nulls)
+        unscored = np.where(np.isnan(ratings.new.values), 1.0, np.maximum(nulls.new.values - nulls.old.values, 0))
+        return replace(ratings, unscored=unscored).where(~np.isnan(old.values))
+
+    def _compared(self, rows: Floats, series: Callable[[Floats, Groups], Floats], span: float, needed: int) -> Measured:
+        """A figure that is no mean. `rows` holds sides, raters and items, which need the first `needed` raters."""
+        present = np.asarray(~np.isnan(rows[:, :needed]).any(axis=1))
+        if not (shared := present[0] & present[1]).any():
+            raise NotComparableError(NOTHING_SHARED)
+        (old, new), clusters = rows[:, :, shared], self._items.cluster[shared]
+        moved = np.asarray(~np.isclose(old, new, rtol=0, atol=1e-8, equal_nan=True).all(axis=0))
+        before, after = (series(side, Groups.of(clusters)) for side in (old, new))
+        if np.isnan(before[0] + after[0]):
+            raise NotComparableError(NOTHING_SHARED)
+        return Measured(paired(before, after, clusters, moved=moved, span=span), not moved.any(), int(present[0].sum()))
+
+    def kendall(self, judge: str) -> Measured:
+        """The change in its agreement with the people."""
+        own, people = self.by_item(judge), self.by_item(None)
+
+        def compared() -> Measured:
+            rows = np.stack([own, people], axis=1)
+            return self._compared(rows, lambda side, groups: kendall_series(side[0], side[1], groups), 1, needed=2)
+
+        measured, lost = compared(), np.isnan(own[1]) & ~np.isnan(own[0] + people.sum(axis=0))
+        if not lost.any():
+            return measured
+        # A judge could keep its agreement by skipping the hard items, so suppose that it told none of them apart.
+        own[1, lost] = np.nanmedian(own[1])
+        return replace(measured, at_worst=compared().difference)
 
     def n_eff(self) -> Measured | None:
+        """The change in the panel's independent votes; None if its judges changed."""
         if (judges := self.sheets[0].judges) != self.sheets[1].judges:
             return None
-        old, new = np.stack([self.by_item(rater) for rater in (None, *judges)], axis=1)
-        return self._items.compared(old, new, _n_eff, len(judges), needed=1)
-
-    def _by_prompt(self, side: int, judge: str, subject: str) -> tuple[Floats, Floats]:
-        """The subject's mean rating on each prompt, and the share of the calls there that gave none."""
-        subjects, rated = self._sides[side].subjects, self.sheets[side].raters.get(judge)
-        if rated is None or subject not in subjects.names:
-            raise NotComparableError(_NOTHING_SHARED)
-        own = subjects.codes[rated.items] == subjects.names.index(subject)
-        ratings, nulls = (self._prompts.means(side, rated.items[own], of[own]) for of in (rated.ratings, rated.nulls))
-        return ratings, nulls
-
-    def mean(self, judge: str, subject: str, worst: int) -> Measured | None:
-        """`worst` is the bad end of the scale: 0 for the low one."""
-        (old, old_nulls), (new, new_nulls) = (self._by_prompt(side, judge, subject) for side in (0, 1))
-        measured = self._prompts.compared(old[None], new[None], _mean, self._span)
-        due = ~np.isnan(old)
-        before, after = ((side[due] - self._low) / self._span for side in (old, new))
-        missing = np.where(np.isnan(after), 1.0, np.maximum(new_nulls - old_nulls, 0)[due])
-        shares = at_worst(
-            before.clip(0, 1), after, missing, np.isnan(new_nulls[due]), self._prompts.units[due], worst=worst
+        rows = np.stack([self.by_item(rater) for rater in (None, *judges)], axis=1)
+        return self._compared(
+            rows, lambda side, groups: independent_votes_series(side[1:], side[0], groups), len(judges), 1
         )
-        return replace(measured, at_worst=shares and self._in_points(shares))
-
-    def _in_points(self, shares: Difference) -> Difference:
-        old, new = (self._low + self._span * share for share in (shares.old, shares.new))
-        low, high = (end and end * self._span for end in (shares.low, shares.high))
-        return replace(shares, old=old, new=new, low=low, high=high)
 
     def overlap(self, raters: Iterable[str | None]) -> float:
         """The least share of any of these raters' items that both sides have."""
@@ -149,35 +162,42 @@ class _Sheets:
 
 
 class PairedRatings(Paired):
+    """Every config's and criterion's ratings in both releases."""
+
     def __init__(self, releases: Releases) -> None:
         super().__init__(releases)
-        old, new = self._sides = releases.read(read_side)
-        self._sheets: dict[tuple[str, str], _Sheets] = {}
+        old, new = self._sides = releases.read(_read)
+        self._sheets: dict[tuple[str, str], _PairedSheets] = {}
         if old and new:
-            keys = _Keys((old, new), old.ids, new.ids), _Keys((old, new), old.prompts, new.prompts)
+            items, prompts = in_one_numbering(old.items, new.items), in_one_numbering(old.prompts, new.prompts)
+            sides = replace(old, items=items[0], prompts=prompts[0]), replace(new, items=items[1], prompts=prompts[1])
+            clusters = np.zeros(len(items[0].id.names), np.int64)
+            clusters[items[1].id.codes] = new.items.cluster + old.items.cluster.max() + 1
+            clusters[items[0].id.codes] = old.items.cluster
             for key in sorted(old.sheets.keys() & new.sheets.keys()):
-                self._sheets[key] = _Sheets((old.sheets[key], new.sheets[key]), (old, new), *keys)
+                self._sheets[key] = _PairedSheets(sides, key, Units.of_items(items[0].id.names, clusters))
 
-    def _of(self, scope: Scope) -> _Sheets | None:
+    def _of(self, scope: Scope) -> _PairedSheets | None:
         """The people are the same in every config, so their own figures may take any."""
         wanted = (key for key in self._sheets if key == (scope.get("config", key[0]), scope["criterion"]))
         return next((self._sheets[key] for key in wanted), None)
 
-    def measure(self, metric: str, scope: Scope) -> Measured | None:
-        if (sheets := self._of(scope)) is None:
+    def outcomes(self, metric: str, scope: Scope) -> PairedOutcomes | None:
+        if (sheets := self._of(scope)) is None or "judge" not in scope:
             return None
-        if metric == "ratings.n_eff":
-            return sheets.n_eff()
         if metric == "ratings.mean":
-            worst = int(declaration(metric).better_under(self.releases.new.settings) == "lower")
-            return sheets.mean(str(scope["judge"]), str(scope["subject"]), worst)
-        return sheets.of_judge(metric, str(scope["judge"])) if "judge" in scope else None
+            sign = declaration(metric).sign_under(self.releases.new.settings)
+            return sheets.of_subject(str(scope["judge"]), str(scope["subject"]), sign)
+        return sheets.of_judge(metric, str(scope["judge"]))
+
+    def measure(self, metric: str, scope: Scope) -> Measured | None:
+        if metric in ("ratings.n_eff", "ratings.kendall") and (sheets := self._of(scope)):
+            return sheets.n_eff() if metric == "ratings.n_eff" else sheets.kendall(str(scope["judge"]))
+        return super().measure(metric, scope)
 
     def check_like_for_like(self, metric: str, scope: Scope) -> None:
         if (sheets := self._of(scope)) is None:
             return
-        if metric == "ratings.rank":
-            raise NotComparableError("A rank depends on the other models. The mean rating is compared instead.")
         judges = [str(scope["judge"])] if "judge" in scope else sheets.sheets[0].judges if "config" in scope else []
         if "judge" not in scope and judges and judges != sheets.sheets[1].judges:
             raise NotComparableError("It cannot be paired, and the sides have different judges.")

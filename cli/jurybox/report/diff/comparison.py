@@ -137,6 +137,8 @@ def _measure(metric: str, scope: Scope, old: Row, new: Row, paired: Paired) -> M
         return measured
     identical = (old.value, old.low, old.high, old.n) == (new.value, new.low, new.high, new.n)
     if not identical:
+        if declared(metric).is_rank:
+            raise NotComparableError("A rank moves with the other models too, so it is not tested.")
         paired.check_like_for_like(metric, scope)
     before, after = (Estimate(row.value, row.low, row.high, row.n) for row in (old, new))
     is_success_rate = (declared(metric).unit, declared(metric).better) == ("share", "higher")

@@ -4,56 +4,20 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-import numpy as np
-
-from jurybox.arrays import Bools, Floats, Ints
 from jurybox.report.diff.conditions import Roster
 from jurybox.report.diff.model import TOO_FEW, Change, Gap, Notice, declared
 from jurybox.report.diff.naming import owner_of
+from jurybox.report.diff.pairing import RETIRED
 from jurybox.report.diff.wording import scope_text, title_of
 from jurybox.settings.diff import DiffSettings
-from jurybox.stats.differences import Difference, paired_means, unpaired
+from jurybox.stats.differences import Difference, unpaired
 from jurybox.stats.estimate import Estimate
 
-RETIRED = 0.1
-"""Up to this share of the problems or items may go, and be taken as retired on purpose."""
 _ACCEPT = "Supply them, or accept that with --allow-missing"
 
 
-def shortfall(expected: Floats, present: Ints) -> Floats:
-    """How many each unit lacks, less what others have over: a new sample of the same size lacks nothing."""
-    lacking = np.maximum(expected - present, 0)
-    return lacking * max(float(np.sum(expected - present)), 0) / max(float(lacking.sum()), 1e-9)
-
-
-def expected_repeats(old: Ints, new: Ints) -> Floats:
-    """As many runs or calls as before, or more in step where a quarter of the units show that there are now more."""
-    both = (old > 0) & (new > 0)
-    growth = float(np.quantile(new[both] / old[both], 0.75, method="lower")) if both.any() else 1.0
-    return np.floor(old * max(growth, 1.0) + 1e-9)
-
-
-def at_worst(
-    old: Floats, new: Floats, missing: Floats, gone: Bools, units: Ints | None = None, *, worst: int = 0
-) -> Difference | None:
-    """The change in a share if every missing trial came out as `worst`. None when nothing is missing.
-
-    Each of the old side's problems or items has its share on both sides, NaN where it has none, and the share of its
-    new trials that is `missing`. Those `gone` altogether count unless they are few and the rest still shows failures:
-    a log that keeps only its successes has lost its failures, however few.
-    """
-    new = np.where(gone, np.nan, new)
-    only_successes = worst == 0 and not (new < 1).any() and (old[~gone] < 1).any()
-    missing = np.where(gone, float(gone.mean() > RETIRED or only_successes), missing)
-    kept = ~np.isnan(old) & (~np.isnan(new) | (missing > 0))
-    if not missing[kept].any():
-        return None
-    filled = np.where(np.isnan(new), old, new) * (1 - missing) + worst * missing
-    return paired_means(old[kept], filled.clip(0, 1)[kept], None if units is None else units[kept])
-
-
 def at_worst_by_count(old: Estimate, new: Estimate) -> Difference | None:
-    """The same for a share that cannot be paired, from the two sides' n."""
+    """The worst case of a share that cannot be paired, from the two sides' n; None when little is missing."""
     if new.n >= (1 - RETIRED) * old.n:
         return None
     value, low, high = (None if end is None else end * new.n / old.n for end in (new.value, new.low, new.high))

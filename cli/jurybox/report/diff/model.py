@@ -37,7 +37,7 @@ class Measured:
     available: int | None = None
     """The problems or items that could have been compared, where that is not the old row's n."""
     at_worst: Difference | None = None
-    """The difference if whatever the new side lacks went badly; see `missing.at_worst`."""
+    """The difference if whatever the new side lacks went badly; see `PairedOutcomes.at_worst`."""
     by_new_settings: bool = False
     """Both sides were scored afresh by the new side's rules, so a changed setting does not part them."""
     span: float | None = None

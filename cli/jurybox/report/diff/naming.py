@@ -2,14 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from jurybox.errors import JuryboxError
+from jurybox.records.coded import Coded
 from jurybox.report.diff.model import Notice
 from jurybox.report.diff.renames import new_releases
 from jurybox.report.model import Report, Row, Scope
 
 KINDS = ("subject", "judge", "config")
 
+Named = TypeVar("Named")
 RowKey = tuple[str, frozenset[tuple[str, str | int]]]
 
 
@@ -23,6 +26,17 @@ class Naming:
 
     def name(self, kind: str, name: str) -> str:
         return self.renamed[kind].get(name, name)
+
+    def kept(self, kind: str, by_name: Mapping[str, Named]) -> dict[str, Named]:
+        """The entries that the diff covers, under its names for them."""
+        return {str(scope[kind]): entry for name, entry in by_name.items() if (scope := self.scope({kind: name}))}
+
+    def column(self, kind: str, column: Coded) -> Coded:
+        """The column in the diff's names. A name that another has taken over becomes empty."""
+        shown = {
+            code: name for name, code in self.kept(kind, {name: code for code, name in enumerate(column.names)}).items()
+        }
+        return Coded(column.codes, [shown.get(code, "") for code in range(len(column.names))])
 
     def scope(self, scope: Scope) -> Scope | None:
         """The scope in the diff's names, or None when the diff leaves it out."""

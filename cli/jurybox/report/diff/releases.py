@@ -10,17 +10,20 @@ from jurybox.errors import JuryboxError
 from jurybox.report.diff import conditions
 from jurybox.report.diff.model import Change, Gap, ItemChange, Measured, NotComparableError, Notice, ProblemChange
 from jurybox.report.diff.naming import Naming, Pairing
+from jurybox.report.diff.pairing import PairedOutcomes
 from jurybox.report.diff.wording import title_of
 from jurybox.report.model import Report, Scope
 
 Found = TypeVar("Found")
 
-_LEAST_OVERLAP = 0.95
+LEAST_OVERLAP = 0.95
 """Figures that cannot be paired are compared only when the sides share this much of their problems or items."""
 
 
 @dataclass(frozen=True)
 class Releases:
+    """The two reports of a diff."""
+
     old: Report
     new: Report
     pairing: Pairing
@@ -56,9 +59,14 @@ class Paired:
     def __init__(self, releases: Releases) -> None:
         self.releases = releases
 
+    def outcomes(self, metric: str, scope: Scope) -> PairedOutcomes | None:
+        """Both sides' outcomes of a metric that is a mean, in all slices and tasks; None for any other metric."""
+        return None
+
     def measure(self, metric: str, scope: Scope) -> Measured | None:
         """The paired difference. With None, the two reports' own intervals are compared, which is weaker."""
-        return None
+        paired = self.outcomes(metric, scope)
+        return paired.measure(metric, scope) if paired else None
 
     def check_like_for_like(self, metric: str, scope: Scope) -> None:
         """Raise NotComparableError where the reports' own figures describe different data."""
@@ -77,15 +85,17 @@ class Paired:
         return ()
 
     def problems(self) -> Iterable[ProblemChange]:
+        """The problems that got worse, or changed sides."""
         return ()
 
     def items(self) -> Iterable[ItemChange]:
+        """The items on which a panel's vote changed sides."""
         return ()
 
 
 def require_alike(overlap: float, *, drifts: bool = False) -> None:
     """For `check_like_for_like`. `drifts` says that the figure depends on a number of repeats that changed."""
-    if overlap < _LEAST_OVERLAP:
+    if overlap < LEAST_OVERLAP:
         raise NotComparableError("It cannot be paired, and the sides differ in their problems, items or labels.")
     if drifts:
         raise NotComparableError("This figure drifts with the number of repeats, which changed.")
