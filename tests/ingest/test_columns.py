@@ -1,5 +1,8 @@
 """Columns hold the same values however the records fall into blocks, and little memory."""
 
+import json
+import subprocess
+import sys
 import tracemalloc
 
 import numpy as np
@@ -88,3 +91,41 @@ def test_the_columns_of_other_kinds_take_no_memory():
     unused = [calls.prefers, calls.first, calls.rating, calls.criterion.codes, items.preferred, items.length_a]
     assert all(map(is_uniform, unused))
     assert (calls.verdict.itemsize, calls.judge.codes.itemsize) == (1, 4)
+
+
+WITH_ONE_MORE_FIELD = """
+import json, pathlib, sys
+from importlib import util
+
+spec = util.find_spec("jurybox.records.fields")
+source = pathlib.Path(spec.origin).read_text(encoding="utf-8")
+added = '_DEFINITIONS = (Field("benchmark", NAME, KINDS, column=True),'
+fields = sys.modules[spec.name] = util.module_from_spec(spec)
+exec(source.replace("_DEFINITIONS = (", added), vars(fields))
+
+from jurybox.ingest import load
+from jurybox.settings import Settings
+
+dataset = load(["all.jsonl"], Settings())
+tables = (dataset.runs, dataset.items, dataset.pairs, dataset.rated)
+columns = [[table.benchmark.name(row) for row in range(len(table))] for table in tables]
+print(json.dumps([dataset.runs.problem.names, *columns]))
+"""
+
+
+@pytest.mark.slow
+def test_a_field_that_is_newly_defined_is_a_column_and_still_keeps_runs_apart():
+    call = {"item_id": "a", "judge": "j"}
+    records = [
+        *(run(benchmark=name) for name in ("gsm8k", "math")),
+        {"problem_id": "q", "prompt": "Why?", "benchmark": "of its problem"},
+        run(problem_id="q"),
+        call | {"verdict": True, "benchmark": "v"},
+        call | {"prefers": "a", "benchmark": "p"},
+        call | {"rating": 1, "problem_id": "q"},
+    ]
+    save("all.jsonl", records)
+    printed = subprocess.run([sys.executable, "-c", WITH_ONE_MORE_FIELD], stdout=subprocess.PIPE, check=True).stdout
+    problems, *columns = json.loads(printed)
+    assert problems == ["gsm8k/p", "math/p", "q"]
+    assert columns == [["gsm8k", "math", "of its problem"], ["v"], ["p"], ["of its problem"]]
