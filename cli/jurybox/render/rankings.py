@@ -57,6 +57,8 @@ class Ranking:
     """Keeps just these models, if it names any."""
     href: Callable[[str], str | None] = lambda subject: None
     """Where a model's name leads."""
+    group: Callable[[Row], int] = lambda rank: 1
+    """Which group a rank counts within, where not all models can be compared. Each group's models stay together."""
 
     @property
     def slice(self) -> str | None:
@@ -71,7 +73,7 @@ class Ranking:
             own = self.view.within(subject=(name := str(rank.scope["subject"])))
             if (figure := own.row(self.figure, **self.figure_scope)) and (not self.among or name in self.among):
                 found.append(Ranked(own.results, own.scope, name, rank, figure, self.href(name)))
-        return sorted(found, key=lambda each: each.rank.value or 0)
+        return sorted(found, key=lambda each: (self.group(each.rank), each.rank.value or 0))
 
     @cached_property
     def slices(self) -> dict[str, "Ranking"]:

@@ -1,5 +1,6 @@
 """The Preferences page: for each config the judges, the people and the models."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -246,7 +247,12 @@ def _group_rankings(
     for group, models in enumerate(groups[:_MOST_GROUPS], 1):
         ending = f", judged by {judge['judge']}{under}" + f": group {group}" * (len(groups) > 1)
         draw = partial(_ranking_table, _id("ranking", judge, judge["judge"], str(group)), ending)
-        yield ending, Ranking(judge, "pairwise.rank", "pairwise.strength", among=models), draw
+        yield ending, Ranking(judge, "pairwise.rank", "pairwise.strength", among=models, group=_group_of), draw
+
+
+def _group_of(rank: Row) -> int:
+    """Models that met in the whole may not have met in a slice, where only a rank's note names its group."""
+    return int(found[1]) if (found := re.search(r"Within group (\d+) only", rank.note or "")) else 1
 
 
 def _ranking_table(id: str, ending: str, ranking: Ranking) -> TableView:
