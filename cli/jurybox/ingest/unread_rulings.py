@@ -84,7 +84,7 @@ def _in_file(file: FileSink) -> Iterator[str]:
     for line, start, problem in remainder.lines:
         if len(start) == LINE_START_KEPT or _OF_A_RECORD.search(start):
             yield f"Line {line} was skipped: {problem}."
-    yield from file.missed_rulings
+    yield from file.why_skipped
     for opinion in ("rating", "preference"):
         if opinion in file.own_kinds or file.counts[opinion] > file.counts["verdict"]:
             yield f"its {opinion}s neither accept nor reject. Make them verdicts with --map and --threshold."

@@ -71,7 +71,6 @@ class Normaliser:
         self._warned_of: set[tuple[Kind, Kind]] = set()
         self.paths_found: set[str] = set()
         self.judge_columns_found: set[str] = set()
-        self.missed_rulings: dict[str, None] = {}
         self.remainder = Remainder()
         self.ignored: set[tuple[Kind, str]] = set()
         """The fields in which a value did not fit and was ignored."""

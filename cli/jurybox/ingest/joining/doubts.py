@@ -29,19 +29,15 @@ def raise_doubts(sink: RecordSink) -> None:
         _lookalikes(sink, field, names.in_order_seen())
 
 
-def judge_columns_found(sink: RecordSink) -> set[str]:
-    """The columns of any file that were read as a judge's."""
-    return {column for file in sink.files for column in file.normaliser.judge_columns_found}
-
-
 def _unused_settings(sink: RecordSink) -> None:
     for field, path in sink.settings.fields.items():
         if not any(field in file.normaliser.paths_found for file in sink.files):
             sink.warnings.append(f"No record has '{path}', which the field map gives for {field}.")
     if sink.settings.from_path and not any(names_from_path(file.name, sink.settings) for file in sink.files):
         sink.warnings.append(f"No input's path ends like '{sink.settings.from_path}'.")
+    found = {column for file in sink.files for column in file.normaliser.judge_columns_found}
     for pattern in sink.settings.judge_columns:
-        if not judge_columns_among(judge_columns_found(sink), [pattern]):
+        if not judge_columns_among(found, [pattern]):
             sink.warnings.append(f"No record has the judge column '{pattern}'.")
 
 

@@ -133,7 +133,7 @@ class FileSink:
 
     def __init__(self, sink: RecordSink, name: str, shown: str, fallback_subject: str | None) -> None:
         self.name, self.shown, self.settings = name, shown, settings_for(name, sink.settings)
-        self._sink, self._number, self._fallback_subject = sink, len(sink.files), fallback_subject
+        self._sink, self._number = sink, len(sink.files)
         self.is_alone = sink.file_count == 1
         self.shared = sink.shared
         """What the reader of a tool's logs remembers from one file to the next."""
@@ -143,32 +143,20 @@ class FileSink:
         self.notes: dict[str, bool] = {}
         """How the file was understood, and whether that deserves a warning."""
         self.skipped: list[str] = []
+        """Where the first bad records stand, if the settings say to skip them."""
+        self.why_skipped: dict[str, None] = {}
+        """A sentence on each of the first. One that `is_noise` was no record at all, and has none."""
         self.bad_records = 0
         self.left_out: list[LeftOut] = []
         """Sound entries that make no record."""
         self.normaliser = Normaliser(Values(self.settings), fallback_subject, self.note)
-        self.missed_rulings: dict[str, None] = {}
-        """What looks like a ruling and gave no verdict. A gate blocks on it."""
-        self.normaliser.missed_rulings = self.missed_rulings
         self._pending: dict[Kind, _Pending] = {}
         self._pending_bytes = 0
         self._carried: set[bytes] = set()
 
-    def read_with(self, values: Values) -> None:
-        earlier, self.normaliser = self.normaliser, Normaliser(values, self._fallback_subject, self.note)
-        self.normaliser.paths_found = earlier.paths_found
-        self.normaliser.judge_columns_found = earlier.judge_columns_found
-        self.normaliser.missed_rulings = self.missed_rulings
-        values.scales = earlier.values.scales
-
     def note(self, text: str, warn: bool = False) -> None:
         """Say how the file was understood."""
         self.notes[text.encode("utf-8", "replace").decode()] = warn
-
-    def miss_rulings(self, text: str, warn: bool = False) -> None:
-        self.missed_rulings[text] = None
-        if warn:
-            self.note(text, warn)
 
     def add(self, record: Any, line: int, what: str = "") -> None:
         """A record of any kind, under the user's names."""
@@ -214,8 +202,8 @@ class FileSink:
                 place = f"{self.name}:{line}" if line else f"{self.name}, {what}"
                 field = f" (field '{faults[0].field}')" if faults[0].field else ""
                 self.skipped.append((place + field).encode("utf-8", "replace").decode())
-            if not is_noise and len(self.missed_rulings) < _SKIPPED_LISTED:
-                self.miss_rulings(f"{f'Line {line}' if line else what} was skipped: {faults[0].problem}.")
+            if not is_noise and len(self.why_skipped) < _SKIPPED_LISTED:
+                self.why_skipped[f"{f'Line {line}' if line else what} was skipped: {faults[0].problem}."] = None
             if self.bad_records > limits.SKIPPED_PER_FILE:
                 problem = f"more than {limits.SKIPPED_PER_FILE:,} bad lines; the last one: {faults[0].problem}"
                 raise Unreadable(problem, faults[0].remedy, faults[0].field, line)
