@@ -94,7 +94,9 @@ def test_reports_of_the_first_release_are_paired_with_each_other():
 def test_stored_reports_give_the_stored_diff(release):
     then, now = json.loads(Path("diff.json").read_bytes()), changes("v1", "v2")
     for key, change in by_scope(then["changes"]).items():
-        stated = {field: change[field] for field in ("old", "new", "delta", "low", "high") if change[field] is not None}
+        # A change that was not paired then may be paired today, which gives it another interval.
+        fields = ("old", "new", "delta") if change["method"] == "unpaired" else ("old", "new", "delta", "low", "high")
+        stated = {field: change[field] for field in fields if change[field] is not None}
         assert {field: now[key][field] for field in stated} == pytest.approx(stated), key
     assert then["passed"] and jurybox("diff", "v1", "v2").exit_code == 0
 
