@@ -45,6 +45,7 @@ def site(tmp_path_factory):
     return built(field(), tmp_path_factory.mktemp("leaderboard"))
 
 
+@pytest.mark.slow
 def test_choices_stay_in_the_address_together(browser, site):
     with visiting(browser, bypass_csp=True) as visit:
         page = visit.open((site / "leaderboard.html").as_uri())
@@ -61,6 +62,7 @@ def test_choices_stay_in_the_address_together(browser, site):
         assert (page.evaluate("document.images.length"), visit.problems) == (0, [])
 
 
+@pytest.mark.slow
 def test_the_front_page_leads_to_a_model_and_on_to_a_pair(browser, site):
     with visiting(browser, viewport={"width": 375, "height": 700}) as visit:
         page = visit.open((site / "index.html").as_uri())
@@ -74,6 +76,7 @@ def test_the_front_page_leads_to_a_model_and_on_to_a_pair(browser, site):
         assert not visit.problems
 
 
+@pytest.mark.slow
 def test_the_grid_paints_what_each_model_solved(browser, site):
     with visiting(browser) as visit:
         page = visit.open((site / "leaderboard.html").as_uri() + "#Ranking=Pass+rate")
@@ -85,11 +88,13 @@ def test_the_grid_paints_what_each_model_solved(browser, site):
         assert painted == [48, 40, 32, 24, 16, 9]
 
 
+@pytest.mark.slow
 def test_a_grid_past_its_limit_is_thinned(monkeypatch):
     monkeypatch.setattr(excerpts, "_MOST_CELLS", 6 * 20)
     assert "It shows 20 of the 60 problems" in (built(field()) / "leaderboard.html").read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "records",
     [
