@@ -82,6 +82,7 @@ def test_the_bypass_survives_broken_settings():
     assert jurybox("gate", write_jsonl(Path("a.jsonl"), [vote("a", False)]), "--bypass").exit_code == 0
 
 
+@pytest.mark.slow
 def test_the_log_shows_what_the_gate_really_stopped(tmp_path):
     log = tmp_path / "gate.jsonl"
     first = [vote("a", False, "caught"), vote("a", True, "missed"), vote("a", False, "alarm"), vote("a", True, "fine")]

@@ -117,5 +117,6 @@ def test_missing_paths_are_listed():
     ]
 
 
+@pytest.mark.slow
 def test_mutated_files_give_a_data_set_or_a_clear_error(tmp_path):
     assert {outcome for outcome, _, _ in fuzz(built_in_samples(), range(400), tmp_path)} == {"read", "refused"}

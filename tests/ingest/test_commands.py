@@ -1,6 +1,8 @@
 import json
 from pathlib import Path
 
+import pytest
+
 from jurybox.records.kinds import GATE_CONFIG
 from support import jurybox
 from support.reading import RUNS, VERDICTS, as_csv, as_lines, contents, read, run, save, verdict
@@ -52,6 +54,7 @@ def test_convert_overwrites_nothing_unasked():
     assert jurybox(*arguments).exit_code == 0
 
 
+@pytest.mark.slow
 def test_awkward_text_and_skipped_lines_reach_a_site():
     names = ["a.b", "a/b", "a b", "模型", "Model", "model"]
     runs = [

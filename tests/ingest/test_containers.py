@@ -98,6 +98,7 @@ def test_a_cell_over_128_kb():
 
 
 @given(st.text(st.characters(codec="utf-8", min_codepoint=1), min_size=1))
+@pytest.mark.slow
 def test_utf_8_is_never_taken_for_another_encoding_however_it_looks(text):
     assert runs_of(read(save("r.csv", as_csv([run(raw_output=text)]))))[0].raw_output == text
 
@@ -184,6 +185,7 @@ STUDIES = st.tuples(
 
 
 @given(study=STUDIES, random=st.randoms(use_true_random=False))
+@pytest.mark.slow
 def test_order_splitting_and_container_change_nothing(study, random):
     runs, verdicts, labels = study
     kinds = [
@@ -204,6 +206,7 @@ def test_order_splitting_and_container_change_nothing(study, random):
 
 
 @given(random=st.randoms(use_true_random=False))
+@pytest.mark.slow
 def test_whole_blocks_and_single_lines_are_read_alike(random):
     """Small blocks make the reader switch between its two ways often."""
     oddities = [
@@ -227,6 +230,7 @@ def test_whole_blocks_and_single_lines_are_read_alike(random):
         assert contents(read(save("mixed.jsonl", records))) == contents(load_records(records))
 
 
+@pytest.mark.slow
 def test_row_order_and_container_change_no_number_in_the_report():
     save("one/log.jsonl", VERDICTS + RUNS)
     save("two/z.csv", as_csv(VERDICTS[::-2]))

@@ -123,6 +123,7 @@ def test_the_digest_follows_the_records():
     assert one == same != other
 
 
+@pytest.mark.slow
 def test_a_version_built_from_memory_exports_and_verifies():
     api.build(pd.DataFrame(RUNS), out="site", version="1")
     shutil.rmtree(cache.folder() / "records")

@@ -67,6 +67,7 @@ TOO_MUCH = {
 
 
 @pytest.mark.parametrize("limit", TOO_MUCH)
+@pytest.mark.slow
 def test_too_much_is_refused_under_a_cap(limit):
     require(sys.platform == "linux", "only Linux enforces the cap on memory")
     write, cause = TOO_MUCH[limit]
@@ -78,6 +79,7 @@ def test_too_much_is_refused_under_a_cap(limit):
     assert cause in result.stderr
 
 
+@pytest.mark.slow
 def test_what_users_really_bring_is_within_the_limits():
     transcript = "[{é" * 350_000
     records = [

@@ -2,6 +2,8 @@ import json
 import shutil
 from pathlib import Path
 
+import pytest
+
 from jurybox.ingest import load_named
 from jurybox.settings import Settings
 from support import jurybox
@@ -40,6 +42,7 @@ def test_a_folder_with_other_things_in_it():
         assert all(name in told for name in [*others, ".backup"])
 
 
+@pytest.mark.slow
 def test_a_site_inside_the_input_changes_no_later_build():
     save("logs/all.jsonl", VERDICTS + RUNS)
     results = [jurybox("build", "logs", "--out", "logs/site") for _ in range(2)]

@@ -24,4 +24,5 @@ SKIPPED_PER_FILE = 100_000
 
 
 def unpacked_limit(packed_bytes: int) -> int:
+    """The most bytes that a file of this size may unpack to."""
     return max(UNPACKED_BYTES, UNPACKED_RATIO * packed_bytes)

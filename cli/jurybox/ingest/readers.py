@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from jurybox.ingest.containers import ROWS_SAMPLED, Entries, Row, column_names, delimited, is_blank, typed
-from jurybox.ingest.containers.jsonl import Batch
+from jurybox.ingest.containers.jsontext import Batch
 from jurybox.ingest.containers.label_sheets import ANSWER, NOTE, TICKET, by_letters, is_sheet, ticket_content
 from jurybox.ingest.faults import NotJson, Unreadable, listed, shown
 from jurybox.ingest.fields.names import KNOWN_NAMES, folded

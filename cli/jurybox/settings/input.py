@@ -1,3 +1,5 @@
+"""The settings that say how to read the inputs."""
+
 from typing import Literal
 
 import msgspec

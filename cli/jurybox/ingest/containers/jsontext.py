@@ -1,17 +1,27 @@
-"""JSON as people write it, in a line or a document, bare NaN and lone surrogates included, and as jurybox keeps it."""
+"""JSON as people write it, bare NaN and lone surrogates included: values, documents and blocks of lines."""
 
+import contextlib
 import json
 import math
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import msgspec
+import numpy as np
 
+from jurybox.arrays import Bools, Ints
 from jurybox.ingest import limits
-from jurybox.ingest.containers.streams import at_most
-from jurybox.ingest.faults import Unreadable
+from jurybox.ingest.containers import Entries
+from jurybox.ingest.containers.streams import at_most, whole_lines
+from jurybox.ingest.faults import NotJson, Unreadable
 
+_RETURN, _OPEN, _CLOSE = b"\r{}"
+_BOM = b"\xef\xbb\xbf"
+_ROWS_AT_ONCE = 2_000
+_LINES = msgspec.json.Decoder()
+_NOT_JSON = (msgspec.DecodeError, ValueError, RecursionError)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _SPACE = re.compile(r"[ \t\r\n\ufeff\x1a]*")
 _DECODER = json.JSONDecoder(strict=False)
@@ -56,7 +66,7 @@ def parse(content: bytes | str) -> Any:
         raise _too_deep() from None
 
 
-def parsed_document(chunks: Iterable[bytes]) -> Iterator[tuple[int, Any]]:
+def parsed_document(chunks: Iterable[bytes]) -> Entries:
     """Each top-level object or element of a top-level array, with the line on which it starts."""
     problem = f"one JSON document of more than {limits.DOCUMENT_BYTES // limits.MEGABYTE:,} MB"
     too_large = Unreadable(problem, "Write it as JSON Lines, or in the tool's packed format.")
@@ -151,3 +161,112 @@ def _from_numpy(value: Any) -> Any:
 
 
 _ENCODER = msgspec.json.Encoder(enc_hook=_from_numpy)
+
+
+@dataclass(frozen=True)
+class Block:
+    """Lines of JSON, where each lies, and each one's number in its file."""
+
+    content: bytes
+    starts: Ints
+    lengths: Ints
+    numbers: Ints
+
+    @classmethod
+    def of(cls, lines: list[bytes], numbers: Ints) -> "Block":
+        lengths = np.fromiter(map(len, lines), np.int64, len(lines))
+        return cls(b"\n".join(lines), np.cumsum(lengths + 1) - lengths - 1, lengths, numbers)
+
+    def only(self, chosen: Bools) -> "Block":
+        if chosen.all():
+            return self
+        spans = zip(self.starts[chosen].tolist(), (self.starts + self.lengths)[chosen].tolist(), strict=True)
+        return Block.of([self.content[start:end] for start, end in spans], self.numbers[chosen])
+
+    def is_shallow(self) -> bool:
+        """Whether every line is within the limit on nesting."""
+        # Setting one bit turns "[" into "{". Only a line with many of them can be too deep.
+        openings = np.flatnonzero(np.frombuffer(self.content, np.uint8) | 0x20 == _OPEN)
+        starts, ends = self.starts, self.starts + self.lengths
+        counts = np.searchsorted(openings, ends) - np.searchsorted(openings, starts)
+        try:
+            for row in np.flatnonzero(counts > limits.NESTING):
+                check_depth(parse(self.content[starts[row] : ends[row]]))
+        except Unreadable:
+            return False
+        return True
+
+
+Batch = tuple[Block | None, Entries]
+"""Some rows in two forms, of which a reader takes one: a block, if each is an object, and one value at a time."""
+
+
+def line_batches(chunks: Iterable[bytes]) -> Iterator[Batch]:
+    """The lines of a file. Nothing is parsed until it is asked for."""
+    for first, content, newlines in whole_lines(chunks):
+        block = _braced(first, content, newlines)
+        yield block, _parsed(first, content, block)
+
+
+def parsed_lines(chunks: Iterable[bytes]) -> Entries:
+    """Each line's number and value, or its fault."""
+    for _, entries in line_batches(chunks):
+        yield from entries
+
+
+def value_batches(entries: Entries) -> Iterator[Batch]:
+    """JSON values that are at hand already. Their blocks hold them in the form in which records are stored."""
+    rows: list[tuple[int, Any]] = []
+    try:
+        for row in entries:
+            rows.append(row)
+            if len(rows) == _ROWS_AT_ONCE:
+                yield _encoded(rows), iter(rows)
+                rows = []
+    except Unreadable:
+        # What stands before the damage is still read.
+        yield None, iter(rows)
+        raise
+    if rows:
+        yield _encoded(rows), iter(rows)
+
+
+def _encoded(rows: list[tuple[int, Any]]) -> Block | None:
+    numbers, values = zip(*rows, strict=True)
+    with contextlib.suppress(*_NOT_JSON):
+        block = Block.of(list(map(_ENCODER.encode, values)), np.array(numbers))
+        # NaN and the infinities are written as null, which is another value.
+        if b"null" not in block.content or tuple(_LINES.decode_lines(block.content)) == values:
+            return block
+    return None
+
+
+def _braced(first: int, content: bytes, newlines: Ints) -> Block | None:
+    """The lines that are not empty, if each starts with "{" and ends with "}".
+
+    No JSON value holds "}" and then "{", so when as many records as lines are decoded, each line is one record.
+    """
+    codes = np.frombuffer(content, np.uint8)
+    starts = np.concatenate([[0], newlines[:-1] + 1])
+    ends = newlines - (codes[newlines - 1] == _RETURN)
+    filled = np.flatnonzero(ends > starts)
+    starts, ends = starts[filled], ends[filled]
+    if len(filled) and (codes[starts] == _OPEN).all() and (codes[ends - 1] == _CLOSE).all():
+        return Block(content, starts, ends - starts, filled + first)
+    return None
+
+
+def _parsed(first: int, content: bytes, block: Block | None) -> Entries:
+    values = []
+    with contextlib.suppress(*_NOT_JSON):
+        values = _LINES.decode_lines(block.content) if block else []
+    if block and len(values) == len(block.numbers):
+        yield from zip(block.numbers.tolist(), values, strict=True)
+        return
+    for number, line in enumerate(content.split(b"\n"), first):
+        # Joined files bring their byte order marks along, and DOS tools end a file with Ctrl-Z.
+        if line := line.removeprefix(_BOM).strip(b" \t\r\x1a"):
+            try:
+                yield number, parse(line)
+            except Unreadable as fault:
+                yield number, NotJson(fault, line)

@@ -21,7 +21,8 @@ from jurybox.ingest.faults import NoRecords, Unreadable, shown
 
 _ROWS_AT_ONCE = 500
 _LAST_ROW_OF_A_SHEET = 1_048_576
-_SCALARS = frozenset({str, int, float, bool, type(None)})
+_TEXT = frozenset({str})
+_SCALARS = _TEXT | {int, float, bool, type(None)}
 _LINE_BREAK = re.compile(r"\r\n?|\n")
 
 
@@ -44,8 +45,10 @@ def _plain_row(row: Any, number: int) -> Any:
 def _plain(value: Any) -> Any:
     if type(value) in _SCALARS:
         return value
+    if type(value) is dict and _TEXT.issuperset(map(type, value)) and _SCALARS.issuperset(map(type, value.values())):
+        return value.copy()
     if isinstance(value, Mapping):
-        return {_key(key): inner if type(inner) in _SCALARS else _plain(inner) for key, inner in value.items()}
+        return {_key(key): _plain(inner) for key, inner in value.items()}
     if isinstance(value, list | tuple):
         return list(map(_plain, value))
     if type(value).__name__ in ("NAType", "NaTType"):

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from jurybox.ingest.containers.jsonl import Block as Block
+from jurybox.ingest.containers.jsontext import Block as Block
 from jurybox.ingest.faults import Unreadable
 from jurybox.ingest.fields.field_maps import fans_out
 from jurybox.ingest.fields.layout import find_layout

@@ -15,9 +15,10 @@ _ZONES = {"UT": 0, "EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT":
 
 
 def seconds(value: Any, date_order: str | None = None) -> float:
+    """The moment that a date, a text or a number stands for."""
     try:
         if isinstance(value, date):
-            return in_utc(datetime.fromisoformat(value.isoformat()))
+            return _in_utc(datetime.fromisoformat(value.isoformat()))
         if isinstance(value, str):
             return _from_text(value.strip(), date_order)
         if isinstance(value, int | float) and not isinstance(value, bool):
@@ -28,17 +29,18 @@ def seconds(value: Any, date_order: str | None = None) -> float:
 
 
 def from_iso(text: str) -> float:
-    """For the text of a plain record. Without a hyphen it could be a number."""
+    """The seconds of an ISO 8601 text, else ValueError. Without a hyphen it could be a number."""
     if "-" not in text:
         raise ValueError("not ISO 8601")
-    return in_utc(datetime.fromisoformat(text))
+    return _in_utc(datetime.fromisoformat(text))
 
 
 def from_number(number: float) -> float:
+    """The seconds of a date such as 20260131, or of a count of seconds or their thousandths, else ValueError."""
     if not 0 <= number < _LAST_SECOND * 1e9:
         raise ValueError
     if number.is_integer() and _COMPACT_DATE.fullmatch(f"{number:.0f}"):
-        return in_utc(datetime.fromisoformat(f"{number:.0f}"))
+        return _in_utc(datetime.fromisoformat(f"{number:.0f}"))
     while number >= _LAST_SECOND:
         number /= 1000
     return number
@@ -65,7 +67,7 @@ def _parsed(text: str, filler: int, **order: Any) -> float:
     from dateutil import parser
 
     default = datetime(filler, filler % 10, filler % 10)
-    return in_utc(parser.parse(text, default=default, tzinfos=_offset, **order))
+    return _in_utc(parser.parse(text, default=default, tzinfos=_offset, **order))
 
 
 def _offset(zone: str | None, offset: int | None) -> int:
@@ -75,5 +77,5 @@ def _offset(zone: str | None, offset: int | None) -> int:
     return 3600 * _ZONES.get(zone or "", 0) if offset is None else offset
 
 
-def in_utc(moment: datetime) -> float:
+def _in_utc(moment: datetime) -> float:
     return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()

@@ -37,6 +37,7 @@ _REPLY = re.compile(r"(?:\S+ ){3}|[\n<{。]|\s\S+[.!?]$")
 _ANSWERS = {f"{word}{side}": side for side in "ab" for word in ("", "model_", "model ", "response_", "answer_")}
 _SIDES = _ANSWERS | dict.fromkeys(("tie", "draw", "equal", "tie (bothbad)", "both_bad"), "tie")
 _LANGUAGES = {"python": "python", "python3": "python", "py": "python", "sql": "sql", "sqlite": "sql", "text": "text"}
+_ANSWER_KINDS = {kind: kind for kind in get_args(AnswerKind)}
 
 
 def is_missing(value: Any) -> bool:
@@ -47,7 +48,10 @@ def is_missing(value: Any) -> bool:
 
 
 class Values:
-    """Reads the values of one file. In a table every cell is text, so lists and objects come as JSON text."""
+    """Reads the values of one file, with a method for each type of value. Each returns None for an absent one.
+
+    In a table every cell is text, so lists and objects come as JSON text.
+    """
 
     def __init__(self, settings: InputSettings, *, tabular: bool = False, decimal_comma: bool = False) -> None:
         self.settings, self.tabular, self.decimal_comma = settings, tabular, decimal_comma
@@ -138,7 +142,7 @@ class Values:
         return ruling if ruling.verdict is not None or is_reply else None
 
     def passed(self, value: Any) -> bool | None:
-        """A threshold meant for judges' scores must not turn a 1 into a failure, so here it needs the field map."""
+        """True or false. A threshold meant for judges must not make 1 a failure, so it applies only if mapped."""
         if "passed" in self.settings.fields:
             return self.ruling(value)
         remedy = "Name your words with --accept and --reject. For a score, --map it and give --threshold."
@@ -203,20 +207,14 @@ class Values:
         except (ValueError, OverflowError, OSError):
             raise Unreadable(f"{shown(value)} is out of range", "Check the year.") from None
 
-    def language(self, value: Any) -> str | None:
-        return self._choice(value, _LANGUAGES, "Use python, sql or text.")
-
-    def context(self, value: Any) -> str | None:
-        return self._choice(value, {"blind": "blind", "full": "full"}, "Use blind or full, or rename the field.")
-
     def side(self, value: Any) -> str | None:
-        """Numbers and places are not read: 1 is the first answer in some logs, and the second in others."""
+        """a, b or tie. Numbers are not read: 1 is the first answer in some logs, and the second in others."""
         if isinstance(value, str) and self._words.get(value.strip().casefold(), True) is None:
             return None
-        return self._choice(value, _SIDES, "Write a, b or tie; for no ruling, null or a word named with --no-ruling.")
+        return _choice(value, _SIDES, "Write a, b or tie; for no ruling, null or a word named with --no-ruling.")
 
     def first(self, value: Any) -> str | None:
-        return self._choice(value, _ANSWERS, "Write a or b: the answer that was shown first.")
+        return _choice(value, _ANSWERS, "Write a or b: the answer that was shown first.")
 
     def probability(self, value: Any) -> float | None:
         if (number := self.number(value)) is not None and not 0 <= number <= 1:
@@ -228,12 +226,8 @@ class Values:
             raise Unreadable(f"{shown(value)} is below zero", "Give the answer's characters or tokens.")
         return number
 
-    def answer_kind(self, value: Any) -> str | None:
-        kinds = get_args(AnswerKind)
-        return self._choice(value, {kind: kind for kind in kinds}, f"Use one of {', '.join(kinds)}.")
-
     def reference(self, value: Any) -> Answer | list[Answer] | None:
-        """Words such as "None" are answers here. In a cell, only a list of texts is taken for several answers."""
+        """One answer or several. "None" is an answer, and in a cell only a list of texts is several."""
         if self.tabular and isinstance(value, str):
             several = self.nested(value)
             is_several = isinstance(several, list) and several and all(isinstance(one, str) for one in several)
@@ -247,17 +241,10 @@ class Values:
         return (answers or None) if isinstance(value, list | tuple) else value
 
     def stop_reason(self, value: Any) -> str | int | None:
-        """Some servers give the number of the token at which they stopped."""
+        """A word, or the number of the token at which a server stopped."""
         if value is None or isinstance(value, str | int):
             return None if value == "" else value
         return self.name(value)
-
-    def _choice(self, value: Any, choices: dict[str, str], remedy: str) -> str | None:
-        if is_missing(value):
-            return None
-        if isinstance(value, str) and value.strip().casefold() in choices:
-            return choices[value.strip().casefold()]
-        raise Unreadable(f"{shown(value)} is not known", remedy)
 
     def anything(self, value: Any) -> Any:
         if self.tabular and isinstance(value, str):
@@ -347,6 +334,18 @@ class Values:
         return [entry | {key: self.text(entry[key]) for key in texts if key in entry} for entry in objects]
 
 
+def _choice(value: Any, choices: dict[str, str], remedy: str) -> str | None:
+    if is_missing(value):
+        return None
+    if isinstance(value, str) and value.strip().casefold() in choices:
+        return choices[value.strip().casefold()]
+    raise Unreadable(f"{shown(value)} is not known", remedy)
+
+
+def _one_of(choices: dict[str, str], remedy: str) -> Callable[[Values, Any], str | None]:
+    return lambda values, value: _choice(value, choices, remedy)
+
+
 _READERS: dict[fields.ValueType, Callable[[Values, Any], Any]] = {
     fields.NAME: Values.name,
     fields.CONFIG: Values.name,
@@ -361,9 +360,9 @@ _READERS: dict[fields.ValueType, Callable[[Values, Any], Any]] = {
     fields.LABEL: Values.label,
     fields.SIDE: Values.side,
     fields.FIRST: Values.first,
-    fields.CONTEXT: Values.context,
-    fields.LANGUAGE: Values.language,
-    fields.ANSWER_KIND: Values.answer_kind,
+    fields.CONTEXT: _one_of({"blind": "blind", "full": "full"}, "Use blind or full, or rename the field."),
+    fields.LANGUAGE: _one_of(_LANGUAGES, "Use python, sql or text."),
+    fields.ANSWER_KIND: _one_of(_ANSWER_KINDS, f"Use one of {', '.join(_ANSWER_KINDS)}."),
     fields.TEXT: Values.text,
     fields.OUTPUT: Values.output,
     fields.FAILURE: Values.failure,

@@ -17,7 +17,6 @@ from jurybox.ingest.containers import (
     column_names,
     delimited,
     is_blank,
-    jsonl,
     jsontext,
     typed,
 )
@@ -117,7 +116,8 @@ def recognise(path: Path, name: str, settings: InputSettings) -> Recognised:
         sample = [value for _, value in islice(parsed_document(Stream(path)), _SAMPLED)]
         return _values("JSON", sample, parsed_document, settings)
     sample = [record for record in records if record is not None]
-    return replace(_values("JSON Lines", sample, jsonl.parsed_lines, settings, jsonl.line_batches), unparsed=not sample)
+    recognised = _values("JSON Lines", sample, jsontext.parsed_lines, settings, jsontext.line_batches)
+    return replace(recognised, unparsed=not sample)
 
 
 def recognise_data(data: InMemory, settings: InputSettings) -> Recognised:
@@ -167,7 +167,7 @@ def _values(
     sample: list[Any],
     entries: Callable[[Iterable[bytes]], Entries],
     settings: InputSettings,
-    batches: Callable[[Iterable[bytes]], Iterable[jsonl.Batch]] | None = None,
+    batches: Callable[[Iterable[bytes]], Iterable[jsontext.Batch]] | None = None,
 ) -> Recognised:
     """JSON values: a tool's log, an object with lists of records, or records."""
     if sample and (tool := _tool(sample[0], settings)):
@@ -176,7 +176,7 @@ def _values(
         return wrapped
 
     def read(stream: Iterable[bytes], file: FileSink) -> None:
-        readers.read_records(batches(stream) if batches else jsonl.value_batches(entries(stream)), file)
+        readers.read_records(batches(stream) if batches else jsontext.value_batches(entries(stream)), file)
 
     return Recognised(format, read, doubt=_doubt(sample, Values(settings)), kinds=_kinds(sample, settings))
 

@@ -52,6 +52,7 @@ def fetch(url: str, limit: int | None = None) -> bytes:
 
 
 def download(url: str, target: IO[bytes], limit: int) -> None:
+    """Write the content at `url` to `target`, up to `limit` bytes, and check any pin."""
     import httpx
 
     from jurybox.network import PROXY_FAULTS

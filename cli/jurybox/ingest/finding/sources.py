@@ -6,6 +6,7 @@ import os
 import shutil
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,7 @@ DATA_ENDINGS = frozenset(
     {".jsonl", ".ndjson", ".jsonlines", ".json", ".eval", ".csv", ".tsv", ".xlsx", ".parquet", ".txt", ".log", ""}
 )
 NOT_DATA, NOT_A_FILE, HIDDEN = "not a data file", "a broken link or a special file", "hidden"
+_ENCODER = json.JSONEncoder(separators=(",", ":"))
 _SITE_ENTRIES = frozenset({"versions.json", "v", "latest"})
 
 
@@ -60,29 +62,25 @@ def local_source(path: Path, named: bool) -> Source:
 def saved_source(data: Any, name: str, scratch: Path, settings: InputSettings) -> Source:
     """A data frame or an iterable of dictionaries, with a copy as a file for its digest and for bundles."""
     try:
-        rows: InMemory | None = typed.frame_of(data)
-        if rows is None:
-            if isinstance(data, Mapping | bytes) or not isinstance(data, Iterable):
-                kinds = "a path, a URL, a data frame or a list of dictionaries"
-                raise TypeError(f"Give {kinds}, not {type(data).__name__}.")
-            rows = [record for _, record in typed.plain_records(data)]
-        path = _saved(rows, scratch / name, settings)
+        rows = _rows_of(data, settings)
+        path = scratch / f"{name}.{'csv' if isinstance(rows, typed.Frame) else 'jsonl'}"
+        with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+            if isinstance(rows, typed.Frame):
+                csv.writer(file).writerows(cells for _, cells in rows.table())
+            else:
+                file.writelines(_ENCODER.encode(record) + "\n" for record in rows)
     except Unreadable as fault:
         raise InputError([Fault(name, fault.line, fault.field, fault.problem, fault.remedy)]) from None
     return Source(path, name, (path.name,), True, rows)
 
 
-def _saved(data: InMemory, stem: Path, settings: InputSettings) -> Path:
-    table = data.table() if isinstance(data, typed.Frame) and has_judge_columns(data, settings) else None
-    path = stem.with_suffix(".csv" if table else ".jsonl")
-    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-        if table:
-            csv.writer(file).writerows(cells for _, cells in table)
-        else:
-            records = frame_records(data, settings) if isinstance(data, typed.Frame) else enumerate(data)
-            encode = json.JSONEncoder(separators=(",", ":")).encode
-            file.writelines(encode(record) + "\n" for _, record in records)
-    return path
+def _rows_of(data: Any, settings: InputSettings) -> InMemory:
+    """A frame with a column per judge stays one. Anything else becomes records."""
+    if frame := typed.frame_of(data):
+        return frame if has_judge_columns(frame, settings) else [row for _, row in frame_records(frame, settings)]
+    if isinstance(data, Mapping | bytes) or not isinstance(data, Iterable):
+        raise TypeError(f"Give a path, a URL, a data frame or a list of dictionaries, not {type(data).__name__}.")
+    return [record for _, record in typed.plain_records(data)]
 
 
 def find_sources(given: Sequence[Given], scratch: Path) -> Found:
@@ -98,12 +96,9 @@ def find_sources(given: Sequence[Given], scratch: Path) -> Found:
                 remote.download(source, target, limits.DOWNLOAD_BYTES)
             found.sources.append(Source(copy, remote.public_url(source), remote.path_parts(source), True))
         elif str(source) == "-" or path.is_fifo():
-            with copy.open("wb") as target:
-                if str(source) == "-":
-                    shutil.copyfileobj(sys.stdin.buffer, target)
-                else:
-                    with path.open("rb") as pipe:
-                        shutil.copyfileobj(pipe, target)
+            opened = nullcontext(sys.stdin.buffer) if str(source) == "-" else path.open("rb")
+            with opened as pipe, copy.open("wb") as target:
+                shutil.copyfileobj(pipe, target)
             found.sources.append(Source(copy, "stdin" if str(source) == "-" else str(source), ("stdin",), True))
         elif path.is_dir() and str(source):
             _search(path, found)

@@ -12,7 +12,7 @@ import numpy as np
 
 from jurybox.formatting import counted
 from jurybox.ingest.containers import Entries
-from jurybox.ingest.containers.jsonl import Block
+from jurybox.ingest.containers.jsontext import Block
 from jurybox.ingest.faults import Unreadable
 from jurybox.ingest.fields.names import folded, is_common_name
 from jurybox.ingest.fields.shapes import written_shape

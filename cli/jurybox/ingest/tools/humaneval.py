@@ -1,4 +1,7 @@
-"""HumanEval and MBPP: their problem files, also in EvalPlus's editions, and the harnesses' samples and results."""
+"""HumanEval, MBPP and EvalPlus: their problem files, and their harnesses' samples and results.
+
+EvalPlus's results are read in the current layout and in that of 2023, which holds no code.
+"""
 
 import re
 from collections.abc import Callable
@@ -7,18 +10,22 @@ from typing import Any
 from msgspec import Struct, field
 
 from jurybox.ingest.containers import Entries
+from jurybox.ingest.faults import Unreadable, shown
 from jurybox.ingest.joining.sink import FileSink
+from jurybox.ingest.tools.scores import chosen_score
 from jurybox.ingest.tools.tool import Edition, Tool, expect
 
+_EVALPLUS = "EvalPlus"
+_PASSED = ("pass", "success")
 _SAMPLE_KEYS = frozenset({"task_id", "completion", "solution", "completion_id", "_identifier"})
 
 
-def edition(rank: str) -> Callable[[dict[str, Any]], Edition]:
+def _edition(rank: str) -> Callable[[dict[str, Any]], Edition]:
     """A results file is named after its samples, lies beside them, and holds all that they hold."""
     return lambda first: Edition(None, rank)
 
 
-def python_problem(task_id: Any) -> dict[str, Any]:
+def _python_problem(task_id: Any) -> dict[str, Any]:
     """A problem record that says only that the answers are code. A file of problems overrules it."""
     return {"problem_id": task_id, "prompt": "", "language": "python"}
 
@@ -43,7 +50,7 @@ def _read(entries: Entries, file: FileSink) -> None:
             if task_id.startswith(("HumanEval/", "Mbpp/")) and task_id not in known:
                 known.add(task_id)
                 with file.entry(line) as records:
-                    records.append(("problem", python_problem(task_id)))
+                    records.append(("problem", _python_problem(task_id)))
         file.add(sample, line)
 
 
@@ -105,9 +112,64 @@ def _is_humaneval(first: dict[str, Any]) -> bool:
     return is_problem and ("test" in first or "assertion" in first)
 
 
+class _Sample(Struct):
+    base_status: str
+    plus_status: str | None = None
+    solution: str | None = None
+
+
+class _OldTask(Struct):
+    base: list[tuple[str, Any]]
+    plus: list[tuple[str, Any]] | None = None
+
+
+class _Results(Struct):
+    eval: dict[str, Any]
+
+
+def _is_evalplus(first: dict[str, Any]) -> bool:
+    tasks = first.get("eval")
+    task = next(iter(tasks.values()), None) if isinstance(tasks, dict) else None
+    if isinstance(task, list):
+        return bool(task) and isinstance(task[0], dict) and "base_status" in task[0]
+    return isinstance(task, dict) and "base" in task
+
+
+def _evalplus_samples(task: Any) -> list[_Sample]:
+    if isinstance(task, list):
+        return expect(task, list[_Sample], _EVALPLUS)
+    old = expect(task, _OldTask, _EVALPLUS)
+    if old.plus and len(old.plus) != len(old.base):
+        raise Unreadable("its base and plus results differ in number", "Run EvalPlus again.")
+    return [_Sample(base[0], old.plus[place][0] if old.plus else None) for place, base in enumerate(old.base)]
+
+
+def _read_evalplus(entries: Entries, file: FileSink) -> None:
+    scorer = chosen_score(file.settings.scorer or None, ("base", "plus"), "plus", file)
+    subject = file.normaliser.unnamed_subject()
+    for _, results in entries:
+        for task_id, task in expect(results, _Results, _EVALPLUS).eval.items():
+            with file.entry(0, f"task {shown(task_id)}") as records:
+                records.append(("problem", _python_problem(task_id)))
+                for index, sample in enumerate(_evalplus_samples(task)):
+                    run = {"problem_id": task_id, "subject": subject, "run_index": index, "raw_output": sample.solution}
+                    records.append(("run", run | {"passed": _passed(sample, scorer, file)}))
+                    if sample.solution is None:
+                        file.note("This layout holds no code, so only passes and failures are compared.", warn=True)
+
+
+def _passed(sample: _Sample, scorer: str, file: FileSink) -> bool:
+    if scorer == "base" or sample.plus_status is None:
+        file.note("A run passed if it passed the base tests.")
+        return sample.base_status in _PASSED
+    file.note("A run passed if it passed both the base and the plus tests. --scorer base counts only the first.")
+    return sample.base_status in _PASSED and sample.plus_status in _PASSED
+
+
+EVALPLUS = Tool(f"{_EVALPLUS} results", _is_evalplus, _read_evalplus, _edition("2"))
 HUMANEVAL = Tool("HumanEval problems", _is_humaneval, _read_humaneval)
 MBPP = Tool(
     "MBPP problems", lambda first: {"task_id", "test_list"} <= first.keys() and "completion" not in first, _read_mbpp
 )
-RESULTS = Tool("HumanEval results", _is_results, _read, edition("1"))
-SAMPLES = Tool("HumanEval samples", _is_samples, _read, edition("0"))
+RESULTS = Tool("HumanEval results", _is_results, _read, _edition("1"))
+SAMPLES = Tool("HumanEval samples", _is_samples, _read, _edition("0"))
