@@ -95,7 +95,7 @@ def test_a_sandbox_that_breaks_midway_leaves_the_old_output(execute, tmp_path, m
 
     monkeypatch.setattr(Sandbox, "run", failing)
     (tmp_path / "out.jsonl").write_text("old")
-    assert execute([PROBLEM, run("    return 2")]).exit_code == 2
+    assert "did not start" in execute([PROBLEM, run("    return 2")], "--replace").stderr
     assert sorted(path.name for path in tmp_path.iterdir()) == ["in.jsonl", "out.jsonl"]
     assert (tmp_path / "out.jsonl").read_text() == "old"
 
@@ -216,4 +216,4 @@ def test_a_test_with_standard_input_is_read_and_run(execute, tmp_path, test):
 @needs_bubblewrap
 def test_a_dash_is_not_taken_for_a_files_name(execute):
     done = execute([PROBLEM, run("    return 2")], "--out", "-")
-    assert (done.exit_code, "Give --out a file's name" in done.stderr) == (2, True)
+    assert (done.exit_code, "Give a file's name" in done.stderr) == (2, True)

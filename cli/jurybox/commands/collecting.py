@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from jurybox import progress
-from jurybox.commands.options import command_words, config_option
+from jurybox.commands.options import command_words, config_option, replace_option
 from jurybox.commands.terminal import say
 from jurybox.errors import JuryboxError
 from jurybox.formatting import counted
@@ -17,6 +17,7 @@ from jurybox.formatting import counted
 if TYPE_CHECKING:
     from jurybox.produce.collect.calling import Call
     from jurybox.produce.collect.collection import RecordKind, Tally
+    from jurybox.produce.collect.journal import Journal
     from jurybox.settings import Settings
     from jurybox.settings.collect import CallSettings
 
@@ -64,8 +65,8 @@ _OPTIONS = (
 
 
 def collecting_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Add --out, for a file that is appended to, and the flags for asking a model."""
-    return _OUT(asking_options(command))
+    """Add --out, for a file that is appended to, --replace, and the flags for asking a model."""
+    return _OUT(replace_option(asking_options(command)))
 
 
 def asking_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -104,23 +105,21 @@ def settings_with(
 
 
 def collect(
-    kind: "RecordKind", plan: Callable[[], list["Call"]], out: Path, limits: "CallSettings", dry_run: bool
+    kind: "RecordKind", plan: Callable[[], list["Call"]], journal: "Journal", limits: "CallSettings", dry_run: bool
 ) -> None:
-    """Make the calls of `plan` that `out` lacks, and print a summary. Exits 1 if some are still missing."""
+    """Make the calls of `plan` that the journal lacks, and print a summary. Exits 1 if some are still missing."""
     from jurybox.produce.collect.collection import Collection, doubts
-    from jurybox.produce.collect.journal import Journal
 
-    journal = Journal(out)
     # The plan is made after the file is mended, since the file may be among the inputs.
     with nullcontext() if dry_run else journal.owned():
         collection = Collection(kind, plan(), journal)
         if dry_run:
-            _say_plan(collection.tally, out)
+            _say_plan(collection.tally, journal.path)
             return
         collection.complete(limits)
         for doubt in doubts(kind, journal, collection.responders):
             progress.warn(doubt)
-    _conclude(collection.tally, out)
+    _conclude(collection.tally, journal.path)
 
 
 def _say_plan(tally: "Tally", out: Path) -> None:

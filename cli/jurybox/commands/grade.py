@@ -7,7 +7,7 @@ import click
 from jurybox import progress
 from jurybox.commands.collecting import asking_options, settings_with
 from jurybox.commands.input_options import input_options
-from jurybox.commands.options import out_option
+from jurybox.commands.options import out_option, replace_option
 from jurybox.commands.terminal import say
 from jurybox.errors import JuryboxError
 from jurybox.formatting import counted
@@ -22,6 +22,7 @@ _ENOUGH_TO_DOUBT, _NEARLY_ALWAYS = 20, 0.9
 @click.command()
 @click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
 @out_option
+@replace_option
 @click.option(
     "--answer",
     type=click.Choice(["text", "number", "choice", "math", "literal"]),
@@ -34,6 +35,7 @@ _ENOUGH_TO_DOUBT, _NEARLY_ALWAYS = 20, 0.9
 def grade(
     inputs: tuple[str, ...],
     out: Path,
+    replace: bool,
     config: Path | None,
     dry_run: bool,
     input_overrides: dict[str, Any],
@@ -49,14 +51,14 @@ def grade(
     from jurybox.produce.collect.roster import responders
     from jurybox.produce.grading.grades import grade_runs, write_grades
     from jurybox.produce.grading.meanings import group_by_meaning
-    from jurybox.produce.sandbox.output import check_out
+    from jurybox.produce.outputs import comparisons_file, output_of_runs
 
     settings, home = settings_with(flags, config, "grade", "models", input_overrides)
     models = responders(settings.grade.models, settings.grade, "grade.models", home) if settings.grade.models else []
     dataset = load(inputs, settings)
-    check_out(out, dataset, "run")
+    output = output_of_runs(out, "grade", dataset, replace=replace)
     questions = grade_runs(dataset, settings)
-    journal, grouping = Journal(out.with_name(f"{out.name}.comparisons")), None
+    journal, grouping = Journal(comparisons_file(out), replace=replace), None
     if models:
         open_questions = [question for question in questions if question.kind == "text"]
         if not open_questions:
@@ -66,7 +68,7 @@ def grade(
     if dry_run:
         say(f"At most {counted(grouping.most_calls_left if grouping else 0, 'call')} to make.")
         return
-    for line in write_grades(dataset, questions, out):
+    for line in write_grades(dataset, questions, output):
         say(line)
     if grouping:
         _conclude(grouping, models[0].name, journal.path)

@@ -71,6 +71,7 @@ def judge(
     pairs: bool,
     scale: tuple[int, int] | None,
     out: Path,
+    replace: bool,
     config: Path | None,
     dry_run: bool,
     reread: bool,
@@ -107,18 +108,19 @@ def judge(
     templates = judge_prompts(settings.judge.prompts, folder, question.prompts)
     for template in templates:
         question.check(template)
+    journal = Journal(out, replace=replace)
 
     def plan() -> list[Call]:
         calls = list(judge_calls(question, load(inputs, settings), judges, templates, settings))
         if replace_changed:
-            outdated = outdated_lines(question, Journal(out), calls)
+            outdated = outdated_lines(question, journal, calls)
             say(f"{counted(len(outdated), question.noun)} to replace.")
             if dry_run:
                 raise SystemExit(0)
-            Journal(out).remove(outdated)
+            journal.remove(outdated)
         return calls
 
-    collect(judgement_kind(question), plan, out, settings.judge, dry_run)
+    collect(judgement_kind(question), plan, journal, settings.judge, dry_run)
 
 
 def _reread(

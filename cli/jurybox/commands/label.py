@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from jurybox.commands.input_options import input_options
-from jurybox.commands.options import config_option
+from jurybox.commands.options import config_option, replace_option
 from jurybox.commands.terminal import say
 from jurybox.errors import JuryboxError
 from jurybox.formatting import counted
@@ -28,6 +28,7 @@ _LARGEST_SAMPLE = 10_000
     metavar="FILE",
     help="An .html page that works offline, or a .csv sheet.",
 )
+@replace_option
 @click.option("--pairs", is_flag=True, help="Ask which of two answers is better. Default: if there are no verdicts.")
 @click.option("--scale", type=(int, int), metavar="LOW HIGH", help="Ask for a rating from LOW to HIGH.")
 @click.option(
@@ -45,6 +46,7 @@ _LARGEST_SAMPLE = 10_000
 def label(
     inputs: tuple[str, ...],
     out: Path,
+    replace: bool,
     seed: int | None,
     config: Path | None,
     input_overrides: dict[str, Any],
@@ -57,15 +59,14 @@ def label(
     """
     from jurybox.configuration import load_settings
     from jurybox.ingest import load
-    from jurybox.produce.labelling.forms import SIGNATURE, page, sheet
+    from jurybox.produce.labelling.forms import is_blank_sheet, is_label_page, page, sheet
     from jurybox.produce.labelling.sample import Request, draw_sample
+    from jurybox.writing import check_replaceable, whole_file
 
     is_page = out.suffix.lower() in (".html", ".htm")
     if not is_page and out.suffix.lower() != ".csv":
         raise JuryboxError(f"{out}: --out must end in .html or .csv.")
-    # A page holds no answers, so it is safe to replace.
-    if out.exists() and not (is_page and SIGNATURE in out.read_bytes()):
-        raise JuryboxError(f"{out} exists, and may hold someone's work. Give --out another name.")
+    check_replaceable(out, "label", is_label_page if is_page else is_blank_sheet, replace=replace)
     settings = load_settings(config, input_overrides | {"seed": seed})
     request = Request(seed=settings.seed, **asked)
     sample = draw_sample(load(inputs, settings), request)
@@ -74,8 +75,8 @@ def label(
         more = " Give a larger --count for more." if sample.size < sample.population else ""
         say(f"{drawn}, and each is labelled already, so nothing was written.{more}")
         return
-    out.parent.mkdir(parents=True, exist_ok=True)
-    out.write_bytes(page(sample, out.stem) if is_page else sheet(sample))
+    with whole_file(out) as file:
+        file.write(page(sample, out.stem) if is_page else sheet(sample))
     say(f"{drawn}; {sample.labelled:,} labelled already. {out} has {counted(len(sample.cards), 'question')}.")
     if is_page:
         say("Open it in a browser, and put the file that it saves with your logs for `jurybox build`.")

@@ -16,6 +16,9 @@ config_option = click.option(
     type=click.Path(dir_okay=False, path_type=Path),
     help="Settings file. Default: ./jurybox.toml, if there is one.",
 )
+replace_option = click.option(
+    "--replace", is_flag=True, help="Overwrite a file that is not this command's own earlier output."
+)
 workers_option = click.option("--workers", type=click.IntRange(min=1), help="Processes to use. Default: all cores.")
 scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Work on this dask.distributed cluster.")
 

@@ -11,7 +11,7 @@ from jurybox.errors import JuryboxError
 @click.argument("problems", nargs=-1, required=True, metavar="PROBLEMS...")
 @click.option("--repeats", type=click.IntRange(min=1), help="Runs of each problem by each subject. Default: 5.")
 @collecting_options
-def run(problems: tuple[str, ...], out: Path, config: Path | None, dry_run: bool, **flags: Any) -> None:
+def run(problems: tuple[str, ...], out: Path, replace: bool, config: Path | None, dry_run: bool, **flags: Any) -> None:
     """Ask models or agents to solve problems, and record the runs.
 
     Give one subject with --model or --command, or several as [[run.subjects]] in the settings. Run it again to
@@ -19,6 +19,7 @@ def run(problems: tuple[str, ...], out: Path, config: Path | None, dry_run: bool
     """
     from jurybox.ingest import load
     from jurybox.produce.collect.calling import Call
+    from jurybox.produce.collect.journal import Journal
     from jurybox.produce.collect.plans import RUNS, run_calls
     from jurybox.produce.collect.roster import responders
 
@@ -31,4 +32,4 @@ def run(problems: tuple[str, ...], out: Path, config: Path | None, dry_run: bool
             raise JuryboxError("The input holds no problems. A problem is a record with 'problem_id' and 'prompt'.")
         return run_calls(found.values(), subjects, settings.run.repeats)
 
-    collect(RUNS, plan, out, settings.run, dry_run)
+    collect(RUNS, plan, Journal(out, replace=replace), settings.run, dry_run)

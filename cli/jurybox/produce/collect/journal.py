@@ -1,8 +1,6 @@
 """The output file: whole lines, appended as answers arrive, by one process at a time."""
 
 import json
-import os
-import shutil
 import threading
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -13,6 +11,7 @@ import filelock
 
 from jurybox import progress
 from jurybox.errors import Fault, InputError, JuryboxError
+from jurybox.writing import append_lines, check_ordinary, whole_file
 
 Record = dict[str, Any]
 
@@ -23,18 +22,21 @@ _RECORD_STARTS = (b'{"problem_id":', b'{"item_id":')
 class Journal:
     """A JSON Lines file that can be read, or resumed, at any moment."""
 
-    def __init__(self, path: Path) -> None:
-        if path.suffix.lower() in _NOT_PLAIN_LINES or (path.exists() and not path.is_file()):
+    def __init__(self, path: Path, *, replace: bool = False) -> None:
+        """With `replace`, a file that holds no record at all gives way to the first answer. Answers are never lost."""
+        check_ordinary(path)
+        if path.suffix.lower() in _NOT_PLAIN_LINES:
             raise JuryboxError(f"{path}: answers are appended as plain JSON Lines. Give --out a .jsonl file.")
         self.path = path
         self._real_path = path.resolve()
         self._appending = threading.Lock()
+        self._may_replace = replace
 
     @contextmanager
     def owned(self) -> Iterator[None]:
         """Shut other processes out, and mend what a kill left. The system frees the lock of a killed process."""
         self._real_path.parent.mkdir(parents=True, exist_ok=True)
-        lock = filelock.FileLock(self._beside("lock"), timeout=0)
+        lock = filelock.FileLock(self._real_path.with_name(f".{self._real_path.name}.lock"), timeout=0)
         try:
             lock.acquire()
         except filelock.Timeout:
@@ -50,25 +52,24 @@ class Journal:
 
     def records(self) -> Iterator[tuple[int, Record]]:
         """Each record with its line number, leaving out a last line that a kill cut short."""
+        if self._gives_way():
+            return
         for number, line in self._lines():
             if record := _parsed(line):
                 yield number, record
             elif line.strip() and not _is_cut(line):
-                remedy = "Mend or delete the line, or choose another --out."
-                raise InputError([Fault(str(self.path), number, None, "not a JSON record", remedy)])
+                remedy = "Mend or delete the line" if self._holds_records() else "Give --replace to overwrite the file"
+                problem = "not a JSON record with a 'problem_id' or an 'item_id'"
+                raise InputError([Fault(str(self.path), number, None, problem, f"{remedy}, or choose another --out.")])
 
     def append(self, record: Record) -> None:
         """Add a whole line and sync it, or add nothing."""
-        line = _encoded(record)
-        with self._appending, self._real_path.open("ab", buffering=0) as file:
-            end = file.tell()
-            try:
-                while line:
-                    line = line[file.write(line) :]
-            except OSError:
-                file.truncate(end)
-                raise
-            os.fsync(file.fileno())
+        with self._appending:
+            if self._gives_way():
+                with whole_file(self._real_path) as file:
+                    file.write(_encoded(record))
+            else:
+                append_lines(self._real_path, _encoded(record))
 
     def remove(self, numbers: Collection[int]) -> None:
         """Take out the lines with these numbers."""
@@ -78,20 +79,18 @@ class Journal:
         """Replace lines, or take them out for None. A reader, or a kill, meets either the old file or the new one."""
         if not changes:
             return
-        draft = self._beside("new")
-        with draft.open("wb") as file:
+        with whole_file(self._real_path) as file:
             for number, line in self._lines():
                 if number not in changes:
                     file.write(line)
                 elif (record := changes[number]) is not None:
                     file.write(_encoded(record))
-            file.flush()
-            os.fsync(file.fileno())
-        shutil.copymode(self._real_path, draft)
-        draft.replace(self._real_path)
 
-    def _beside(self, suffix: str) -> Path:
-        return self._real_path.with_name(f".{self._real_path.name}.{suffix}")
+    def _holds_records(self) -> bool:
+        return any(_parsed(line) for _, line in self._lines())
+
+    def _gives_way(self) -> bool:
+        return self._may_replace and not self._holds_records()
 
     def _lines(self) -> Iterator[tuple[int, bytes]]:
         if self._real_path.exists():
@@ -99,7 +98,7 @@ class Journal:
                 yield from enumerate(file, 1)
 
     def _mend(self) -> None:
-        if not self._real_path.exists():
+        if not self._real_path.exists() or self._gives_way():
             return
         # Nothing is changed in a file that turns out not to hold records.
         for _ in self.records():
@@ -117,9 +116,9 @@ class Journal:
 def _parsed(line: bytes) -> Record | None:
     try:
         record = json.loads(line)
-    except ValueError:
+    except (ValueError, RecursionError):
         return None
-    return record if isinstance(record, dict) else None
+    return record if isinstance(record, dict) and record.keys() & {"problem_id", "item_id"} else None
 
 
 def _is_cut(line: bytes) -> bool:

@@ -5,7 +5,6 @@ import json
 import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from jurybox import progress
@@ -14,8 +13,8 @@ from jurybox.formatting import counted
 from jurybox.produce.grading.canonical import token_f1
 from jurybox.produce.grading.kinds import Answer, final_answer, likely_kinds, reference_answer
 from jurybox.produce.grading.maths import compare_formulas
+from jurybox.produce.outputs import Output
 from jurybox.produce.sandbox.jobs import language_of
-from jurybox.produce.sandbox.output import writing_records
 from jurybox.records.dataset import Dataset
 from jurybox.records.kinds import NO_ANSWER, AnswerKind, Problem
 from jurybox.replies.patterns import user_pattern
@@ -152,12 +151,12 @@ def _check_formulas(questions: list[Question], workers: int | None) -> None:
             advance(1)
 
 
-def write_grades(dataset: Dataset, questions: list[Question], out: Path) -> list[str]:
+def write_grades(dataset: Dataset, questions: list[Question], out: Output) -> list[str]:
     """Write every run, graded or not, and return the lines of a summary."""
     graded = {grade.row: (question, grade) for question in questions for grade in question.grades}
     counts: Counter[str] = Counter()
     examples: dict[str, str] = {}
-    with writing_records(out, dataset, "run") as write:
+    with out.writing() as write:
         for row in range(len(dataset.runs)):
             record = dataset.runs.records.fields(row)
             if row in graded:
@@ -169,7 +168,7 @@ def write_grades(dataset: Dataset, questions: list[Question], out: Path) -> list
                     examples.setdefault(record["raw_output"], shown)
             write(record)
     copied = len(dataset.runs) - len(graded)
-    return [*_summary(questions, list(examples.values()), counts["overturned"], copied), f"Wrote {out}"]
+    return [*_summary(questions, list(examples.values()), counts["overturned"], copied), f"Wrote {out.path}"]
 
 
 def _filled_in(record: dict[str, Any], question: Question, grade: Grade) -> dict[str, Any]:

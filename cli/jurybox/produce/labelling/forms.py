@@ -2,9 +2,12 @@
 
 import base64
 import codecs
+import csv
 import hashlib
 import json
 import re
+from contextlib import suppress
+from pathlib import Path
 
 from jurybox import resources
 from jurybox.ingest.containers.label_sheets import ANSWER, NOTE, TICKET, tickets
@@ -14,7 +17,7 @@ from jurybox.render.templating import Renderer
 from jurybox.report.csv_tables import as_csv
 from jurybox.report.model import Value
 
-SIGNATURE = b'<meta name="generator" content="jurybox label'
+_SIGNATURE = b'<meta name="generator" content="jurybox label'
 _ASSETS = ("static/site.css", "label/page.css", "label/page.js")
 
 _CELL_CHARACTERS = 16_000
@@ -52,6 +55,11 @@ def page(sample: Sample, name: str) -> bytes:
     return Renderer().render(Page("label.html", "Label", "label/page.html", context), {}, assets)
 
 
+def is_label_page(path: Path) -> bool:
+    """Whether `page` wrote the file. Its answers are kept elsewhere, so it is safe to replace."""
+    return _SIGNATURE in path.read_bytes()
+
+
 def _digest(content: object) -> str:
     return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:20]
 
@@ -82,6 +90,15 @@ def sheet(sample: Sample) -> bytes:
     ]
     # Without the mark, Excel does not read UTF-8.
     return codecs.BOM_UTF8 + as_csv([*columns, "question", ANSWER, NOTE, TICKET], rows)
+
+
+def is_blank_sheet(path: Path) -> bool:
+    """Whether `sheet` wrote the file, and nobody has added an answer, a note, a column or a row."""
+    with path.open(encoding="utf-8-sig", newline="") as file, suppress(csv.Error):
+        header, *rows = list(csv.reader(file)) or [[]]
+        is_blank = all(len(row) == len(header) and row[-3:-1] == ["", ""] and row[-1] for row in rows)
+        return header[:1] == ["task"] and header[-4:] == ["question", ANSWER, NOTE, TICKET] and is_blank
+    return False
 
 
 def _cells(text: str) -> list[str]:

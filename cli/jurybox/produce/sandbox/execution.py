@@ -16,8 +16,8 @@ from jurybox import progress
 from jurybox.errors import JuryboxError
 from jurybox.formatting import counted
 from jurybox.parallel import map_batches
+from jurybox.produce.outputs import Output
 from jurybox.produce.sandbox.jobs import code_of, language_of
-from jurybox.produce.sandbox.output import writing_records
 from jurybox.produce.sandbox.programs import Executor, Outcome, Trial, ready_executor, run_batch
 from jurybox.records.dataset import Dataset, Runs
 from jurybox.records.kinds import Problem
@@ -54,7 +54,7 @@ class _Step(NamedTuple):
     is_new: bool = False
 
 
-def execute_runs(dataset: Dataset, settings: Settings, out: Path, *, isolated: bool = True) -> Tally:
+def execute_runs(dataset: Dataset, settings: Settings, out: Output, *, isolated: bool = True) -> Tally:
     """Write every run to `out` with what its code did, and return the counts."""
     executor = ready_executor(settings, _runnable_problems(dataset), isolated)
     steps, ahead = itertools.tee(_steps(dataset, settings.execute.each_run))
@@ -64,7 +64,7 @@ def execute_runs(dataset: Dataset, settings: Settings, out: Path, *, isolated: b
     outcomes = itertools.chain.from_iterable(batches)
     tally = Tally()
     with (
-        writing_records(out, dataset, "run") as write,
+        out.writing() as write,
         closing(batches),
         progress.task("Executing", len(dataset.runs)) as advance,
     ):

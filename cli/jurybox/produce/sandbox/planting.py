@@ -15,9 +15,9 @@ from jurybox import progress
 from jurybox.errors import JuryboxError
 from jurybox.formatting import counted
 from jurybox.parallel import map_batches
+from jurybox.produce.outputs import Output
 from jurybox.produce.sandbox.execution import rows_by_problem
 from jurybox.produce.sandbox.jobs import code_of, language_of, sources_of
-from jurybox.produce.sandbox.output import writing_records
 from jurybox.produce.sandbox.programs import Executor, ready_executor
 from jurybox.records.dataset import Dataset
 from jurybox.records.kinds import Problem, run_item_id
@@ -78,7 +78,7 @@ class _Planting(NamedTuple):
 
 
 def plant_defects(
-    dataset: Dataset, settings: Settings, out: Path, per_problem: int, *, isolated: bool = True
+    dataset: Dataset, settings: Settings, out: Output, per_problem: int, *, isolated: bool = True
 ) -> Counter[str]:
     """Write the planted items, and count them by kind of mutation."""
     tested = [
@@ -102,7 +102,7 @@ def plant_defects(
     kinds: Counter[str] = Counter()
     planted = map_batches(_plant, plantings, workers=settings.workers, scheduler=settings.scheduler)
     with (
-        writing_records(out, dataset, None) as write,
+        out.writing() as write,
         closing(planted),
         progress.task("Planting", len(tested)) as advance,
     ):
