@@ -5,10 +5,12 @@ from pathlib import Path
 
 import pytest
 
+from jurybox.ingest.fields.layout import find_layout
 from jurybox.ingest.fields.values import Values
 from jurybox.records import fields
 from jurybox.records.kinds import ItemText, Problem, Run, Verdict
 from jurybox.settings.input import InputSettings
+from support.reading import run
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -35,3 +37,9 @@ def test_the_manual_names_every_field_and_alias():
     )
     assert fields.ALL_FIELDS - records == set()
     assert {alias for aliases in fields.ALIASES.values() for alias in aliases} - importing == set()
+
+
+def test_a_new_field_s_alias_is_read_with_no_other_change(monkeypatch):
+    monkeypatch.setitem(fields.FIELDS["run"], "task", fields.Field("task", fields.NAME, ("run",), aliases=("suite",)))
+    monkeypatch.setitem(fields.ALIASES, "task", ("suite",))
+    assert find_layout([*run(), "Suite"], InputSettings()).renamed == {"task": "Suite"}

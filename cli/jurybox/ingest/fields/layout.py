@@ -8,9 +8,13 @@ from fnmatch import fnmatchcase
 
 from jurybox.ingest.faults import Unreadable
 from jurybox.ingest.fields.names import KNOWN_NAMES, MAIN_NAMES, Names, folded
-from jurybox.records.fields import ALL_FIELDS, Kind
+from jurybox.records.fields import ALL_FIELDS, FIELDS, Kind
 from jurybox.settings.input import InputSettings
 
+_DECIDING = frozenset(
+    {"problem_id", "subject", "run_index", "raw_output", "passed", "item_id", "judge", "verdict", "repeat", "label"}
+)
+"""These decide a record's kind, so the rules below say where their aliases count. Other aliases always do."""
 _NEVER_MISSPELT = ("label", "verdict", "rating", "prefers", "preferred", "judge", "text", "passed", "raw_output")
 
 
@@ -50,7 +54,7 @@ def find_layout(keys: Sequence[str], settings: InputSettings, mapped: Collection
     judge_columns = judge_columns_among(keys, settings.judge_columns)
     names = Names([key for key in keys if key not in judge_columns], settings.constants, MAIN_NAMES)
     kinds = _with_verdicts(names, settings, wide=bool(judge_columns)) or _without_verdicts(names, settings, mapped)
-    layout = Layout(kinds, names.sources, judge_columns, tuple(names.free))
+    layout = _layout(kinds, names, judge_columns)
     if judge_columns:
         return layout
 
@@ -60,7 +64,7 @@ def find_layout(keys: Sequence[str], settings: InputSettings, mapped: Collection
             afresh = Names(keys, settings.constants, ALL_FIELDS)
             if kind := find(afresh):
                 others = (other for other in carried if afresh.has("raw_output" if other == "run" else other))
-                return Layout((kind, *others), afresh.sources, (), tuple(afresh.free))
+                return _layout((kind, *others), afresh)
         return None
 
     can_rule = names.has("verdict") or settings.threshold is not None or "verdict" in settings.constants
@@ -70,6 +74,14 @@ def find_layout(keys: Sequence[str], settings: InputSettings, mapped: Collection
         finders = (_opinion_kind,) if kinds[0] in ("run", "verdict") else (_opinion_kind, _pair_kind)
         return replace(layout, also=as_opinion(*finders))
     return layout
+
+
+def _layout(kinds: tuple[Kind, ...], names: Names, judge_columns: tuple[str, ...] = ()) -> Layout:
+    for kind in kinds:
+        for field in FIELDS[kind].values():
+            if field.aliases and field.name not in _DECIDING:
+                names.adopt(field.name)
+    return Layout(kinds, names.sources, judge_columns, tuple(names.free))
 
 
 def _with_verdicts(names: Names, settings: InputSettings, wide: bool) -> tuple[Kind, ...]:
@@ -209,5 +221,4 @@ def misspelt(written: Collection[str]) -> tuple[str, str] | None:
 def _name_the_pair(names: Names) -> None:
     names.adopt("item_id")
     names.adopt("item_id", ("pair_id", "battle_id", "id"))
-    for field in ("problem_id", "subject_a", "subject_b", "text_a", "text_b"):
-        names.adopt(field)
+    names.adopt("problem_id")
