@@ -21,11 +21,10 @@ from pathlib import Path
 
 import msgspec
 import openpyxl
-import zstandard
 
 from jurybox.errors import JuryboxError
 from jurybox.ingest import load
-from jurybox.ingest.containers.streams import read_member
+from jurybox.ingest.containers.streams import read_member, zstd
 from jurybox.settings import Settings
 from jurybox.settings.input import InputSettings
 
@@ -169,9 +168,7 @@ def wrapped(content, rng):
     """Now and then packed or in UTF-16, and then perhaps damaged."""
     if rng.random() < 0.85:
         return content
-    content = rng.choice([gzip.compress, zstandard.compress, lambda text: text.decode("latin-1").encode("utf-16")])(
-        content
-    )
+    content = rng.choice([gzip.compress, zstd.compress, lambda text: text.decode("latin-1").encode("utf-16")])(content)
     return with_odd_bytes(content, rng) if rng.random() < 0.5 else content
 
 

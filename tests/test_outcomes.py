@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from statsmodels.stats.proportion import proportion_confint
 
-from jurybox.records.coded import Coded
+from jurybox.records.columns import Coded
 from jurybox.report.diff.model import NotComparableError
 from jurybox.report.diff.pairing import PairedOutcomes
 from jurybox.report.outcomes import Contest, Outcomes, Units

@@ -18,14 +18,13 @@ from jurybox.analyses.pairwise import biases, panel
 from jurybox.analyses.pairwise.judged import SHARES, Facts, Judged
 from jurybox.analyses.pairwise.pairing import JudgeChange, Side
 from jurybox.analyses.pairwise.standings import win_rates, with_covariates
-from jurybox.records.coded import Coded
-from jurybox.records.dataset import ABSENT
-from jurybox.records.opinions import TIE, A, B
+from jurybox.records.columns import ABSENT, Coded
+from jurybox.records.judgements import TIE, A, B
 from jurybox.report.diff.model import NotComparableError
 from jurybox.report.outcomes import Units
 from jurybox.stats.bradley_terry import Fit, core_of, strengths
 from jurybox.stats.ceiling import Marks, People
-from jurybox.stats.contrasts import Contrast
+from jurybox.stats.differences import Contrast
 from jurybox.stats.estimate import Estimate
 
 BATTLES = 10

@@ -13,11 +13,11 @@ from benchmarks.intervals.harness import Scenario
 from jurybox.analyses import ANALYSES
 from jurybox.analyses.ratings.criteria import Scale
 from jurybox.analyses.ratings.declaration import RatingsSettings
-from jurybox.analyses.ratings.flags import flags_of
+from jurybox.analyses.ratings.estimates import flags_of
 from jurybox.analyses.ratings.measure import measured_configs
 from jurybox.analyses.study import Study
 from jurybox.ingest import load_records
-from jurybox.records.coded import Coded
+from jurybox.records.columns import Coded
 from jurybox.records.dataset import Dataset
 from jurybox.report.outcomes import Contest, Units
 from jurybox.settings import Settings

@@ -18,7 +18,7 @@ from jurybox.analyses.assemble import make_report
 from jurybox.configuration import load_settings
 from jurybox.ingest.finding.sources import Given, saved_source
 from jurybox.records.dataset import Dataset
-from jurybox.render.charts.output import static_spec
+from jurybox.render.charts.style import static_spec
 from jurybox.report import diff as diffs
 from jurybox.report import model, storage
 from jurybox.report.csv_tables import metric_records

@@ -97,3 +97,8 @@ def joined(names: Iterable[object], most: int = 4, joint: str = "and") -> str:
     if len(parts) > most:
         parts = [*parts[: most - 1], f"{len(parts) - most + 1:,} more"]
     return f" {joint} ".join(filter(None, (", ".join(parts[:-1]), parts[-1])))
+
+
+def p_value(p: float | None) -> str:
+    """Three decimals, or '<0.001'."""
+    return MISSING if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"

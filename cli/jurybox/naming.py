@@ -1,10 +1,11 @@
-"""Safe file names and anchors for users' names."""
+"""Users' names as file names and anchors, as short labels, and as their author wants them shown."""
 
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+from markupsafe import escape
 from rapidfuzz.distance import Prefix
 
 _READABLE_LENGTH = 40
@@ -38,3 +39,32 @@ def short_names(names: Sequence[str], length: int) -> dict[str, str]:
         name: label if uses[label] == 1 else f"{label} ({place})"
         for place, (name, label) in enumerate(labels.items(), 1)
     }
+
+
+_NOT_PROSE = re.compile(r"(<(script|style|pre|code)\b.*?</\2>|<[^>]*>)", re.DOTALL)
+
+
+class DisplayNames:
+    """Shows the author's names for subjects, judges and configs, while addresses and data keep the logged ones."""
+
+    def __init__(self, names: Mapping[str, str]) -> None:
+        self._names = names
+
+    def in_text(self, text: str) -> str:
+        """This text with each logged name replaced."""
+        return _replaced(text, self._names)
+
+    def in_html(self, page: str) -> str:
+        """This page with names replaced outside tags, scripts and code. Every `<` in users' text must be escaped."""
+        escaped = {str(escape(logged)): str(escape(shown)) for logged, shown in self._names.items()}
+        parts = _NOT_PROSE.split(page)
+        prose = (_replaced(part, escaped) for part in parts[::3])
+        return "".join(text + tag for text, tag in zip(prose, [*parts[1::3], ""], strict=True))
+
+
+def _replaced(text: str, names: Mapping[str, str]) -> str:
+    """Whole names only: 'gpt-4' is not in 'gpt-4-turbo' or 'gpt-4.1'."""
+    if not names:
+        return text
+    either = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+    return re.sub(rf"(?<![\w./&#-])(?:{either})(?![\w/-]|\.\w)", lambda match: names[match[0]], text)

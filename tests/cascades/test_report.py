@@ -14,7 +14,7 @@ from jurybox.analyses.cascades.declaration import METRICS
 from jurybox.analyses.cascades.page import pages
 from jurybox.analyses.study import Study
 from jurybox.ingest import load, load_records
-from jurybox.render.charts.output import static_spec
+from jurybox.render.charts.style import static_spec
 from jurybox.render.elements import Figure
 from jurybox.settings import Settings
 from jurybox.site.rendering import standalone_page

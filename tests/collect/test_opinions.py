@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from jurybox.records.opinions import A, B
+from jurybox.records.judgements import A, B
 from support import jurybox, read_jsonl, write_jsonl
 from support.model_server import completion, error
 from support.reading import read

@@ -10,7 +10,7 @@ from jurybox.produce.collect.journal import Journal
 from jurybox.produce.collect.plans import RUNS, run_calls
 from jurybox.produce.collect.roster import responders
 from jurybox.records.kinds import Problem
-from jurybox.settings.collect import CallSettings, ModelSettings
+from jurybox.settings.produce import CallSettings, ModelSettings
 from support import read_jsonl
 from support.model_server import completion, error, message, response
 

@@ -3,11 +3,11 @@ import json
 from pathlib import Path
 
 import pytest
-import zstandard
 
 from benchmarks.fuzz_readers import built_in_samples, fuzz
 from jurybox.errors import NoRecordsError
 from support import jurybox
+from support.packing import zstd
 from support.reading import VERDICTS, as_csv, as_lines, faults, read, run, save, verdict
 
 
@@ -88,7 +88,7 @@ def test_a_fault_in_a_json_array_names_its_line():
     ("name", "content", "cause"),
     [
         ("v.jsonl.gz", gzip.compress(as_lines(VERDICTS).encode())[:-12], "cut off"),
-        ("v.jsonl.zst", zstandard.compress(as_lines(VERDICTS).encode())[:-4], "cut off"),
+        ("v.jsonl.zst", zstd.compress(as_lines(VERDICTS).encode())[:-4], "cut off"),
         ("v.json", json.dumps(VERDICTS)[:-1], "cut off"),
         ("v.eval", b"PK\x03\x04 and no more", "damaged"),
         ("v.jsonl", as_lines(VERDICTS[1:2], ensure_ascii=False).encode("cp1252"), "not UTF-8"),

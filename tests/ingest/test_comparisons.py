@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from jurybox.records.dataset import ABSENT
-from jurybox.records.opinions import TIE, A, B
+from jurybox.records.columns import ABSENT
+from jurybox.records.judgements import TIE, A, B
 from support.reading import as_csv, faults, read, save
 
 BATTLE = {"model_a": "m", "model_b": "n", "winner": "model_a"}

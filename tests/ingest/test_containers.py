@@ -9,7 +9,6 @@ from pathlib import Path
 
 import openpyxl
 import pytest
-import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -17,6 +16,7 @@ from jurybox.ingest import load_records
 from jurybox.ingest.containers import streams
 from jurybox.ingest.faults import Unreadable
 from support import jurybox
+from support.packing import zstd
 from support.reading import RUNS, VERDICTS, as_csv, as_lines, contents, faults, read, run, runs_of, save
 
 
@@ -51,7 +51,7 @@ FORMS = {
     "no-final-newline.jsonl": lambda records: as_lines(records).rstrip(),
     "joined-with-marks.jsonl": lambda records: b"".join(as_lines([record]).encode("utf-8-sig") for record in records),
     "gzip.jsonl.gz": lambda records: gzip.compress(as_lines(records).encode()),
-    "zstd.jsonl.zst": lambda records: b"".join(zstandard.compress(as_lines([record]).encode()) for record in records),
+    "zstd.jsonl.zst": lambda records: b"".join(zstd.compress(as_lines([record]).encode()) for record in records),
     "gzip-by-content.jsonl": lambda records: gzip.compress(as_lines(records).encode("utf-16")),
     "array.json": json.dumps,
     "indented-array.json": lambda records: json.dumps(records, indent=2),
@@ -116,7 +116,7 @@ def test_a_table_that_was_joined_from_two_encodings_keeps_its_letters(name):
 
 def test_a_zip_member_of_several_zstandard_frames_is_read_whole_and_checked():
     with zipfile.ZipFile("a.zip", "w") as archive:
-        archive.writestr("a", zstandard.compress(b"first ") + zstandard.compress(b"second"))
+        archive.writestr("a", zstd.compress(b"first ") + zstd.compress(b"second"))
         member = archive.getinfo("a")
         member.compress_type, member.file_size, member.CRC = 93, 12, zlib.crc32(b"first second")
     with streams.open_zip(Path("a.zip")) as archive:

@@ -7,10 +7,10 @@ import sys
 import zipfile
 
 import pytest
-import zstandard
 
 from jurybox.ingest import limits
 from support import require
+from support.packing import zstd
 from support.reading import as_lines, read, run, runs_of, save, verdict
 
 MEGABYTE = limits.MEGABYTE
@@ -46,7 +46,7 @@ TOO_MUCH = {
         "longer than 64 MB",
     ),
     "gzip": (lambda: save("a.jsonl.gz", gzip.compress(b"\n" * MEGABYTE) * 1000), "unpacks to more than"),
-    "zstd": (lambda: save("a.jsonl.zst", zstandard.compress(b"\n" * 16 * MEGABYTE) * 1000), "unpacks to more than"),
+    "zstd": (lambda: save("a.jsonl.zst", zstd.compress(b"\n" * 16 * MEGABYTE) * 1000), "unpacks to more than"),
     "zip": (zip_that_unpacks_to_gigabytes, "unpacks to more than"),
     "faults": (lambda: save("a.jsonl.gz", gzip.compress(b"{}\n" * MEGABYTE) * 60), "faults in the input"),
     "nesting": (

@@ -4,7 +4,8 @@ import pytest
 
 from jurybox.errors import InputError
 from jurybox.ingest import load_records
-from jurybox.records.dataset import ABSENT, BLIND, FULL, UNSTATED
+from jurybox.records.columns import ABSENT
+from jurybox.records.judgements import BLIND, FULL, UNSTATED
 from jurybox.records.kinds import decode_run, run_item_id
 from support.reading import faults, read, run, runs_of, save, verdict, verdicts_of
 

@@ -6,7 +6,7 @@ import zipfile
 
 import pytest
 
-from jurybox.records.dataset import ABSENT
+from jurybox.records.columns import ABSENT
 from support import jurybox
 from support.reading import contents, faults, read, runs_of, save, verdicts_of
 

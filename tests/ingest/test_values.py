@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from jurybox.records.dataset import ABSENT
+from jurybox.records.columns import ABSENT
 from support.reading import as_lines, faults, read, run, runs_of, save, verdict, verdicts_of
 
 MOMENT = datetime(2026, 3, 14, 15, 30, tzinfo=UTC).timestamp()

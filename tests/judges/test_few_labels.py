@@ -12,8 +12,7 @@ from jurybox.analyses.assemble import make_report
 from jurybox.ingest import load_records
 from jurybox.records.kinds import GATE_CONFIG
 from jurybox.report.diff.comparison import compare
-from jurybox.report.rows import shown
-from jurybox.report.summary import rests_on_chosen_labels
+from jurybox.report.rows import rests_on_chosen_labels, shown
 from jurybox.settings import Settings
 from jurybox.settings.site import SiteSettings
 from jurybox.site.rendering import version_files

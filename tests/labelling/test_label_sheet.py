@@ -9,7 +9,7 @@ import pytest
 
 from jurybox.ingest import load, load_records
 from jurybox.produce.labelling.sample import Request, draw_sample
-from jurybox.records.opinions import SIDES
+from jurybox.records.judgements import SIDES
 from support import jurybox, settings_of, write_jsonl
 from support.labelling import MODELS, better, fill, sheet_rows, true_side, write_logs
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from jurybox.analyses.leaderboard.listings import BOARDS, PAIRS, PROBLEMS, STANDINGS
+from jurybox.analyses.leaderboard.declaration import BOARDS, PAIRS, PROBLEMS, STANDINGS
 from jurybox.errors import JuryboxError
 from jurybox.report import storage
 from support.leaderboards import runs_with

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from jurybox.analyses.assemble import make_report
-from jurybox.analyses.leaderboard.listings import BOARDS, PAIRS, STANDINGS
+from jurybox.analyses.leaderboard.declaration import BOARDS, PAIRS, STANDINGS
 from jurybox.ingest import load
 from jurybox.site.summary import leading_findings
 from jurybox.stats.ranking import rank_means

@@ -8,12 +8,12 @@ import statsmodels.api as sm
 
 from benchmarks.intervals.pairwise import World
 from jurybox.analyses.pairwise.biases import kin
-from jurybox.analyses.pairwise.listings import BIASES, DISPUTED, JUDGES, STANDINGS, SURVIVAL
+from jurybox.analyses.pairwise.declaration import BIASES, DISPUTED, JUDGES, STANDINGS, SURVIVAL
 from jurybox.settings.site import SiteSettings
 from jurybox.site.rendering import version_files
 from jurybox.stats import bradley_terry
 from jurybox.stats.bradley_terry import Battles, Fit
-from jurybox.stats.contrasts import contrast
+from jurybox.stats.differences import contrast
 from support.preferences import STRENGTHS, battles, longer, report_of
 
 

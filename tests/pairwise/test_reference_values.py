@@ -9,7 +9,7 @@ import pytest
 from sklearn.metrics import cohen_kappa_score
 
 from jurybox.analyses.assemble import make_report
-from jurybox.analyses.pairwise.listings import JUDGES
+from jurybox.analyses.pairwise.declaration import JUDGES
 from jurybox.ingest.loading import load
 from jurybox.settings import Settings
 from jurybox.site.summary import headlines, leading_findings

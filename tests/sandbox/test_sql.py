@@ -5,7 +5,7 @@ import pytest
 
 from jurybox.errors import JuryboxError
 from jurybox.produce.sandbox.programs import Executor
-from jurybox.settings.execute import ExecuteSettings
+from jurybox.settings.produce import ExecuteSettings
 from support.sandboxes import bubblewrap, outcome, problem_of  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("bubblewrap")

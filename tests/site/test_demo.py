@@ -9,7 +9,7 @@ import pytest
 
 from jurybox.analyses import ANALYSES
 from jurybox.analyses.audit.checks import CHECKS
-from jurybox.render.charts.output import static_spec
+from jurybox.render.charts.style import static_spec
 from jurybox.report import storage
 from jurybox.site.rendering import exhibits
 from support import ROOT

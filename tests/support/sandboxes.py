@@ -10,7 +10,7 @@ import pytest
 from jurybox.produce.sandbox.jobs import code_of
 from jurybox.produce.sandbox.programs import Executor
 from jurybox.records.kinds import Problem
-from jurybox.settings.execute import ExecuteSettings
+from jurybox.settings.produce import ExecuteSettings
 from support import require
 
 

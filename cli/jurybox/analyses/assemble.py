@@ -13,13 +13,15 @@ from jurybox.analyses.chosen_labels import noting_chosen_labels
 from jurybox.analyses.evidence import shelves
 from jurybox.analyses.study import Study
 from jurybox.formatting import counted
-from jurybox.records.dataset import ABSENT, Dataset
+from jurybox.records.columns import ABSENT
+from jurybox.records.dataset import Dataset
 from jurybox.report.evidence import SHELVES
 from jurybox.report.model import Report, Scope, Section
 from jurybox.settings import Settings
 
 
 def make_report(dataset: Dataset, settings: Settings, *, with_excerpts: bool = False) -> Report:
+    """The report on these records. `with_excerpts` also gathers the text that pages show."""
     study = Study(dataset, settings, ANALYSES, with_excerpts)
     sections = [study.section(analysis.name) for analysis in ANALYSES]
     sections = [noting_chosen_labels(section, study.selections) for section in sections]
@@ -69,6 +71,7 @@ def _noting_skipped_lines(section: Section, dataset: Dataset) -> Section:
 
 
 def digest(dataset: Dataset, settings: Settings) -> str:
+    """What tells one report from another: a SHA-256 of the tool's version, the inputs and the settings."""
     inputs = sorted((file.name, file.sha256) for file in dataset.inputs)
     return hashlib.sha256(
         json.dumps([__version__, inputs, settings.recorded(settings_tables())], sort_keys=True).encode()

@@ -10,7 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jurybox.arrays import Bools, Floats, Ints
-from jurybox.records.dataset import ABSENT, FULL, Dataset
+from jurybox.records.columns import ABSENT
+from jurybox.records.dataset import Dataset
+from jurybox.records.judgements import FULL
 from jurybox.records.kinds import GATE_CONFIG
 from jurybox.report.model import Scope
 from jurybox.stats.votes import Votes
@@ -26,7 +28,7 @@ class JudgeCalls:
     judge: str
     family: str | None
     all_rows: slice
-    """Every row of `Verdicts` for this config and judge."""
+    """Every row of `Judgements` for this config and judge."""
     counted: Bools | None
     """Which of those count, or None if all do. `full` calls are set aside when the judge also has others."""
     items: Ints
@@ -42,7 +44,7 @@ class JudgeCalls:
         return rows if self.counted is None else rows[self.counted]
 
     def of(self, column: NDArray[Entry]) -> NDArray[Entry]:
-        """A column of `Verdicts` at `rows`, which as a rule is no copy."""
+        """A column of `Judgements` at `rows`, which as a rule is no copy."""
         return column[self.all_rows] if self.counted is None else column[self.all_rows][self.counted]
 
     @property
@@ -56,7 +58,7 @@ class JudgeCalls:
         """The number of calls on each of `items`, null verdicts included."""
         return self.accepts + self.rejects + self.nulls
 
-    def ruled(self, among: Bools, times: int = 1) -> bool:
+    def has_rulings(self, among: Bools, times: int = 1) -> bool:
         """Whether it gave `times` rulings on any of these rows of `Items`."""
         return bool((among[self.items] & (self.accepts + self.rejects >= times)).any())
 

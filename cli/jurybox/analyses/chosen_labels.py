@@ -8,10 +8,11 @@ from msgspec import structs
 
 from jurybox.analyses.calls import JudgeCalls, Panel, calls_by_config, panel_of
 from jurybox.arrays import Bools, Ints
-from jurybox.records.dataset import ABSENT, Dataset
+from jurybox.records.columns import ABSENT
+from jurybox.records.dataset import Dataset
 from jurybox.records.kinds import GATE_CONFIG
 from jurybox.report.model import Finding, Row, Scope, Section
-from jurybox.report.summary import CHOSEN_LABELS
+from jurybox.report.rows import CHOSEN_LABELS
 from jurybox.stats.selection import Selection, Trait, find_selection, vote_traits
 from jurybox.stats.votes import Votes
 

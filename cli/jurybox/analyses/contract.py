@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from jurybox.records.dataset import Dataset
     from jurybox.render.elements import Page
     from jurybox.report.diff.releases import Paired, Releases
-    from jurybox.report.summary import Headline
+    from jurybox.report.rows import Headline
 
 
 class Readiness(NamedTuple):
@@ -26,6 +26,7 @@ class Readiness(NamedTuple):
 
     @classmethod
     def of(cls, name: str, found: int, having: str, needing: str) -> "Readiness":
+        """Ready, with `having`, if anything was `found`; else not, with `needing`."""
         return cls(name, found > 0, having if found else f"needs {needing}")
 
 

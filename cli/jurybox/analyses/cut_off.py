@@ -26,9 +26,7 @@ def tally(entry: Row | None) -> str:
     return f"{entry.value:,.0f} of {entry.n:,}" if entry else ""
 
 
-def cut_off_findings(
-    section: str, rows: Sequence[Row], whose: str, effect: str, harmed: float | None = None
-) -> list[Finding]:
+def cut_off_findings(rows: Sequence[Row], whose: str, effect: str, harmed: float | None = None) -> list[Finding]:
     """One finding for all of `rows`, or none if no reply was cut off.
 
     Its level follows the share that was `harmed`, or else the largest share that was cut off.

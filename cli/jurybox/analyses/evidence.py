@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 from msgspec import UNSET
 
-from jurybox.analyses.consistency.answers import lines_in_turn
-from jurybox.analyses.consistency.tool_calls import shown_calls
+from jurybox.analyses.consistency.answers import lines_in_turn, shown_calls
 from jurybox.arrays import Ints
-from jurybox.records.dataset import ABSENT, FULL, Dataset, Verdicts
+from jurybox.records.columns import ABSENT
+from jurybox.records.dataset import Dataset
+from jurybox.records.judgements import FULL, Judgements
 from jurybox.records.kinds import Run, decode_run
-from jurybox.records.opinions import Opinions
 from jurybox.report.evidence import Answer, Entry, Room, Rulings, Shelf
 
 _NO_RULING = "no ruling"
@@ -223,7 +223,7 @@ def _reasons(record: Mapping[str, Any]) -> str | None:
 
 
 def _rulings(
-    calls: Verdicts | Opinions, rows: Ints, describe: Callable[[int], tuple[str, str | None]], room: Room
+    calls: Judgements, rows: Ints, describe: Callable[[int], tuple[str, str | None]], room: Room
 ) -> list[Rulings]:
     """These `rows` by config and judge, with equal calls counted. `describe` gives a ruling and its reasons."""
     by_judge: dict[tuple[int, int], Counter[tuple[str, str | None]]] = defaultdict(Counter)

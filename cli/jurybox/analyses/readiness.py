@@ -7,8 +7,9 @@ from jurybox.analyses.calls import calls_by_config
 from jurybox.analyses.contract import Readiness
 from jurybox.analyses.study import Study
 from jurybox.formatting import counted
-from jurybox.records.dataset import ABSENT, Dataset
-from jurybox.records.opinions import Opinions
+from jurybox.records.columns import ABSENT
+from jurybox.records.dataset import Dataset
+from jurybox.records.judgements import Judgements
 from jurybox.settings import Settings
 
 _NAMES_SHOWN = 8
@@ -38,7 +39,7 @@ def summary(dataset: Dataset) -> list[str]:
     )
 
 
-def _of_opinions(opinions: Opinions, noun: str, item_noun: str) -> list[str]:
+def _of_opinions(opinions: Judgements, noun: str, item_noun: str) -> list[str]:
     if not len(opinions):
         return []
     judges, people = opinions.judge.among(~opinions.human), opinions.judge.among(opinions.human)

@@ -22,7 +22,7 @@ _ADVICE = {
 }
 
 
-def worded(judge: str, result: StandIn, margin: float, constant: str) -> tuple[str, str, str]:
+def stand_in_sentences(judge: str, result: StandIn, margin: float, constant: str) -> tuple[str, str, str]:
     """The headline, detail and advice of a finding on this judge. `constant` names the best constant answer."""
     advantage = result.advantage
     detail = advantage.note or ""

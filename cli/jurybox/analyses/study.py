@@ -9,7 +9,7 @@ import numpy as np
 from msgspec import structs
 
 from jurybox.analyses.calls import JudgeCalls, calls_by_config
-from jurybox.analyses.label_selection import find_selections
+from jurybox.analyses.chosen_labels import find_selections
 from jurybox.records.dataset import Dataset
 from jurybox.report.model import Section
 from jurybox.settings import Settings
@@ -59,4 +59,5 @@ class Study:
         return self._sections[name]
 
     def rng(self, *scope: object) -> np.random.Generator:
+        """A seeded random stream that belongs to this scope alone."""
         return generator(self.settings.seed, *scope)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from jurybox.produce.collect.collection import RecordKind, Tally
     from jurybox.produce.collect.journal import Journal
     from jurybox.settings import Settings
-    from jurybox.settings.collect import CallSettings
+    from jurybox.settings.produce import CallSettings
 
 _FAILURES_SHOWN = 5
 _AMOUNT = click.FloatRange(min=0)

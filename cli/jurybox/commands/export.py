@@ -53,7 +53,7 @@ def export(
     VERSION is a label, a version's folder or `latest`, the default.
     """
     from jurybox.configuration import load_settings
-    from jurybox.render.citation import Citation
+    from jurybox.render.latex import Citation
     from jurybox.site.paper.exporting import export_version
     from jurybox.site.versions import sums
 

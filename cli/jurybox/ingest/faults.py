@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 _SHOWN_CHARACTERS = 60
+_LINE_KEPT = 1_000
 
 
 class Unreadable(Exception):
@@ -27,7 +28,8 @@ class NotJson(Unreadable):
 
     def __init__(self, why: Unreadable, text: bytes) -> None:
         super().__init__(why.problem, why.remedy)
-        self.text = text
+        self.text = text if len(text) <= _LINE_KEPT else None
+        """The line, unless it is long."""
 
 
 def shown(value: Any) -> str:

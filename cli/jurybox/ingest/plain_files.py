@@ -10,9 +10,9 @@ import msgspec
 from jurybox.errors import JuryboxError
 from jurybox.ingest.fields.names import folded
 from jurybox.ingest.joining.sink import RecordSink
+from jurybox.records.columns import FieldStore
 from jurybox.records.dataset import Dataset
 from jurybox.records.fields import KINDS, OPINION_KINDS, RULINGS, Kind
-from jurybox.records.opinions import FieldStore
 
 
 def write_plain_files(dataset: Dataset, sink: RecordSink, folder: Path, *, replace: bool) -> dict[Path, int]:

@@ -12,7 +12,7 @@ import msgspec
 from jurybox.ingest.containers import ROWS_SAMPLED, Entries, Row, column_names, delimited, is_blank, typed
 from jurybox.ingest.containers.jsontext import Batch
 from jurybox.ingest.containers.label_sheets import ANSWER, NOTE, TICKET, by_letters, is_sheet, ticket_content
-from jurybox.ingest.faults import NotJson, Unreadable, listed, shown
+from jurybox.ingest.faults import Unreadable, listed, shown
 from jurybox.ingest.fields.names import KNOWN_NAMES, folded
 from jurybox.ingest.fields.shapes import Shapes
 from jurybox.ingest.fields.tables import Header, find_header, is_named_as_judge, is_ruling
@@ -23,18 +23,13 @@ from jurybox.settings.input import InputSettings
 
 Content = TypeVar("Content")
 
-LINE_START_KEPT = 1_000
-"""Bytes of a line that is not JSON."""
 _NOT_SURE = frozenset({"not sure", "unsure", "?"})
 
 
 def sound_rows(rows: Iterable[tuple[int, Content | Unreadable]], file: FileSink) -> Iterator[tuple[int, Content]]:
     """The rows that the container could read. The others are reported."""
     for line, row in rows:
-        if isinstance(row, NotJson):
-            file.normaliser.remainder.lines.append((line, row.text[:LINE_START_KEPT], row.problem))
-            file.reject(line, [row], is_noise=True)
-        elif isinstance(row, Unreadable):
+        if isinstance(row, Unreadable):
             file.reject(line, [row])
         else:
             yield line, row

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from jurybox.ingest.containers.streams import Stream
-from jurybox.ingest.faults import Unreadable, shown
+from jurybox.ingest.faults import NotJson, Unreadable, shown
 from jurybox.ingest.fields.layout import judge_columns_among
 from jurybox.ingest.fields.names import folded, is_common_name
 from jurybox.ingest.fields.tables import JUDGE_WORDS, is_ruling
@@ -17,7 +17,6 @@ from jurybox.ingest.finding.recognition import NO_RECORDS, ending
 from jurybox.ingest.finding.sources import DATA_ENDINGS, HIDDEN
 from jurybox.ingest.joining.sink import FileSink
 from jurybox.ingest.loading import Survey
-from jurybox.ingest.readers import LINE_START_KEPT
 from jurybox.records.dataset import Dataset
 from jurybox.records.fields import Kind
 
@@ -81,10 +80,9 @@ def _in_file(file: FileSink) -> Iterator[str]:
     for key, first in remainder.lists.items():
         if isinstance(first, dict) and (_called(first, "verdict") or _called(first, "judge")):
             yield f"The list under {shown(key)} seems to hold rulings, and is not read."
-    for line, start, problem in remainder.lines:
-        if len(start) == LINE_START_KEPT or _OF_A_RECORD.search(start):
-            yield f"Line {line} was skipped: {problem}."
-    yield from file.why_skipped
+    for place, fault in file.skipped_faults:
+        if not isinstance(fault, NotJson) or fault.text is None or _OF_A_RECORD.search(fault.text):
+            yield f"{place} was skipped: {fault.problem}."
     for opinion in ("rating", "preference"):
         if opinion in file.own_kinds or file.counts[opinion] > file.counts["verdict"]:
             yield f"its {opinion}s neither accept nor reject. Make them verdicts with --map and --threshold."

@@ -5,13 +5,10 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from jurybox.arrays import Bools, Floats, Ints
-from jurybox.records.columns import ABSENT, Coded, Columns, RecordStore
-from jurybox.records.judgements import BLIND, FULL, UNSTATED, Items, Judgements
+from jurybox.records.columns import Coded, Columns, RecordStore
+from jurybox.records.judgements import Items, Judgements
 from jurybox.records.kinds import ItemText, Problem, Run
 from jurybox.records.provenance import InputFile, LeftOut
-
-Verdicts = Judgements
-__all__ = ["ABSENT", "BLIND", "FULL", "UNSTATED", "Coded", "Dataset", "Items", "RunStore", "Runs", "Verdicts"]
 
 
 class RunStore(RecordStore[Run], Protocol):

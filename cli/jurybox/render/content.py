@@ -1,8 +1,10 @@
-"""Markdown pages, ours and the user's, as safe HTML with MathML."""
+"""The files that a site has besides its report: Markdown pages as safe HTML, style sheets, scripts and the logo."""
 
 import html
 import re
 from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 
 import markdown
@@ -10,6 +12,7 @@ import nh3
 from markupsafe import Markup
 from math_core import LatexError, LatexToMathML
 
+from jurybox import cache as user_cache
 from jurybox import resources
 from jurybox.errors import Fault, InputError, JuryboxError
 from jurybox.settings.site import SiteSettings
@@ -84,3 +87,52 @@ def _mathml(match: re.Match[str], path: Path, source: str) -> str:
         line = source.count("\n", 0, source.index(latex)) + 1 if latex in source else None
         remedy = "Correct it, or write \\$ for a dollar sign."
         raise InputError([Fault(str(path), line, None, f"cannot render the formula ({error})", remedy)]) from None
+
+
+_LOGO_ENDINGS = (".png", ".jpg", ".jpeg", ".webp", ".svg")
+_LARGEST_LOGO = 500_000
+_VEGA_LITE = "6.4"
+# Given a snippet, vl-convert bundles without starting its JavaScript engine, which dies under `ulimit -v`.
+_VEGA_GLOBALS = "window.vegaEmbed = vegaEmbed; window.vega = vega; window.vegaLite = vegaLite;"
+_VEGA_NOTICE = (
+    b"/*! Vega, Vega-Lite and Vega-Embed. Copyright (c) University of Washington Interactive Data Lab. "
+    b"BSD 3-Clause licence: https://github.com/vega/vega/blob/main/LICENSE */\n"
+)
+
+
+@cache
+def _vega() -> bytes:
+    entry = f"vega-lite-{_VEGA_LITE}-{version('vl-convert-python')}.js"
+    bundle = user_cache.read(entry)
+    if bundle is None:
+        import vl_convert
+
+        bundle = vl_convert.javascript_bundle(_VEGA_GLOBALS, _VEGA_LITE).encode()
+        user_cache.write(entry, bundle)
+    # The bundle declares one-letter names at its top level.
+    return _VEGA_NOTICE + b"(function(){\n" + bundle + b"\n})();\n"
+
+
+def logo_path(site: SiteSettings | None) -> str | None:
+    """Where a site keeps the user's logo, such as 'assets/logo.png'; None if there is none."""
+    if site is None or site.logo is None:
+        return None
+    logo = Path(site.logo)
+    if logo.suffix.lower() not in _LOGO_ENDINGS or not logo.is_file() or logo.stat().st_size > _LARGEST_LOGO:
+        raise JuryboxError(f"{logo}: 'site.logo' must name a PNG, JPEG, WebP or SVG file of up to 500 kB.")
+    return f"assets/logo{logo.suffix.lower()}"
+
+
+def asset_files(site: SiteSettings | None = None) -> dict[str, bytes]:
+    """The contents of every style sheet, script and logo, by its path under `assets/`."""
+    files = visible_files(resources.folder("templates") / "static")
+    if site and site.templates:
+        files |= visible_files(Path(site.templates) / "static")
+    if site and site.logo and (logo := logo_path(site)):
+        files[logo.removeprefix("assets/")] = Path(site.logo)
+    return {"assets/vega.js": _vega()} | {f"assets/{name}": path.read_bytes() for name, path in files.items()}
+
+
+def preview_image(site: SiteSettings, logo: str | None) -> str | None:
+    """The logo's whole address, for a link's preview; None without `site.url`, or for SVG, which previews lack."""
+    return f"{site.url.rstrip('/')}/{logo}" if site.url and logo and not logo.endswith(".svg") else None

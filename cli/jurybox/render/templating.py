@@ -19,11 +19,10 @@ from jurybox import formatting, resources
 from jurybox._version import __version__
 from jurybox.errors import Fault, InputError
 from jurybox.metrics import METRICS
-from jurybox.naming import slug
+from jurybox.naming import DisplayNames, slug
 from jurybox.render import addresses
-from jurybox.render.assets import logo_path, preview_image
-from jurybox.render.charts.output import page_spec
-from jurybox.render.display_names import DisplayNames
+from jurybox.render.charts.style import page_spec
+from jurybox.render.content import logo_path, preview_image
 from jurybox.render.elements import Page, TableView
 from jurybox.report.rows import quoted, shown
 from jurybox.settings.site import SiteSettings

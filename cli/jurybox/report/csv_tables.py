@@ -16,6 +16,7 @@ def _inert(text: str) -> str:
 
 
 def as_csv(columns: Sequence[str], rows: Iterable[Sequence[Value]]) -> bytes:
+    """A CSV file in which no text can run as a formula."""
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(columns)
@@ -57,7 +58,7 @@ def whole_path(report: Report, listing: Listing[Any]) -> str:
 
 
 def where_all_are(report: Report, listing: Listing[Any]) -> str:
-    """For a caption."""
+    """The end of a caption, which names the download that holds the lines that a table leaves out."""
     path = whole_path(report, listing)
     is_full = path in report.excerpts and len(report.excerpts[path].rows) >= LONGEST_LIST
     return f"{path} on the Data page has {f'more, up to its limit of {LONGEST_LIST:,}' if is_full else 'them all'}"

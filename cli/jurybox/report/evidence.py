@@ -187,6 +187,7 @@ class Stored:
         return self._parts[path]
 
     def answers(self, problem_id: str, subject: str) -> list[Answer]:
+        """What the store holds of this subject's runs on this problem."""
         key = _key("problem", problem_id)
         try:
             index = msgspec.convert(self._content(INDEX), Index)

@@ -96,6 +96,7 @@ class Table(Struct, frozen=True, kw_only=True):
         return Table(title=self.title, columns=pick(self.columns), rows=list(map(pick, self.rows)))
 
     def records(self, **where: Value) -> list[dict[str, Any]]:
+        """The rows that have these values, as dictionaries."""
         wanted = [(self.columns.index(column), value) for column, value in where.items()]
         return [
             dict(zip(self.columns, row, strict=True))
@@ -236,6 +237,7 @@ class Section:
             self.tables.setdefault(listing.name, Table(title=listing.title, columns=listing.columns, rows=[]))
 
     def add(self, listing: Listing[Line], lines: Iterable[Line]) -> None:
+        """Append lines to the listing's table."""
         self.start(listing)
         self.tables[listing.name].rows.extend(lines)
 
@@ -272,7 +274,9 @@ class Report(Results):
     """Prompts, outputs and rationales for the pages. Never part of `report.json`."""
 
     def findings_of(self, section: str) -> list[Finding]:
+        """Those of the analysis of this name."""
         return [finding for finding in self.findings if finding.section == section]
 
     def left_out_of(self, section: str) -> list[LeftOut]:
+        """What the analysis of this name, or 'input', left out."""
         return [entry for entry in self.left_out if entry.section == section]

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from jurybox.arrays import Bools, Floats, Ints
-from jurybox.records.coded import ABSENT, Coded
+from jurybox.records.columns import ABSENT, Coded
 from jurybox.report.model import Scope
 from jurybox.stats.estimate import Estimate
 from jurybox.stats.means import bounded_mean

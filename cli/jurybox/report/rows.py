@@ -1,10 +1,11 @@
-"""Turn estimates into the rows and numbers that get published."""
+"""Turn estimates into published rows, and rows into the words and headline numbers that quote them."""
 
 import math
+from dataclasses import dataclass
 
 from jurybox import formatting
 from jurybox.metrics import declaration
-from jurybox.report.model import Row, Scope
+from jurybox.report.model import Report, Row, Scope
 from jurybox.stats.estimate import Estimate
 
 
@@ -23,6 +24,7 @@ def published(value: float | None) -> float | None:
 
 
 def row(metric: str, scope: Scope, estimate: Estimate) -> Row:
+    """The estimate as published. The metric must be declared, and an undefined value must give its reason."""
     declaration(metric)
     value = published(estimate.value)
     if value is None and estimate.note is None:
@@ -54,3 +56,38 @@ def in_points(row: Row) -> str:
     if row.value is None or row.low is None or row.high is None:
         return quoted(row)
     return f"{100 * row.value:+.1f} points (95% interval {100 * row.low:+.1f} to {100 * row.high:+.1f})"
+
+
+CHOSEN_LABELS = "The labels are not a random sample, so this may be biased."
+"""Opens the note of a row, and the detail of a finding, that must not lead."""
+
+
+@dataclass(frozen=True)
+class Headline:
+    """An analysis's one number."""
+
+    row: Row
+    label: str
+    """What follows the number: 'independent votes'."""
+    about: str = ""
+    """Whose it is, where the report has several."""
+    template: str = "{}"
+    """Holds the number: '{} of 6'."""
+
+    @property
+    def value(self) -> str:
+        return self.template.format(formatting.number(self.row.value, declaration(self.row.metric).unit))
+
+    @property
+    def interval(self) -> str:
+        return formatting.bracketed(formatting.interval(self.row.low, self.row.high, declaration(self.row.metric).unit))
+
+
+def rests_on_chosen_labels(note_or_detail: str | None) -> bool:
+    """Whether a row's note or a finding's detail opens with that caveat."""
+    return (note_or_detail or "").startswith(CHOSEN_LABELS)
+
+
+def first_scope(report: Report, section: str) -> Scope:
+    """What an analysis's leading finding is about."""
+    return next((finding.scope for finding in report.findings_of(section) if finding.overview), {})

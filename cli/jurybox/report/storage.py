@@ -27,6 +27,7 @@ def dumps(report: Report) -> bytes:
 
 
 def encode(value: object) -> bytes:
+    """Compact JSON."""
     try:
         return msgspec.json.encode(value)
     except UnicodeEncodeError:  # a lone surrogate has no UTF-8 form, but JSON can escape it
@@ -34,6 +35,7 @@ def encode(value: object) -> bytes:
 
 
 def loads(content: bytes, source: str) -> Report:
+    """The report in this JSON. `source` names it in the JuryboxError for one that is damaged or too new."""
     try:
         parsed = json.loads(content)
         header = msgspec.convert(parsed, _Header)

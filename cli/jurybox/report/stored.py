@@ -14,7 +14,7 @@ from msgspec import Meta, Struct, structs
 from numpy.typing import NDArray
 
 from jurybox.arrays import Floats, Ints
-from jurybox.records.coded import ABSENT, Coded
+from jurybox.records.columns import ABSENT, Coded
 from jurybox.records.judgements import Items
 from jurybox.report.outcomes import Outcomes, Range, Units
 

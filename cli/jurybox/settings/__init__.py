@@ -5,11 +5,10 @@ from typing import Annotated, Any, TypeVar
 
 import msgspec
 
-from jurybox.settings.collect import GradeSettings, JudgeSettings, RunSettings
 from jurybox.settings.diff import DiffSettings
-from jurybox.settings.execute import ExecuteSettings
 from jurybox.settings.gate import GateSettings
 from jurybox.settings.input import InputSettings
+from jurybox.settings.produce import ExecuteSettings, GradeSettings, JudgeSettings, RunSettings
 from jurybox.settings.section import AnalysisSettings, Positive, SettingsSection
 from jurybox.settings.site import PublishSettings, SiteSettings
 

@@ -10,16 +10,15 @@ from altair.utils.schemapi import debug_mode
 from jurybox import progress
 from jurybox.analyses import ANALYSES
 from jurybox.errors import JuryboxError
-from jurybox.render.assets import asset_files, logo_path
-from jurybox.render.citation import Citation
-from jurybox.render.content import content_files, read_document, user_files
+from jurybox.render.content import asset_files, content_files, logo_path, read_document, user_files
 from jurybox.render.elements import Figure, Page, TableView
+from jurybox.render.latex import Citation
 from jurybox.render.templating import Renderer
 from jurybox.report import storage
 from jurybox.report.csv_tables import as_csv, csv_files, whole_lists
 from jurybox.report.evidence import VIEWER
 from jurybox.report.model import Report
-from jurybox.report.summary import rests_on_chosen_labels
+from jurybox.report.rows import rests_on_chosen_labels
 from jurybox.settings.site import SiteSettings
 from jurybox.site.pages import data_page, document_pages, evidence_store, overview_page
 from jurybox.site.summary import BADGE, badge, leading_findings, preview_text

@@ -5,9 +5,9 @@ import jinja2
 from jurybox import resources
 from jurybox.analyses import ANALYSES
 from jurybox.formatting import compact
-from jurybox.render.display_names import DisplayNames
+from jurybox.naming import DisplayNames
 from jurybox.report.model import Finding, Report
-from jurybox.report.summary import Headline, rests_on_chosen_labels
+from jurybox.report.rows import Headline, rests_on_chosen_labels
 
 BADGE = "badge.svg"
 _CHARACTER_WIDTH, _PADDING = 6.5, 12

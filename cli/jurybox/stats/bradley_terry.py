@@ -122,6 +122,7 @@ class Fit:
         return np.asarray(self._bread @ np.vstack([of_models, self._covariate_scores(column, columns)]), np.float64)
 
     def estimates(self) -> list[Estimate]:
+        """Each model's strength, with an interval over independent units."""
         battles, size = self.battles, self.battles.models
         column, columns = _numbered(battles.units)
         exposure = battles.by_unit(battles.weight, battles.weight, column, columns)
@@ -150,6 +151,7 @@ class Fit:
         return estimates
 
     def ranking(self, seed: int, strength: Floats | None = None) -> Ranking:
+        """The models' places, with intervals that hold together."""
         column, columns = _numbered(self.battles.units)
         if columns > MOST_GROUPS:
             # Units joined at random are still independent, and this many say enough about the spread.
@@ -197,6 +199,7 @@ def core_of(battles: Battles) -> tuple[Ints, Ints]:
 
 
 def strengths(battles: Battles, *, seed: int = 0) -> list[Group]:
+    """The strengths and ranks within each group of models that battles link."""
     return [_group(battles.among(members), members, seed) for members in linked(battles)]
 
 

@@ -16,6 +16,7 @@ _MOST_CATEGORIES = 1001
 
 
 def kendall(x: Floats, y: Floats, units: Ints) -> Estimate:
+    """Kendall's tau-b, with a jackknife interval over the units."""
     n, groups = len(x), Groups.of(units)
     if n < 2 or not (np.ptp(x) and np.ptp(y)):
         return Estimate.undefined("It takes ratings that vary, from both the judge and the people.", n)
@@ -26,6 +27,7 @@ def kendall(x: Floats, y: Floats, units: Ints) -> Estimate:
 
 
 def kendall_series(x: Floats, y: Floats, groups: Groups) -> Floats:
+    """Kendall's tau-b on all items, then without each group."""
     return _tau(_pair_sums(x, y, groups))
 
 

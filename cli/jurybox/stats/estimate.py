@@ -20,9 +20,11 @@ class Estimate:
 
     @classmethod
     def undefined(cls, reason: str, n: int = 0) -> "Estimate":
+        """No value, and why."""
         return cls(None, n=n, note=reason)
 
     def noting(self, caveat: str) -> "Estimate":
+        """With this added to its note."""
         return replace(self, note=f"{self.note} {caveat}" if self.note else caveat)
 
     def complement(self) -> "Estimate":

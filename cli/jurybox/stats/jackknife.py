@@ -111,6 +111,7 @@ def standard_error(series: Floats) -> Floats:
 
 
 def quantile(units: float, tail: float = TAIL) -> float:
+    """The critical value of Student's t for this many units."""
     return float(stdtrit(max(units - 1, 1), 1 - tail))
 
 
@@ -146,6 +147,7 @@ def limits_around(
 
 
 def estimate(series: Floats, stressed: Floats, groups: Groups, n: int, floor: float) -> Estimate:
+    """A series' value, with the interval of `limits`."""
     low, high = limits(series, stressed, groups, floor)
     note = ONE_UNIT if len(series) < 3 else None
     return Estimate(float(series[0]), float(low), float(high), n, "jackknife", note)

@@ -87,14 +87,17 @@ class PanelErrors:
         return Shares(self._errors.held[[judge]], self._errors.seen[[judge]], self._errors.units).complement()
 
     def n_eff_minus(self, other: "PanelErrors") -> Difference | None:
+        """Its effective votes less the other's; None where either is undefined."""
         before, after = other._correlations, self._correlations
         change = _correlation_change(before, after, (before.defined, after.defined), as_votes=True)
         return change and replace(change, n=min(before.n, after.n))
 
     def majority_minus(self, other: "PanelErrors") -> Difference | None:
+        """Its majority's accuracy less the other's."""
         return _mean_change(other._credit, self._credit)
 
     def accuracy_minus(self, other: "PanelErrors", judge: int) -> Difference | None:
+        """One judge's accuracy here less that in the other."""
         return _mean_change(other._right(judge), self._right(judge))
 
 
@@ -118,9 +121,11 @@ class PairedPanel:
         return Correlations(self._sides[0]), Correlations(self._sides[1])
 
     def rho(self) -> Difference | None:
+        """The change in the mean correlation of errors."""
         return self._correlation(as_votes=False)
 
     def n_eff(self) -> Difference | None:
+        """The change in the effective votes."""
         return self._correlation(as_votes=True)
 
     def _correlation(self, as_votes: bool) -> Difference | None:
@@ -137,11 +142,13 @@ class PairedPanel:
         return majority_credit(self._complete[0].values), majority_credit(self._complete[1].values)
 
     def majority_accuracy(self) -> Difference | None:
+        """The change in the majority's accuracy, on the items in `complete`."""
         if not (self._voting and self.complete.any()):
             return None
         return paired_means(*self.credits, self._complete[0].units)
 
     def independent_accuracy(self) -> Difference | None:
+        """The change in what independent judges of the same accuracies would reach."""
         old, new = self._complete
         if not (self._voting and old.items):
             return None
@@ -170,6 +177,7 @@ class PairedVerifier:
         return _defined(old, new, self._units[chosen], self._moved(k)[chosen])
 
     def rho_v(self) -> Difference | None:
+        """The change in the correlation between two calls on a wrong item."""
         chosen = self._chosen(2, 0)
         if not chosen.any():
             return None

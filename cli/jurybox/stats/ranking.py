@@ -50,6 +50,7 @@ class Ranking:
     """The standard errors that a difference needs in order to count, before stepping down."""
 
     def estimate(self, index: int, n: int) -> Estimate:
+        """One contestant's place, with its range as the interval."""
         few = f"Under {FEWEST_UNITS} independent units can show no difference." if self.units < FEWEST_UNITS else None
         return Estimate(int(self.place[index]), int(self.best[index]), int(self.worst[index]), n, METHOD, few)
 

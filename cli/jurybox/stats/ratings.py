@@ -83,6 +83,7 @@ def spread(ratings: Floats, units: Ints, span: float) -> Estimate:
 
 
 def length_correlation(ratings: Floats, lengths: Floats, units: Ints) -> Estimate:
+    """How ratings go with the answers' lengths, with an interval over the units."""
     if len(ratings) < FEWEST_ITEMS or not (np.ptp(ratings) and np.ptp(lengths)):
         return Estimate.undefined(f"It takes {FEWEST_ITEMS} items whose ratings and lengths vary.", len(ratings))
     groups = Groups.of(units)
@@ -161,6 +162,7 @@ def _mean_correlation(pairs: Ints, series: Floats) -> tuple[Floats, int]:
 
 
 def independent_votes_series(ratings: Floats, people: Floats, groups: Groups) -> Floats:
+    """The judges' effective votes on all items, then without each group."""
     rho, judges = _mean_correlation(*_residual_correlations(ratings, people, groups))
     return ratio(np.full_like(rho, judges or np.nan), 1 + (judges - 1) * rho)
 

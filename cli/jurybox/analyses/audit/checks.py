@@ -14,7 +14,9 @@ from jurybox.analyses.reasons import excess_echo, has_coverage, is_unbacked, phr
 from jurybox.analyses.study import Study
 from jurybox.arrays import Floats, Ints
 from jurybox.formatting import percent
-from jurybox.records.dataset import ABSENT, FULL, Dataset
+from jurybox.records.columns import ABSENT
+from jurybox.records.dataset import Dataset
+from jurybox.records.judgements import FULL
 from jurybox.records.kinds import Verdict
 from jurybox.stats.audit import cost_per_catch, disagreement, excess_together
 from jurybox.stats.differences import paired_means

@@ -17,7 +17,7 @@ from jurybox.analyses.study import Study
 from jurybox.arrays import Bools
 from jurybox.formatting import counted
 from jurybox.metrics import declaration
-from jurybox.records.dataset import ABSENT
+from jurybox.records.columns import ABSENT
 from jurybox.records.kinds import GATE_CONFIG
 from jurybox.records.provenance import LeftOut
 from jurybox.report.model import Listing, Scope, Section
@@ -113,7 +113,7 @@ def _add_cut_off(study: Study, section: Section) -> None:
     effect = f"That left {counted(sum(int(own.sum()) for own in lost), 'call')} without a ruling."
     harmed = max((float(own.mean()) for own in lost), default=0)
     section.metrics += rows
-    section.findings += cut_off_findings("audit", rows, "from judges", effect, harmed)
+    section.findings += cut_off_findings(rows, "from judges", effect, harmed)
     section.findings.sort(key=lambda finding: finding.level != "serious")
 
 

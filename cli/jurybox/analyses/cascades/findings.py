@@ -9,8 +9,7 @@ from jurybox.analyses.cascades.declaration import MISFIT_P, CascadeSettings
 from jurybox.analyses.cascades.verifiers import Verifier
 from jurybox.formatting import chosen_percent, counted, percent
 from jurybox.report.model import Finding, Level, Report, Row, Section, View
-from jurybox.report.rows import quoted, shown
-from jurybox.report.summary import Headline
+from jurybox.report.rows import Headline, quoted, shown
 from jurybox.stats.cascade.curve import Regime
 
 TESTS_OF_FIT = {"cascade.fit_p": "wrong", "cascade.right_fit_p": "right"}

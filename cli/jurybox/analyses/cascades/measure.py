@@ -33,7 +33,7 @@ Entry = tuple[str, int | None, Estimate]
 
 def readiness(study: Study) -> Iterator[Readiness]:
     """The line of `check`: how many judges were asked again about wrong items."""
-    found = len({calls.judge for calls in study.judges if calls.ruled(study.dataset.items.label == 0, times=2)})
+    found = len({calls.judge for calls in study.judges if calls.has_rulings(study.dataset.items.label == 0, times=2)})
     having = f"{counted(found, 'judge')} asked again about wrong items"
     yield Readiness.of("cascades", found, having, "repeated verdicts by one judge on items labelled false")
 

@@ -8,7 +8,7 @@ from jurybox.analyses.calls import JudgeCalls
 from jurybox.analyses.cascades.declaration import CascadeSettings
 from jurybox.analyses.study import Study
 from jurybox.arrays import Bools, Ints
-from jurybox.records.dataset import ABSENT
+from jurybox.records.columns import ABSENT
 from jurybox.records.provenance import LeftOut
 from jurybox.report.model import Scope
 from jurybox.stats.cascade.measurement import Measurement, Side, measure

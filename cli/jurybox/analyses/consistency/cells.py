@@ -13,8 +13,8 @@ from jurybox.analyses.consistency.declaration import SCORES, ConsistencySettings
 from jurybox.analyses.consistency.scoring import BASES, cell_scores
 from jurybox.analyses.study import Study
 from jurybox.arrays import Bools, Floats, Ints
-from jurybox.records.coded import Coded
-from jurybox.records.dataset import ABSENT, Runs
+from jurybox.records.columns import ABSENT, Coded
+from jurybox.records.dataset import Runs
 from jurybox.report.model import Scope
 from jurybox.report.outcomes import Units
 from jurybox.stats.means import all_ascending
@@ -43,6 +43,7 @@ class CellOutcomes:
         return len(self.runs)
 
     def where(self, chosen: Bools | Ints) -> Self:
+        """The chosen cells, given as a mask or as places."""
         # `take` copies records several times faster than indexing does.
         places = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
         return type(self)(*(getattr(self, field.name).take(places) for field in fields(self)))

@@ -133,6 +133,7 @@ def _quadrants(cells: Cells) -> Iterator[Named]:
 
 
 def quadrant_rates(cells: Cells) -> dict[int, Estimate]:
+    """The pass rate of the graded cells in each quadrant."""
     reason = "No graded problem lies in this quadrant."
     return {
         quadrant: _mean(cells, np.where(cells.quadrant == quadrant, cells.pass_rate, np.nan), reason)

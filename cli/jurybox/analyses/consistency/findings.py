@@ -8,8 +8,7 @@ from msgspec.structs import replace
 from jurybox.formatting import counted
 from jurybox.metrics import declaration
 from jurybox.report.model import Finding, Level, Report, Row, View
-from jurybox.report.rows import quoted, shown
-from jurybox.report.summary import Headline
+from jurybox.report.rows import Headline, quoted, shown
 
 _MOSTLY = 0.8
 _LARGEST_QUOTED_K = 10

@@ -76,6 +76,7 @@ PROBLEM_PAGES = Listing(
 
 
 def problem_path(problem_id: str) -> str:
+    """The path of a problem's page, from the version's folder."""
     return f"problems/{slug(problem_id)}.html"
 
 

@@ -18,7 +18,7 @@ from jurybox.analyses.cut_off import cut_off_findings, cut_off_rows
 from jurybox.analyses.study import Study
 from jurybox.arrays import Bools, Ints
 from jurybox.formatting import counted
-from jurybox.records.dataset import ABSENT
+from jurybox.records.columns import ABSENT
 from jurybox.records.provenance import LeftOut
 from jurybox.report.model import Scope, Section
 
@@ -97,7 +97,7 @@ def _add_cut_off(study: Study, section: Section) -> None:
     rows = cut_off_rows("consistency.cut_off", replies)
     effect = "They count as answers, so the figures partly measure the limit."
     section.metrics += rows
-    section.findings += cut_off_findings("consistency", rows, "from models", effect)
+    section.findings += cut_off_findings(rows, "from models", effect)
 
 
 def _inferred_languages(study: Study, cells: Cells) -> list[listings.LanguageLine]:

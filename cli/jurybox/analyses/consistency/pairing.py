@@ -14,7 +14,7 @@ from jurybox.analyses.consistency.declaration import ANSWER_SCORES, OUTPUT_SCORE
 from jurybox.analyses.consistency.listings import COUNTS, problem_paths
 from jurybox.arrays import Bools, Floats
 from jurybox.metrics import declaration
-from jurybox.records.coded import ABSENT
+from jurybox.records.columns import ABSENT
 from jurybox.report.diff.conditions import redefining_setting
 from jurybox.report.diff.model import Change, Gap, Measured, NotComparableError, Notice, ProblemChange
 from jurybox.report.diff.naming import Naming

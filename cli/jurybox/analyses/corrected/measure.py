@@ -1,6 +1,6 @@
 """Correct and rank each subject's judged rate, and say what that shows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -11,10 +11,10 @@ from jurybox.analyses.contract import Readiness
 from jurybox.analyses.study import Study
 from jurybox.arrays import Ints
 from jurybox.formatting import counted
-from jurybox.records.dataset import ABSENT, Dataset
+from jurybox.records.columns import ABSENT
+from jurybox.records.dataset import Dataset
 from jurybox.report.model import Finding, Level, Listing, Report, Row, Scope, Section
-from jurybox.report.rows import in_points, published, quoted, row, shown
-from jurybox.report.summary import Headline, first_scope
+from jurybox.report.rows import Headline, first_scope, in_points, published, quoted, row, shown
 from jurybox.stats.corrected import SAME_PROBLEMS, Corrected, corrected_rate, rank_corrected
 from jurybox.stats.differences import holm
 from jurybox.stats.estimate import LEVEL
@@ -54,7 +54,7 @@ class _Subject:
 def readiness(study: Study) -> Iterator[Readiness]:
     """Whether some judge has unlabelled items, and labelled ones of both kinds."""
     kinds = [study.dataset.items.label == code for code in (0, 1, ABSENT)]
-    found = len({calls.judge for calls in study.judges if all(map(calls.ruled, kinds))})
+    found = len({calls.judge for calls in study.judges if all(map(calls.has_rulings, kinds))})
     having = f"{counted(found, 'judge')} on labelled and unlabelled items"
     needing = "a judge on unlabelled items, and on some labelled true and some false"
     yield Readiness.of("corrected pass rate", found, having, needing)
@@ -86,13 +86,6 @@ def measure(study: Study) -> Section:
         leads = subjects is by_judge[0] and any(each.partly_labelled for each in subjects)
         section.findings += _findings(subjects, ranking, leads) if ranking else [_no_labels(subjects[0])]
     return section
-
-
-def corrected_ranking(study: Study, calls: JudgeCalls, names: Sequence[str]) -> Ranking:
-    """The ranking of these subjects, each of which has labels, by the rates corrected from this judge's verdicts."""
-    totals = np.zeros(len(study.dataset.items.subject.names), dtype=np.int64)
-    results = {each.name: each.result for each in _subjects(study.dataset, calls, totals)}
-    return rank_corrected([results[name] for name in names], study.settings.seed)
 
 
 def _subjects(dataset: Dataset, calls: JudgeCalls, totals: Ints) -> Iterator[_Subject]:

@@ -5,7 +5,7 @@ import numpy as np
 from jurybox.analyses.consistency.pairing import paired_subjects
 from jurybox.analyses.judges.outcomes import JudgedItems
 from jurybox.analyses.judges.pairing import OnSameItems
-from jurybox.records.coded import ABSENT
+from jurybox.records.columns import ABSENT
 from jurybox.report.diff.pairing import PairedOutcomes
 from jurybox.report.diff.releases import LEAST_OVERLAP, require_alike
 from jurybox.report.model import Scope

@@ -13,8 +13,7 @@ from jurybox.render.charts.dots import Dot, dot_figure, dot_plot, marks
 from jurybox.render.charts.style import BLUE, GREY, INK, VERMILION, base
 from jurybox.render.elements import Chart, Figure
 from jurybox.report.model import Report, Row, View
-from jurybox.report.rows import quoted
-from jurybox.report.summary import CHOSEN_LABELS, rests_on_chosen_labels
+from jurybox.report.rows import CHOSEN_LABELS, quoted, rests_on_chosen_labels
 
 _AT_EACH_END = 8
 _MOST_NUMBERED = 14

@@ -11,7 +11,8 @@ from jurybox.analyses.judges.declaration import COMPARISONS, DRIFT, ComparisonLi
 from jurybox.arrays import Floats, Ints
 from jurybox.formatting import counted
 from jurybox.metrics import declaration
-from jurybox.records.dataset import ABSENT, Dataset
+from jurybox.records.columns import ABSENT
+from jurybox.records.dataset import Dataset
 from jurybox.report.model import Finding, Row, Scope, Section
 from jurybox.report.rows import in_points, published, quoted, row
 from jurybox.stats.differences import Difference, holm

@@ -7,8 +7,7 @@ from msgspec.structs import replace
 from jurybox.analyses.judges.estimates import Estimates
 from jurybox.formatting import compact, counted, joined, number
 from jurybox.report.model import Finding, Level, Report, Row
-from jurybox.report.rows import in_points, quoted, shown
-from jurybox.report.summary import Headline
+from jurybox.report.rows import Headline, in_points, quoted, shown
 from jurybox.stats.correlation import effective_votes, most_eigenvalue_by_noise
 
 _POOR_KAPPA = 0.2

@@ -28,7 +28,9 @@ from jurybox.analyses.judges.people import add_people
 from jurybox.analyses.study import Study
 from jurybox.arrays import Ints
 from jurybox.formatting import counted
-from jurybox.records.dataset import ABSENT, FULL, Dataset
+from jurybox.records.columns import ABSENT
+from jurybox.records.dataset import Dataset
+from jurybox.records.judgements import FULL
 from jurybox.records.provenance import LeftOut
 from jurybox.report.model import Section
 from jurybox.report.rows import published
@@ -39,7 +41,7 @@ MOST_MISSED = 500
 def readiness(study: Study) -> Iterator[Readiness]:
     """Whether the verdicts suffice for accuracy, for agreement and for effective votes."""
     labelled = study.dataset.items.label != ABSENT
-    accurate = len({calls.judge for calls in study.judges if calls.ruled(labelled)})
+    accurate = len({calls.judge for calls in study.judges if calls.has_rulings(labelled)})
     having = f"{counted(accurate, 'judge')} on labelled items"
     yield Readiness.of("judge accuracy", accurate, having, "verdicts on labelled items")
     agreeing = panels = 0

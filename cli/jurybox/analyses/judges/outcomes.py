@@ -9,7 +9,7 @@ import numpy as np
 
 from jurybox.analyses.study import Study
 from jurybox.arrays import Bools, Ints
-from jurybox.records.coded import ABSENT, Coded
+from jurybox.records.columns import ABSENT, Coded
 from jurybox.records.kinds import run_item_id
 from jurybox.report.diff.model import Gap, Notice
 from jurybox.report.diff.naming import Naming

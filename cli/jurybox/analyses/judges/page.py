@@ -10,7 +10,7 @@ from jurybox.analyses.judges.declaration import JUDGES, KINDS, PANELS, PanelLine
 from jurybox.naming import slug
 from jurybox.render.elements import Figure, Page, TableView
 from jurybox.report.model import Finding, Report
-from jurybox.report.summary import CHOSEN_LABELS, rests_on_chosen_labels
+from jurybox.report.rows import CHOSEN_LABELS, rests_on_chosen_labels
 
 _ANSWERS = ("assisted.", "panel.majority_gain", "judge.kappa")
 _ON_PEOPLE = ("panel.human_alpha", "judge.advantage")

@@ -10,8 +10,7 @@ from jurybox.analyses.judges.estimates import JUDGE_SHARES
 from jurybox.analyses.judges.outcomes import JudgedItems, OldItems, SharedItems
 from jurybox.arrays import Bools, Ints
 from jurybox.metrics import declaration
-from jurybox.records.coded import Coded
-from jurybox.records.dataset import ABSENT
+from jurybox.records.columns import ABSENT, Coded
 from jurybox.report.diff.model import Change, Gap, ItemChange, Measured, NotComparableError, Notice
 from jurybox.report.diff.pairing import NOTHING_SHARED, PairedOutcomes, shortfall
 from jurybox.report.diff.releases import Paired, Releases, require_alike
@@ -66,6 +65,7 @@ class PairedConfig:
         return PairedPanel(old, new, same_judges=self.same_judges)
 
     def of_judge(self, judge: str) -> tuple[Votes, Votes]:
+        """Its old and new votes. Raises NotComparableError unless both sides have it."""
         if not self._on_both_sides(judge):
             raise NotComparableError(NOTHING_SHARED)
         before, after = (judges.index(judge) for judges in self._judges)
@@ -75,6 +75,7 @@ class PairedConfig:
         return all(judge in judges for judges in self._judges)
 
     def measure(self, metric: str, scope: Scope) -> Measured:
+        """The paired difference of a figure of the panel or of one judge."""
         if metric in _OF_PANEL:
             identical = self.same_judges and same_votes(self._old, self._new)
             return rescored(_OF_PANEL[metric](self._panel), identical)
@@ -109,6 +110,7 @@ class PairedConfigs:
         self._paired: dict[str | None, PairedConfig] = {}
 
     def of(self, config: str, slice_name: str | None = None) -> PairedConfig:
+        """That config on all shared items, or on those of one slice."""
         if config not in self._votes:
             self._votes, self._paired = {config: self.items.votes(config)}, {}
         if slice_name not in self._paired:
@@ -138,6 +140,7 @@ class OnSameItems(Paired):
         self.configs = releases.shared(_paired_configs)
 
     def config_of(self, scope: Scope) -> PairedConfig | None:
+        """The scope's config and slice; None where the stored outcomes cannot pick its data out."""
         if self.configs is None or not scope.keys() <= _PAIRED_SCOPE:
             return None
         return self.configs.of(str(scope["config"]), str(scope["slice"]) if "slice" in scope else None)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from jurybox.analyses.judges.declaration import STAND_INS, PanelSettings, StandInLine
-from jurybox.analyses.stand_in import worded
+from jurybox.analyses.stand_in import stand_in_sentences
 from jurybox.analyses.study import Study
 from jurybox.arrays import Ints
 from jurybox.report.model import Finding, Level, Row, Section
@@ -44,7 +44,7 @@ def add_people(section: Section, study: Study) -> None:
         counts = result.people, result.matched, published(result.constant_advantage)
         section.add(STAND_INS, [StandInLine(calls.config, calls.judge, result.answer, *counts)])
         name = f"{calls.judge} ({calls.config})" if len(study.calls) > 1 else calls.judge
-        sentences = worded(name, result, margin, "yes" if result.constant else "no")
+        sentences = stand_in_sentences(name, result, margin, "yes" if result.constant else "no")
         level: Level = "caution" if result.answer == "no" else "info"
         leads = place == 0 and not people.hardly_agree and advantage.value is not None
         section.findings.append(Finding.about(advantage, level, *sentences, overview=leads))

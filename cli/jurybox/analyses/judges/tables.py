@@ -22,7 +22,7 @@ from jurybox.analyses.judges.declaration import (
     PanelLine,
     StandInLine,
 )
-from jurybox.formatting import counted
+from jurybox.formatting import counted, p_value
 from jurybox.render.elements import Cell, Column, TableView, item_cell, metric_cell, metric_column, problem_cell
 from jurybox.render.tables import Field, definition_cell, estimate, estimates_table, name, number, size, table, text
 from jurybox.report.csv_tables import where_all_are
@@ -253,7 +253,7 @@ def _test_results(title: str, difference: Callable[[Test], Row | None]) -> list[
 
 
 def _p_cell(p: float) -> Cell:
-    return Cell("<0.001" if p < 0.001 else f"{p:.3f}", sort=p)
+    return Cell(p_value(p), sort=p)
 
 
 def drift(config: View) -> TableView:

@@ -9,8 +9,7 @@ import numpy as np
 from jurybox.analyses.leaderboard.means import Cells
 from jurybox.analyses.study import Study
 from jurybox.arrays import Bools
-from jurybox.records.coded import Coded
-from jurybox.records.dataset import ABSENT
+from jurybox.records.columns import ABSENT, Coded
 from jurybox.report.model import Row, Scope
 from jurybox.report.outcomes import Contest, Outcomes, Units
 from jurybox.report.rows import row

@@ -6,8 +6,8 @@ from typing import Any
 import altair as alt
 import numpy as np
 
+from jurybox.analyses.leaderboard.declaration import BoardLine, PairLine, StandingLine
 from jurybox.analyses.leaderboard.findings import gap, gap_unit, measure_name
-from jurybox.analyses.leaderboard.listings import BoardLine, PairLine, StandingLine
 from jurybox.naming import short_names
 from jurybox.render.charts.dots import Dot, dot_plot
 from jurybox.render.charts.style import BLUE, GREY, ORANGE, base

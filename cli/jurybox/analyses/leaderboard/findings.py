@@ -4,13 +4,12 @@ from collections.abc import Iterator, Mapping
 
 from msgspec.structs import replace
 
-from jurybox.analyses.leaderboard.listings import BOARDS, BoardLine
+from jurybox.analyses.leaderboard.declaration import BOARDS, BoardLine
 from jurybox.analyses.leaderboard.standings import NEARLY_ALL, Standings
 from jurybox.formatting import MISSING, counted, joined, number, percent
 from jurybox.metrics import declaration
 from jurybox.report.model import Finding, Report, Row, Scope
-from jurybox.report.rows import quoted, shown
-from jurybox.report.summary import Headline, first_scope
+from jurybox.report.rows import Headline, first_scope, quoted, shown
 from jurybox.stats.ranking import FEWEST_UNITS
 
 _FAILED_CALLS_WORTH_SAYING = 0.05

@@ -13,8 +13,8 @@ from jurybox.analyses.leaderboard.declaration import LeaderboardSettings
 from jurybox.arrays import Bools, Floats, Ints
 from jurybox.errors import JuryboxError
 from jurybox.formatting import counted
-from jurybox.records.coded import Coded
-from jurybox.records.dataset import ABSENT, Runs
+from jurybox.records.columns import ABSENT, Coded
+from jurybox.records.dataset import Runs
 from jurybox.report.model import Row, Scope
 from jurybox.report.outcomes import Outcomes, Range, Units
 from jurybox.report.rows import row
@@ -67,11 +67,13 @@ class Cells:
         return np.add.reduceat(~np.isnan(values), self.starts, dtype=np.int64)
 
     def mean(self, values: Floats) -> Floats:
+        """Of a value for each run, each cell's mean; NaN where it has none."""
         counts = self.count(values)
         totals = np.add.reduceat(np.nan_to_num(values), self.starts)
         return np.where(counts > 0, totals / np.maximum(counts, 1), np.nan)
 
     def variance(self, values: Floats) -> Floats:
+        """Of a value for each run, each cell's sample variance."""
         counts = self.count(values)
         return self.mean((values - self.mean(values)[self._of_run]) ** 2) * counts / np.maximum(counts - 1, 1)
 

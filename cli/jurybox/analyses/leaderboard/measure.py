@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from jurybox.analyses.contract import Readiness
-from jurybox.analyses.leaderboard import excerpts, listings
+from jurybox.analyses.leaderboard import declaration as listings
+from jurybox.analyses.leaderboard import excerpts
 from jurybox.analyses.leaderboard.boards import Board, find_boards
 from jurybox.analyses.leaderboard.declaration import LeaderboardSettings
 from jurybox.analyses.leaderboard.findings import findings

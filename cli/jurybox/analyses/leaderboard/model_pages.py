@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from urllib.parse import urlencode
 
-from jurybox.analyses.leaderboard.declaration import PATH
+from jurybox.analyses.leaderboard.declaration import BOARDS, PATH, STANDINGS, PairLine, StandingLine
 from jurybox.analyses.leaderboard.findings import gap, gap_unit, measure_name
-from jurybox.analyses.leaderboard.listings import BOARDS, STANDINGS, PairLine, StandingLine
-from jurybox.analyses.leaderboard.page import StoredBoard, gap_interval, model_path, p_value
+from jurybox.analyses.leaderboard.page import StoredBoard, gap_interval, model_path
+from jurybox.formatting import p_value
 from jurybox.render.addresses import opening
 from jurybox.render.elements import Cell, Column, Page, TableView, metric_cell, metric_column
 from jurybox.render.rankings import Ranked, drawn_field, rank_field, whisker_scale

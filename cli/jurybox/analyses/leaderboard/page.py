@@ -10,13 +10,21 @@ from jurybox.analyses.consistency.findings import quotable_ks
 from jurybox.analyses.consistency.listings import problem_href, problem_paths
 from jurybox.analyses.leaderboard import charts
 from jurybox.analyses.leaderboard.charts import element_id
-from jurybox.analyses.leaderboard.declaration import PATH
+from jurybox.analyses.leaderboard.declaration import (
+    BOARDS,
+    PAIRS,
+    PATH,
+    PROBLEMS,
+    STANDINGS,
+    BoardLine,
+    PairLine,
+    ProblemLine,
+)
 from jurybox.analyses.leaderboard.excerpts import MOST_LISTED, Doubt
 from jurybox.analyses.leaderboard.findings import gap, gap_unit, measure_name
-from jurybox.analyses.leaderboard.listings import BOARDS, PAIRS, PROBLEMS, STANDINGS, BoardLine, PairLine, ProblemLine
 from jurybox.analyses.pairwise.page import rankings as rankings_by_preference
 from jurybox.analyses.ratings.page import rankings as rankings_by_rating
-from jurybox.formatting import MISSING, counted
+from jurybox.formatting import MISSING, counted, p_value
 from jurybox.metrics import declaration
 from jurybox.naming import slug
 from jurybox.render.elements import Cell, Column, Figure, Page, TableView, metric_cell, metric_column
@@ -38,11 +46,6 @@ _FAULTS = ("consistency.error_rate", "consistency.cut_off")
 def model_path(subject: str) -> str:
     """The address of a model's page."""
     return f"models/{slug(subject)}.html"
-
-
-def p_value(p: float | None) -> str:
-    """'0.032', '<0.001' or a dash."""
-    return MISSING if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
 def gap_interval(board: BoardLine, pair: PairLine) -> str:

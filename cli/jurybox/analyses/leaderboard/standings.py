@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 
 from jurybox.analyses.leaderboard.boards import Board
-from jurybox.analyses.leaderboard.listings import BoardLine, PairLine, ProblemLine, StandingLine
+from jurybox.analyses.leaderboard.declaration import BoardLine, PairLine, ProblemLine, StandingLine
 from jurybox.arrays import Floats
 from jurybox.report.model import Row, Scope
 from jurybox.report.rows import published, row

@@ -5,14 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
+from jurybox.analyses.pairwise.declaration import BiasLine
 from jurybox.analyses.pairwise.judged import Judged
-from jurybox.analyses.pairwise.listings import BiasLine
 from jurybox.arrays import Bools, Floats, Ints
-from jurybox.records.dataset import ABSENT
-from jurybox.records.opinions import A, B
+from jurybox.records.columns import ABSENT
+from jurybox.records.judgements import A, B
 from jurybox.report.rows import published
-from jurybox.stats.contrasts import FEWEST_UNITS, Contrast, contrast
-from jurybox.stats.differences import holm
+from jurybox.stats.differences import FEWEST_UNITS, Contrast, contrast, holm
 from jurybox.stats.estimate import Estimate
 from jurybox.stats.means import bounded_mean, signed_mean
 
@@ -28,17 +27,17 @@ def position(judged: Judged, gold: Ints) -> Contrast:
 
     A pair that was shown both ways is set against itself, and any other against those with its subjects and gold.
     """
-    order, pair = np.nonzero(judged.ruled[:ABSENT])
+    order, pair = np.nonzero(judged.rulings[:ABSENT])
     facts, too_few = judged.facts, "The order was too seldom swapped or varied to tell position from quality."
     if not judged.counts[:ABSENT].any():
         return Contrast(Estimate.undefined("No call says which answer came `first`."))
     if not len(order) or order[0] == order[-1]:
         return Contrast(Estimate.undefined(too_few))
-    swapped = (judged.ruled[A] > 0) & (judged.ruled[B] > 0)
+    swapped = (judged.rulings[A] > 0) & (judged.ruled[B] > 0)
     subjects = int(max(facts.subject_a.max(), facts.subject_b.max())) + 2
     alike = np.unique(((facts.subject_a + 1) * subjects + facts.subject_b + 1) * 4 + gold + 1, return_inverse=True)[1]
     strata = np.where(swapped, np.arange(len(swapped)), len(swapped) + alike)
-    share = judged.won[order, pair] / judged.ruled[order, pair]
+    share = judged.won[order, pair] / judged.rulings[order, pair]
     return contrast(share, order == A, facts.units.cluster[pair], strata[pair], too_few=too_few)
 
 

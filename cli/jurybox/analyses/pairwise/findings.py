@@ -5,14 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from jurybox.analyses.pairwise.listings import BIASES, JUDGES, STANDINGS, SURVIVAL, BiasLine, SurvivalLine
+from jurybox.analyses.pairwise.declaration import BIASES, JUDGES, STANDINGS, SURVIVAL, BiasLine, SurvivalLine
 from jurybox.analyses.pairwise.standings import OWN_FAMILY
-from jurybox.analyses.stand_in import worded
+from jurybox.analyses.stand_in import stand_in_sentences
 from jurybox.formatting import counted, interval, joined, spelled
-from jurybox.records.opinions import SIDES
+from jurybox.records.judgements import SIDES
 from jurybox.report.model import Finding, Level, Report, Row, Section, View
-from jurybox.report.rows import in_points, quoted, shown
-from jurybox.report.summary import Headline
+from jurybox.report.rows import Headline, in_points, quoted, shown
 from jurybox.stats.ceiling import WEAK_AGREEMENT, StandIn
 
 SERIOUS_BIAS = 0.2
@@ -180,7 +179,7 @@ def _of_people(config: View, stand_ins: Mapping[str, StandIn], margin: float) ->
         level: Level = "caution" if result.answer == "no" else "info"
         leads = place < _MOST_STAND_INS_LEADING and result.reason not in ("few people", "people disagree")
         about = "pairwise.advantage", config.scope | {"judge": judge}
-        yield Finding.about(about, level, *worded(judge, result, margin, constant), overview=leads)
+        yield Finding.about(about, level, *stand_in_sentences(judge, result, margin, constant), overview=leads)
 
 
 def _of_models(config: View, under: str) -> Iterator[Finding]:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from jurybox.arrays import Floats, Ints
-from jurybox.records.dataset import ABSENT
-from jurybox.records.opinions import TIE, A, B, Pairs, Preferences
+from jurybox.records.columns import ABSENT
+from jurybox.records.judgements import TIE, A, B, Items, Judgements
 from jurybox.report.model import Scope
 from jurybox.report.outcomes import Outcomes, Units
 from jurybox.report.stored import StoredPreferenceCalls, pack_numbers, pack_spans, pack_tallies, unpack_spans
@@ -31,12 +31,13 @@ class Facts(NamedTuple):
     units: Units
 
     @classmethod
-    def of(cls, pairs: Pairs) -> "Facts":
+    def of(cls, pairs: Items) -> "Facts":
         longer = np.select([pairs.length_a > pairs.length_b, pairs.length_a < pairs.length_b], [A, B], ABSENT)
         units = Units.of_items(pairs.ids, pairs.cluster, pairs.slice)
         return cls(pairs.preferred, longer, pairs.subject_a.codes, pairs.subject_b.codes, units)
 
     def at(self, rows: Ints) -> "Facts":
+        """Those of these rows."""
         return Facts(
             self.gold[rows], self.longer[rows], self.subject_a[rows], self.subject_b[rows], self.units.take(rows)
         )
@@ -55,7 +56,8 @@ class Judged:
     facts: Facts
 
     @classmethod
-    def of(cls, calls: Preferences, rows: slice, facts: Facts) -> "Judged":
+    def of(cls, calls: Judgements, rows: slice, facts: Facts) -> "Judged":
+        """The tallies of these rows of the preferences."""
         item, prefers, probability = calls.item[rows], calls.prefers[rows].astype(np.int64), calls.probability[rows]
         called = np.bincount(item) > 0
         pairs, pair = np.flatnonzero(called), (np.cumsum(called) - 1)[item]
@@ -69,6 +71,7 @@ class Judged:
         )
 
     def at(self, places: Ints) -> "Judged":
+        """On some of its pairs, by their places."""
         return Judged(self.pairs[places], self.counts[:, :, places], self.won[:, places], self.facts.at(places))
 
     @cached_property
@@ -81,14 +84,14 @@ class Judged:
         return np.asarray(self.votes.sum(axis=0, dtype=np.int32))
 
     @cached_property
-    def ruled(self) -> Ints:
+    def rulings(self) -> Ints:
         """By order and pair."""
         return np.asarray(self.counts[:, :ABSENT].sum(axis=1, dtype=np.int32))
 
     @cached_property
     def share(self) -> Floats:
         """How much of each pair `a` won; NaN with no ruling."""
-        return ratio(self.won.sum(axis=0), 1.0 * self.ruled.sum(axis=0))
+        return ratio(self.won.sum(axis=0), 1.0 * self.rulings.sum(axis=0))
 
     def votes_for(self, ruling: Ints) -> Ints:
         """On each pair, the calls that gave its `ruling`."""
@@ -133,7 +136,7 @@ class Judged:
         won = np.zeros((ORDERS, len(pairs)))
         won[ABSENT] = stored.won.array(len(pairs), np.float64)
         judged = cls(pairs, counts, won, facts.at(pairs))
-        if not judged.calls.all() or (won[ABSENT] > judged.ruled.sum(axis=0) + 1e-6).any():
+        if not judged.calls.all() or (won[ABSENT] > judged.rulings.sum(axis=0) + 1e-6).any():
             raise ValueError("a pair's tally is impossible")
         return judged
 

@@ -9,21 +9,29 @@ import numpy as np
 
 from jurybox.analyses.contract import Readiness
 from jurybox.analyses.pairwise import biases, findings, panel
-from jurybox.analyses.pairwise.declaration import PairwiseSettings
+from jurybox.analyses.pairwise.declaration import (
+    BIASES,
+    DISPUTED,
+    JUDGES,
+    STANDINGS,
+    SURVIVAL,
+    JudgeLine,
+    PairwiseSettings,
+    StandingLine,
+)
 from jurybox.analyses.pairwise.judged import SHARES, Facts, Judged
-from jurybox.analyses.pairwise.listings import BIASES, DISPUTED, JUDGES, STANDINGS, SURVIVAL, JudgeLine, StandingLine
 from jurybox.analyses.pairwise.standings import Standings
 from jurybox.analyses.study import Study
 from jurybox.arrays import Bools
 from jurybox.formatting import counted
-from jurybox.records.dataset import ABSENT
-from jurybox.records.opinions import SIDES
+from jurybox.records.columns import ABSENT
+from jurybox.records.judgements import SIDES
 from jurybox.records.provenance import LeftOut
 from jurybox.report.model import Scope, Section
 from jurybox.report.rows import row
 from jurybox.report.stored import StoredPreferences, pack_codes
 from jurybox.stats.ceiling import StandIn
-from jurybox.stats.contrasts import Contrast
+from jurybox.stats.differences import Contrast
 from jurybox.stats.estimate import Estimate
 
 PEOPLE = "people"

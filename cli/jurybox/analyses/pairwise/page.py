@@ -8,9 +8,8 @@ from functools import partial
 
 import altair as alt
 
-from jurybox.analyses.pairwise.declaration import PATH
+from jurybox.analyses.pairwise.declaration import BIASES, DISPUTED, JUDGES, PATH, SURVIVAL, PairLine, SurvivalLine
 from jurybox.analyses.pairwise.findings import SERIOUS_BIAS, configs_of, groups_of
-from jurybox.analyses.pairwise.listings import BIASES, DISPUTED, JUDGES, SURVIVAL, PairLine, SurvivalLine
 from jurybox.formatting import MISSING
 from jurybox.naming import slug
 from jurybox.render.addresses import evidence_href

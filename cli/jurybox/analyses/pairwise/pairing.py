@@ -10,8 +10,8 @@ from jurybox.analyses.pairwise.judged import SHARES, Facts, Judged
 from jurybox.analyses.pairwise.standings import win_rates
 from jurybox.arrays import Bools, Floats, Ints
 from jurybox.formatting import counted
-from jurybox.records.dataset import ABSENT
-from jurybox.records.opinions import SIDES
+from jurybox.records.columns import ABSENT
+from jurybox.records.judgements import SIDES
 from jurybox.report.diff.model import Change, Gap, Measured, NotComparableError, Notice
 from jurybox.report.diff.naming import Naming
 from jurybox.report.diff.pairing import NOTHING_SHARED, PairedOutcomes, in_one_numbering, matching_rows

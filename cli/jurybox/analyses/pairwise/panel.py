@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from jurybox.analyses.pairwise.declaration import PairLine
 from jurybox.analyses.pairwise.judged import ORDERS, RULINGS, Judged
-from jurybox.analyses.pairwise.listings import PairLine
 from jurybox.arrays import Floats, Ints
-from jurybox.records.dataset import ABSENT
-from jurybox.records.opinions import SIDES, Pairs, Preferences
+from jurybox.records.columns import ABSENT
+from jurybox.records.judgements import SIDES, Items, Judgements
 from jurybox.report.outcomes import Outcomes
 from jurybox.stats.ceiling import Marks, People
 from jurybox.stats.correlation import Correlations
@@ -42,10 +42,12 @@ def independent_votes(judges: Sequence[Judged], gold: Ints, units: Ints) -> tupl
 
 
 def marks(judged: Judged) -> Marks:
+    """Each pair's shares of rulings, for the test against people."""
     return Marks(judged.pairs, np.zeros(len(judged.pairs), np.int64), (judged.votes[:ABSENT] / judged.calls).T, False)
 
 
-def raters(calls: Preferences, rows: slice, units: Ints) -> People:
+def raters(calls: Judgements, rows: slice, units: Ints) -> People:
+    """The judges or people of these rows, on the pairs that have two calls or more."""
     item, judge, prefers = calls.item[rows], calls.judge.codes[rows], calls.prefers[rows]
     shared = np.bincount(item)[item] > 1
     return People(Marks.of_choices(item[shared], judge[shared], prefers[shared], len(SIDES)), units)
@@ -75,7 +77,7 @@ def share_by(others: Sequence[Judged], pairs: int) -> Floats:
     return ratio(totals, counts)
 
 
-def disputed(config: str, judges: Sequence[Judged], pairs: Pairs) -> Iterator[PairLine]:
+def disputed(config: str, judges: Sequence[Judged], pairs: Items) -> Iterator[PairLine]:
     """The pairs with the most calls against the gold or, where there is none, against the commonest ruling."""
     votes = np.zeros((RULINGS, len(pairs)), np.int32)
     for judged in judges:

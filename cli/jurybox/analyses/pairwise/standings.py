@@ -6,11 +6,11 @@ from itertools import pairwise
 
 import numpy as np
 
+from jurybox.analyses.pairwise.declaration import SurvivalLine
 from jurybox.analyses.pairwise.judged import Judged
-from jurybox.analyses.pairwise.listings import SurvivalLine
 from jurybox.arrays import Bools, Floats, Ints
-from jurybox.records.dataset import ABSENT
-from jurybox.records.opinions import Pairs
+from jurybox.records.columns import ABSENT
+from jurybox.records.judgements import Items
 from jurybox.report.model import Row, Scope
 from jurybox.report.outcomes import Outcomes, Units
 from jurybox.report.rows import published, row
@@ -50,7 +50,7 @@ class Adjusted:
 class Standings:
     """The models' strengths, ranks and win rates, on all of one judge's pairs or on a slice of them."""
 
-    def __init__(self, judged: Judged, pairs: Pairs, seed: int, *, sliced: bool = False) -> None:
+    def __init__(self, judged: Judged, pairs: Items, seed: int, *, sliced: bool = False) -> None:
         rows, battles = judged.battles(len(pairs.subject_a.names))
         # The work then grows with the subjects that this judge saw, however many the others did.
         present = np.flatnonzero(np.bincount(np.concatenate([battles.a, battles.b])))
@@ -58,7 +58,7 @@ class Standings:
         self.battles = battles.among(present)
         self.groups = strengths(self.battles, seed=seed)
         self.adjusted: list[Adjusted] = []
-        if not sliced and (judged.ruled[:ABSENT].any() or (judged.facts.longer != ABSENT).any()):
+        if not sliced and (judged.rulings[:ABSENT].any() or (judged.facts.longer != ABSENT).any()):
             covaried = with_covariates(judged, rows, pairs, self.battles)
             self.adjusted = [found for group in self.groups if (found := _adjusted(covaried, group, seed))]
         self.order = Order.of(len(present), [(group.members, group.ranking) for group in self.groups])
@@ -96,10 +96,12 @@ class Standings:
                 )
 
     def at_equal_length(self, config: str, judge: str) -> SurvivalLine | None:
+        """How far the order survives allowing for length and position; None if that cannot be done."""
         adjusted = Order.of(len(self.names), [(each.members, each.ranking) for each in self.adjusted])
         return _survival(config, judge, None, self.names, self.order, adjusted)
 
     def under(self, theirs: "Standings", config: str, judge: str, other: str) -> SurvivalLine | None:
+        """How far the order survives under another judge; None if they share no two models."""
         names = sorted({*self.names} & {*theirs.names})
 
         def shared(standings: Standings) -> Order:
@@ -120,17 +122,17 @@ def win_rates(battles: Battles, units: Units) -> Iterator[tuple[int, int, Outcom
         yield int(low[order[start]]), int(high[order[start]]), won.take(order[start:stop])
 
 
-def with_covariates(judged: Judged, rows: Ints, pairs: Pairs, battles: Battles) -> Battles:
+def with_covariates(judged: Judged, rows: Ints, pairs: Items, battles: Battles) -> Battles:
     """A battle for each order of each pair, with the lead in length and the position."""
-    ruled = judged.ruled[:, rows]
-    order, battle = np.nonzero(ruled)
-    calls, pair = ruled[order, battle], rows[battle]
+    rulings = judged.rulings[:, rows]
+    order, battle = np.nonzero(rulings)
+    calls, pair = rulings[order, battle], rows[battle]
     a, b = (length[judged.pairs[pair]] for length in (pairs.length_a, pairs.length_b))
     return Battles(
         battles.a[battle],
         battles.b[battle],
         judged.won[order, pair] / calls,
-        calls / ruled.sum(axis=0)[battle],
+        calls / rulings.sum(axis=0)[battle],
         battles.units[battle],
         battles.models,
         (np.divide(a - b, a + b, out=np.zeros(len(a)), where=a + b > 0), _POSITION[order]),
@@ -142,15 +144,15 @@ def _adjusted(covaried: Battles, group: Group, seed: int) -> Adjusted | None:
         return None
     members = group.members[group.core]
     battles = covaried.among(members)
-    told = separable(battles)
-    if not any(told):
+    estimable = separable(battles)
+    if not any(estimable):
         return None
     battles = replace(
-        battles, covariates=tuple(each for each, kept in zip(battles.covariates, told, strict=True) if kept)
+        battles, covariates=tuple(each for each, kept in zip(battles.covariates, estimable, strict=True) if kept)
     )
     fit = Fit.of(battles, start=group.fit.strength)
     estimates = fit.estimates()
-    if not told[0]:
+    if not estimable[0]:
         estimates = [
             each.noting("At equal position only: lengths are unknown, or follow the models.") for each in estimates
         ]

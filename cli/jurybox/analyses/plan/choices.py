@@ -14,7 +14,7 @@ from jurybox.analyses.plan.declaration import PlanSettings
 from jurybox.analyses.plan.findings import Chain, Panels, chain_finding, panel_finding
 from jurybox.analyses.study import Study
 from jurybox.arrays import Bools, Ints
-from jurybox.records.dataset import ABSENT
+from jurybox.records.columns import ABSENT
 from jurybox.records.provenance import LeftOut
 from jurybox.report.model import Listing, Row, Scope, Section
 from jurybox.report.rows import published, row

@@ -8,7 +8,7 @@ import numpy as np
 
 from jurybox.analyses.ratings.declaration import RatingsSettings
 from jurybox.arrays import Bools, Floats, Ints
-from jurybox.records.opinions import Ratings
+from jurybox.records.judgements import Judgements
 from jurybox.report.outcomes import Outcomes, Units
 from jurybox.report.stored import StoredRatingCalls, pack_numbers, pack_spans
 from jurybox.stats.ceiling import Marks, People
@@ -28,6 +28,7 @@ class Scale:
     """'setting', 'people', or 'judges' when it is only the range that was seen."""
 
     def off(self, ratings: Floats) -> Bools:
+        """Which ratings lie outside it."""
         return (ratings < self.low) | (ratings > self.high)
 
     def holding(self, ratings: Floats) -> tuple[float, float]:
@@ -51,7 +52,7 @@ class Rated:
     """A judge's calls, or all the people's, by item."""
 
     items: Ints
-    """Rows of `RatedItems`, ascending. The next two run parallel to it."""
+    """Rows of `Items`, ascending. The next two run parallel to it."""
     ratings: Floats
     """NaN where no call gave one."""
     nulls: Floats
@@ -101,7 +102,7 @@ class Calls:
 class Criterion:
     """What the people said on one criterion, which serves every config."""
 
-    def __init__(self, ratings: Ratings, code: int, units: Ints, settings: RatingsSettings) -> None:
+    def __init__(self, ratings: Judgements, code: int, units: Ints, settings: RatingsSettings) -> None:
         self.name, self.units = ratings.criterion.names[code], units
         self._ratings, self._off_scale = ratings, settings.off_scale
         self._rows = np.flatnonzero(ratings.criterion.codes == code)
@@ -131,11 +132,12 @@ class Criterion:
         return Calls(self._ratings.item[rows], given, used)
 
     def judges(self, spans: dict[str, slice]) -> dict[str, Calls]:
-        """Of the judges with these rows of `Ratings`, those that were called on this criterion."""
+        """Of the judges with these rows of `Judgements`, those that were called on this criterion."""
         rows = {judge: self._rows[slice(*self._rows.searchsorted([s.start, s.stop]))] for judge, s in spans.items()}
         return {judge: self._calls(own) for judge, own in rows.items() if len(own)}
 
     def scale(self, judges: dict[str, Calls]) -> Scale:
+        """From the settings, else the people's range, else the range of all ratings."""
         everyone = (self.people_calls, *judges.values())
         return self._known_scale or _range(np.concatenate([calls.given for calls in everyone]), "judges")
 

@@ -1,22 +1,23 @@
-"""Every figure for one config and criterion."""
+"""Every figure for one config and criterion, and the biases that they show."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from jurybox.analyses.ratings.criteria import Calls, Criterion, Rated, Scale
-from jurybox.analyses.ratings.declaration import RatingsSettings
-from jurybox.analyses.ratings.listings import DisputedLine, UseLine
+from jurybox.analyses.ratings.declaration import DisputedLine, FlagLine, RatingsSettings, UseLine
 from jurybox.analyses.study import Study
 from jurybox.arrays import Floats
-from jurybox.records.coded import ABSENT, Coded
+from jurybox.records.columns import ABSENT, Coded
 from jurybox.report.model import Row, Scope
 from jurybox.report.outcomes import Contest, Outcomes, Units
 from jurybox.report.rows import published, row
 from jurybox.report.stored import StoredCriterion
 from jurybox.stats import concordance, ratings
 from jurybox.stats.ceiling import Marks, People, StandIn
+from jurybox.stats.differences import holm
 from jurybox.stats.estimate import Estimate
 from jurybox.stats.jackknife import Groups
 from jurybox.stats.ranking import Ranking
@@ -65,10 +66,6 @@ class Rater:
     def ranking(self) -> Ranking | None:
         return _ranking(self.contest)
 
-    @property
-    def standings(self) -> "Rater":
-        return self
-
     def add(self, name: str, estimate: Estimate) -> None:
         self.rows[name] = row(f"ratings.{name}", self.scope, estimate)
 
@@ -107,6 +104,7 @@ class Estimates:
         return max(rankers, key=lambda each: (bool(each.value("spread")), len(each.rated.answered.items)), default=None)
 
     def rows(self) -> Iterator[Row]:
+        """Every row of the panel and of each rater."""
         yield from self.panel.values()
         for rater in self.raters:
             yield from rater.rows.values()
@@ -241,3 +239,38 @@ class Estimates:
         for label, count in zip(["below", *(f"{step:g}" for step in steps), "above"], counts, strict=True):
             share = published(count / len(given)) if len(given) else None
             yield UseLine(str(self.scope["config"]), rater.criterion, rater.name, label, count, share)
+
+
+_ALPHA = 0.025
+"""Under 0.05, as the tests are approximate and at most one fair judge in twenty may be flagged."""
+_LEAST_OFFSET = 0.05
+"""As a share of the scale. A noisier judge is pushed inwards by the scale's ends, with no strictness of its own."""
+_LEAST_LEAN = 0.1
+
+
+@dataclass(frozen=True)
+class Flag:
+    line: FlagLine
+    row: Row
+    size: float
+    """In multiples of the least that is flagged."""
+
+
+def flags_of(measured: Sequence[Estimates], settings: RatingsSettings) -> list[Flag]:
+    """Each judge's tests are adjusted together, over both biases and every criterion."""
+    tests: dict[str, list[tuple[Estimates, Rater, str]]] = defaultdict(list)
+    for estimates in measured:
+        for judge in estimates.judges:
+            tests[judge.name] += [(estimates, judge, name) for name in judge.p]
+    flags = []
+    for own in tests.values():
+        for (estimates, judge, name), p in zip(own, holm([judge.p[name] for _, judge, name in own]), strict=True):
+            row, span = judge.rows[name], estimates.scale.high - estimates.scale.low
+            least, words = (_LEAST_OFFSET * span, ("harsh", "lenient"))
+            if name == "length_bias":
+                least, words = _LEAST_LEAN, ("discounts length", "favours long")
+            if p < _ALPHA and row.value and abs(row.value) >= least:
+                word = words[(row.value > 0) == (settings.better == "higher")]
+                line = FlagLine(str(row.scope["config"]), judge.criterion, judge.name, row.metric, word, published(p))
+                flags.append(Flag(line, row, abs(row.value) / least))
+    return flags

@@ -8,13 +8,11 @@ import numpy as np
 from msgspec.structs import replace
 
 from jurybox.analyses.ratings.declaration import RatingsSettings
-from jurybox.analyses.ratings.estimates import SHARED_NOISE, Estimates
-from jurybox.analyses.ratings.flags import Flag
-from jurybox.analyses.stand_in import worded
+from jurybox.analyses.ratings.estimates import SHARED_NOISE, Estimates, Flag
+from jurybox.analyses.stand_in import stand_in_sentences
 from jurybox.formatting import counted, joined, number, percent
 from jurybox.report.model import Finding, Level, Report, Row
-from jurybox.report.rows import quoted, shown
-from jurybox.report.summary import Headline
+from jurybox.report.rows import Headline, quoted, shown
 from jurybox.stats.ceiling import WEAK_AGREEMENT, StandIn
 
 _FEW_ITEMS = 10
@@ -74,7 +72,7 @@ def headline(report: Report) -> Headline | None:
 
 def stand_in_words(judge: str, result: StandIn, settings: RatingsSettings) -> tuple[str, str, str]:
     """The headline, detail and advice on whether this judge can stand in for a person."""
-    return worded(judge, result, settings.stand_in_margin, number(result.constant))
+    return stand_in_sentences(judge, result, settings.stand_in_margin, number(result.constant))
 
 
 def _who(rows: Iterable[Row], singular: str, plural: str) -> str:

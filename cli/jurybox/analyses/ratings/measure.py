@@ -8,13 +8,11 @@ import numpy as np
 from jurybox.analyses.contract import Readiness
 from jurybox.analyses.ratings import findings
 from jurybox.analyses.ratings.criteria import Criterion
-from jurybox.analyses.ratings.declaration import RatingsSettings
-from jurybox.analyses.ratings.estimates import Estimates, Rater
-from jurybox.analyses.ratings.flags import flags_of
-from jurybox.analyses.ratings.listings import DISPUTED, FLAGS, RATERS, USE, RaterLine
+from jurybox.analyses.ratings.declaration import DISPUTED, FLAGS, RATERS, USE, RaterLine, RatingsSettings
+from jurybox.analyses.ratings.estimates import Estimates, Rater, flags_of
 from jurybox.analyses.study import Study
 from jurybox.formatting import counted
-from jurybox.records.coded import ABSENT
+from jurybox.records.columns import ABSENT
 from jurybox.records.provenance import LeftOut
 from jurybox.report.model import Section
 from jurybox.report.rows import published, row

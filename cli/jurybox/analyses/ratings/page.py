@@ -10,7 +10,7 @@ from typing import Any
 import altair as alt
 
 from jurybox import formatting
-from jurybox.analyses.ratings.listings import DISPUTED, FLAGS, RATERS, USE, DisputedLine, RaterLine
+from jurybox.analyses.ratings.declaration import DISPUTED, FLAGS, RATERS, USE, DisputedLine, RaterLine
 from jurybox.naming import slug
 from jurybox.render.addresses import evidence_href
 from jurybox.render.charts.dots import dot_figure

@@ -8,7 +8,7 @@ import numpy as np
 from jurybox.analyses.ratings.criteria import Rated, Scale
 from jurybox.arrays import Floats
 from jurybox.metrics import declaration
-from jurybox.records.coded import Coded
+from jurybox.records.columns import Coded
 from jurybox.report.diff.model import Change, Gap, Measured, NotComparableError, Notice
 from jurybox.report.diff.naming import Naming
 from jurybox.report.diff.pairing import NOTHING_SHARED, PairedOutcomes, in_one_numbering

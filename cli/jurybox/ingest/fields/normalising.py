@@ -51,8 +51,6 @@ class Remainder:
         """The first rows of each sheet that has no header."""
         self.lists: dict[str, Any] = {}
         """In an object that holds lists of records, the first entry of each other list."""
-        self.lines: list[tuple[int, bytes, str]] = []
-        """The number, the start and the problem of each line that is not JSON."""
 
 
 class Normaliser:

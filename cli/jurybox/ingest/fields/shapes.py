@@ -12,7 +12,7 @@ from jurybox.ingest.containers.jsontext import Block as Block
 from jurybox.ingest.faults import Unreadable
 from jurybox.ingest.fields.field_maps import fans_out
 from jurybox.ingest.fields.layout import find_layout
-from jurybox.records.dataset import ABSENT
+from jurybox.records.columns import ABSENT
 from jurybox.records.fields import FIELDS, GRADES, INDEX, KINDS, RULINGS, Kind, required_fields
 from jurybox.settings.input import InputSettings
 

@@ -144,8 +144,8 @@ class FileSink:
         """How the file was understood, and whether that deserves a warning."""
         self.skipped: list[str] = []
         """Where the first bad records stand, if the settings say to skip them."""
-        self.why_skipped: dict[str, None] = {}
-        """A sentence on each of the first. One that `is_noise` was no record at all, and has none."""
+        self.skipped_faults: list[tuple[str, Unreadable]] = []
+        """Where each skipped record stood, and its first fault."""
         self.bad_records = 0
         self.left_out: list[LeftOut] = []
         """Sound entries that make no record."""
@@ -194,7 +194,7 @@ class FileSink:
         except RecordFaults as found:
             self.reject(line, found.faults, what)
 
-    def reject(self, line: int, faults: list[Unreadable], what: str = "", *, is_noise: bool = False) -> None:
+    def reject(self, line: int, faults: list[Unreadable], what: str = "") -> None:
         """A bad record: an error, or left out if the user asked for that."""
         self.bad_records += 1
         if self.settings.skip_bad_lines:
@@ -202,8 +202,8 @@ class FileSink:
                 place = f"{self.name}:{line}" if line else f"{self.name}, {what}"
                 field = f" (field '{faults[0].field}')" if faults[0].field else ""
                 self.skipped.append((place + field).encode("utf-8", "replace").decode())
-            if not is_noise and len(self.why_skipped) < _SKIPPED_LISTED:
-                self.why_skipped[f"{f'Line {line}' if line else what} was skipped: {faults[0].problem}."] = None
+            faults[0].__traceback__ = faults[0].__context__ = None  # They would keep the record in memory.
+            self.skipped_faults.append((f"Line {line}" if line else what, faults[0]))
             if self.bad_records > limits.SKIPPED_PER_FILE:
                 problem = f"more than {limits.SKIPPED_PER_FILE:,} bad lines; the last one: {faults[0].problem}"
                 raise Unreadable(problem, faults[0].remedy, faults[0].field, line)

@@ -16,7 +16,7 @@ from jurybox.errors import JuryboxError
 from jurybox.produce.collect.calling import Call, CallFailed, Responder
 from jurybox.produce.collect.keys import Redactor
 from jurybox.replies.bodies import Reply, text_or_none, without_nulls
-from jurybox.settings.collect import ModelSettings
+from jurybox.settings.produce import ModelSettings
 
 PROMPT_ARGUMENT = "{prompt}"
 _STDERR_KEPT = 400

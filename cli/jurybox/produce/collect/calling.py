@@ -15,7 +15,7 @@ from typing import Any
 
 from jurybox import progress
 from jurybox.replies.bodies import Reply
-from jurybox.settings.collect import CallSettings, ModelSettings
+from jurybox.settings.produce import CallSettings, ModelSettings
 
 FIRST_WAIT = 0.5
 _LONGEST_BACKOFF = 60

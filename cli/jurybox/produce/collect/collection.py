@@ -12,7 +12,7 @@ from jurybox.produce.collect.calling import Call, Caller, Outcome, Responder
 from jurybox.produce.collect.journal import Journal, Record
 from jurybox.produce.collect.keys import Redactor
 from jurybox.replies.bodies import is_cut_off, without_nulls
-from jurybox.settings.collect import CallSettings
+from jurybox.settings.produce import CallSettings
 
 Key = tuple[Any, ...]
 

@@ -11,7 +11,7 @@ from email.utils import parsedate_to_datetime
 
 from jurybox.produce.collect.calling import CallFailed, ModelUnusable, Transient
 from jurybox.replies.bodies import Body, Reply, read_completions, read_message, read_response, without_nulls
-from jurybox.settings.collect import ModelSettings
+from jurybox.settings.produce import ModelSettings
 
 # Anthropic expects at most 128,000 tokens an hour, so this many fit into the default time-out of ten minutes.
 _ANTHROPIC_MAX_TOKENS = 21_000

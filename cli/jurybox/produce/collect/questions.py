@@ -15,7 +15,7 @@ from jurybox.records.dataset import Dataset
 from jurybox.records.kinds import Context
 from jurybox.replies.opinions import read_preference, read_rating
 from jurybox.replies.rulings import read_ruling
-from jurybox.settings.collect import JudgeSettings
+from jurybox.settings.produce import JudgeSettings
 
 _FOLDER = Path(__file__).parent / "prompts"
 

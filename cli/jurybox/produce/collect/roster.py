@@ -7,7 +7,7 @@ from jurybox.errors import JuryboxError
 from jurybox.produce.collect.agent import PROMPT_ARGUMENT, Agent
 from jurybox.produce.collect.calling import Responder
 from jurybox.produce.collect.server import Server
-from jurybox.settings.collect import CallSettings, ModelSettings
+from jurybox.settings.produce import CallSettings, ModelSettings
 
 _SEE = "See docs/collecting.md."
 _ONLY_FOR_SERVERS = (

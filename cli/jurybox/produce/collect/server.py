@@ -27,7 +27,7 @@ from jurybox.produce.collect.protocols import (
     status_within,
 )
 from jurybox.replies.bodies import MISSHAPEN, Body, Reply, Usage, read_message, without_nulls
-from jurybox.settings.collect import ModelSettings
+from jurybox.settings.produce import ModelSettings
 
 _CONNECT_SECONDS = 15
 _MOST_PAUSES = 10

@@ -10,8 +10,7 @@ from itertools import combinations, product
 from typing import Any, Protocol, TypeVar
 
 from jurybox import progress
-from jurybox.code.extract import extract_code
-from jurybox.code.languages import likely_language
+from jurybox.code.extract import extract_code, likely_language
 from jurybox.code.tokens import pieces_of, without_comments
 from jurybox.errors import JuryboxError
 from jurybox.formatting import counted

@@ -12,7 +12,7 @@ from jurybox.produce.collect.journal import Journal, Record
 from jurybox.produce.collect.questions import object_schema
 from jurybox.produce.grading.grades import Grade, Question
 from jurybox.replies.rulings import read_ruling
-from jurybox.settings.collect import GradeSettings
+from jurybox.settings.produce import GradeSettings
 
 _PROMPT = """Question: {question}
 

@@ -21,9 +21,10 @@ from jurybox.produce.collect.submissions import (
     seeded_sample,
     submissions_by_id,
 )
-from jurybox.records.dataset import ABSENT, Dataset
+from jurybox.records.columns import ABSENT
+from jurybox.records.dataset import Dataset
+from jurybox.records.judgements import Judgements
 from jurybox.records.kinds import run_item_id
-from jurybox.records.opinions import Opinions
 from jurybox.replies.reasoning import last_word
 
 Kind = Literal["label", "preference", "rating"]
@@ -207,7 +208,7 @@ def _answers(dataset: Dataset, ids: Sequence[str], run_rows: Sequence[int]) -> d
     return answers
 
 
-def _by_labeller(given: Opinions, request: Request) -> Bools:
+def _by_labeller(given: Judgements, request: Request) -> Bools:
     """The opinions that need not be asked for again: a named person's own, else any person's."""
     if request.labeller is None:
         return given.human

@@ -19,7 +19,7 @@ import msgspec
 from jurybox import progress
 from jurybox.errors import JuryboxError
 from jurybox.produce.sandbox.process import BOOT, ProcessResult, payload, run_process
-from jurybox.settings.execute import ExecuteSettings
+from jurybox.settings.produce import ExecuteSettings
 
 _OLDEST = [3, 9]
 _DESCRIBE = """

@@ -16,7 +16,7 @@ from jurybox.produce.sandbox.jobs import NoCode, language_of, make_job, make_tri
 from jurybox.produce.sandbox.process import ProcessResult
 from jurybox.records.kinds import Problem, StdioTest
 from jurybox.settings import Settings
-from jurybox.settings.execute import ExecuteSettings
+from jurybox.settings.produce import ExecuteSettings
 
 # Linux's numbers, which macOS shares for these; the client may be on a system that has no such signals.
 _LIMIT_OF_SIGNAL = {24: "time limit", 25: "output limit", 27: "time limit"}

@@ -1,9 +1,12 @@
-"""Colours and defaults that every chart shares."""
+"""The colours and defaults that every chart shares, and a figure's Vega-Lite specification with them."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import altair as alt
+
+from jurybox.naming import DisplayNames, short_names
+from jurybox.render.elements import Figure
 
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart, on light and dark.
 BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY = "#0f7bbf", "#d55e00", "#009e73", "#e69f00", "#cc79a7", "#56b4e9"
@@ -49,3 +52,56 @@ CONFIG: dict[str, Any] = {
         "columnPadding": 14,
     },
 }
+
+
+_LABEL_LENGTH, _LEGEND_LENGTH = 26, 36
+"""About what fits `labelLimit`, past which Vega cuts the end, where model names differ."""
+_GUIDES = {"x": "axis", "y": "axis", "color": "legend", "shape": "legend", "strokeDash": "legend"}
+_LOOK_UP = "labels[datum.label] || datum.label"
+
+
+def _label_names(spec: dict[str, Any], shown: Mapping[str, str]) -> None:
+    """Label axes and legends with the author's names, shortened so that they stay distinct."""
+    layers = [spec, *spec.get("layer", ())]
+    records = [record for layer in layers for record in layer.get("data", {}).get("values", ())]
+    records += [record for rows in spec.get("datasets", {}).values() for record in rows]
+    channels = [
+        (encoding, guide)
+        for layer in layers
+        for channel, guide in _GUIDES.items()
+        if (encoding := layer.get("encoding", {}).get(channel, {})).get("type") == "nominal"
+        if (own := encoding.get(guide, {})) is not None and "labelExpr" not in own
+    ]
+    labels: dict[str, str] = {}
+    for guide, field in {(guide, encoding["field"]): None for encoding, guide in channels}:
+        names = {
+            name: DisplayNames(shown).in_text(name) for record in records if isinstance(name := record.get(field), str)
+        }
+        short = short_names(list(names.values()), _LABEL_LENGTH if guide == "axis" else _LEGEND_LENGTH)
+        labels |= {name: short[full] for name, full in names.items() if short[full] != name}
+    if labels:
+        # Users' names are data here, never part of the expression.
+        spec["params"] = [*spec.get("params", ()), {"name": "labels", "value": labels}]
+        for encoding, guide in channels:
+            encoding[guide] = {**encoding.get(guide, {}), "labelExpr": _LOOK_UP}
+
+
+def _spec(figure: Figure, width: int | str, config: dict[str, Any], names: Mapping[str, str]) -> dict[str, Any]:
+    spec = figure.chart.to_dict(validate=False)
+    _label_names(spec, names)
+    own = spec.get("config", {})
+    own.pop("view", None)  # Altair's default sizes
+    merged = {
+        key: {**config[key], **value} if isinstance(config.get(key), dict) else value for key, value in own.items()
+    }
+    return {**spec, "width": width, "autosize": {"type": "fit-x", "contains": "padding"}, "config": config | merged}
+
+
+def page_spec(figure: Figure, names: Mapping[str, str]) -> dict[str, Any]:
+    """A figure's Vega-Lite specification, as wide as its place on a page, with these display names."""
+    return _spec(figure, "container", CONFIG, names)
+
+
+def static_spec(figure: Figure, width: int, names: Mapping[str, str] | None = None) -> dict[str, Any]:
+    """A figure's Vega-Lite specification for a file: on white, and `width` pixels wide in all."""
+    return _spec(figure, width, {**CONFIG, "background": "white", "font": "Helvetica, Arial, sans-serif"}, names or {})

@@ -21,8 +21,7 @@ from jurybox.report.diff.naming import pair_names
 from jurybox.report.diff.releases import Paired, Releases
 from jurybox.report.evidence import Stored
 from jurybox.report.model import Report, Row, Scope
-from jurybox.report.rows import published
-from jurybox.report.summary import CHOSEN_LABELS, rests_on_chosen_labels
+from jurybox.report.rows import CHOSEN_LABELS, published, rests_on_chosen_labels
 from jurybox.settings import Settings
 from jurybox.settings.diff import DiffSettings
 from jurybox.settings.section import AnalysisSettings

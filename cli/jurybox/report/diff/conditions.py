@@ -21,6 +21,7 @@ ChangedSettings = Mapping[str, tuple[Any, Any]]
 
 
 def changed_settings(old: Report, new: Report, tables: Iterable[type[AnalysisSettings]]) -> ChangedSettings:
+    """By dotted key, the old and new value of each changed setting that can change a number."""
     before, after = dict(_flattened(old.settings)), dict(_flattened(new.settings))
     cosmetic = (*_COSMETIC, *(f"{own.table}.{key}" for own in tables for key in own.cosmetic))
     return {
@@ -37,6 +38,7 @@ def redefining_setting(metric: str, changed: ChangedSettings) -> str | None:
 
 
 def report_notices(old: Report, new: Report, changed: ChangedSettings) -> Iterator[Notice]:
+    """What differs between the reports besides their data: settings, release, simulation."""
     if changed:
         shown = (f"{key}: {json.dumps(before)} -> {json.dumps(after)}" for key, (before, after) in changed.items())
         yield Notice("Settings changed", tuple(shown))
@@ -77,6 +79,7 @@ class Roster:
 
 
 def roster_notices(old: Roster, new: Roster) -> Iterator[Notice]:
+    """The subjects, configs and judges that came or went."""
     yield from _came_and_went("subject", old.subjects - new.subjects, new.subjects - old.subjects)
     yield from _came_and_went("config", old.configs - new.configs, new.configs - old.configs)
     removed, added = (

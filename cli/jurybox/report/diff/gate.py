@@ -17,6 +17,7 @@ _FLATTERED = "It looks better, but what is missing on the new side may be why."
 
 
 def check_settings(settings: DiffSettings) -> None:
+    """Raise JuryboxError for a gate or margin that names no metric, or makes no sense."""
     for key, names in (("gates", settings.gates or ()), ("margins", settings.margins)):
         for name in names:
             if name not in METRICS:
@@ -56,6 +57,7 @@ def with_gates(changes: Sequence[Change], settings: DiffSettings, recorded: Mapp
 
 
 def margin_for(metric: str, old: float, settings: DiffSettings, span: float | None = None) -> float:
+    """The smallest change that counts, in the metric's unit."""
     if metric in settings.margins:
         return settings.margins[metric]
     return settings.margin * (span or (1 if declared(metric).unit in ("share", "score") else abs(old)))
@@ -84,6 +86,7 @@ def decide(changes: Sequence[Change], settings: DiffSettings, recorded: Mapping[
 
 
 def failures(changes: Sequence[Change], settings: DiffSettings) -> tuple[Change, ...]:
+    """The changes that fail the gate."""
     failing = ("regressed", "inconclusive", "removed") if settings.fail_on_inconclusive else ("regressed",)
     return tuple(change for change in changes if change.gates and change.status in failing)
 

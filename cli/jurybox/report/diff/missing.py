@@ -33,6 +33,7 @@ def could_hide(seen: Difference, worst: Difference, margin: float, alpha: float)
 
 
 def common_gaps(changes: Sequence[Change], old: Roster, new: Roster) -> Iterator[Gap]:
+    """The subjects, configs, judges and gating metrics that could not be compared."""
     yield Gap.of("subject", old.subjects - new.subjects)
     yield Gap.of("config", old.configs - new.configs)
     yield Gap.of("judge", (judge for config, judge in old.judges - new.judges if config in new.configs))

@@ -180,6 +180,7 @@ class Diff:
     shows_text: bool
 
     def old_subject(self, subject: str) -> str:
+        """The old side's name for a subject."""
         return next((old for old, new in self.renamed_subjects.items() if new == subject), subject)
 
     @property

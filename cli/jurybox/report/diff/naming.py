@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from jurybox.errors import JuryboxError
-from jurybox.records.coded import Coded
+from jurybox.records.columns import Coded
 from jurybox.report.diff.model import Notice
 from jurybox.report.diff.renames import new_releases
 from jurybox.report.model import Report, Row, Scope
@@ -54,6 +54,7 @@ class Naming:
         return shown if kinds and is_whole else None
 
     def rows(self, report: Report) -> dict[RowKey, tuple[Scope, Row]]:
+        """The rows that the diff covers, each with its scope in the diff's names."""
         rows = {}
         for row in report.metrics:
             if (scope := self.scope(row.scope)) is not None:
@@ -80,6 +81,7 @@ def owner_of(scope: Scope) -> Scope:
 
 
 def names_in(report: Report) -> dict[str, list[str]]:
+    """A report's subjects, judges and configs, sorted."""
     return {kind: sorted({str(row.scope[kind]) for row in report.metrics if kind in row.scope}) for kind in KINDS}
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from jurybox.arrays import Bools, Floats, Ints
-from jurybox.records.coded import ABSENT, Coded
+from jurybox.records.columns import ABSENT, Coded
 from jurybox.report.diff.model import Measured, NotComparableError, declared
 from jurybox.report.model import Scope
 from jurybox.report.outcomes import Outcomes, Range, Units

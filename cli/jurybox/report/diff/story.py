@@ -72,7 +72,7 @@ def story(diff: Diff, most_chapters: int) -> list[Part]:
     """What got worse comes first. Cost, length and latency stand beside the change that they may explain."""
     by_name: dict[str, list[Change]] = defaultdict(list)
     with_config = wording.has_configs(diff)
-    for change in _told(diff):
+    for change in _main_moves(diff):
         by_name[wording.scope_text(_whole(change.scope), with_config) or "Overall"].append(change)
     chapters: dict[Trend, list[Chapter]] = {trend: [] for trend in _TITLES}
     for name, changes in by_name.items():
@@ -101,14 +101,14 @@ def _whole(scope: Scope) -> Scope:
     return {key: value for key, value in scope.items() if key != "slice"}
 
 
-def _told(diff: Diff) -> list[Change]:
+def _main_moves(diff: Diff) -> list[Change]:
     """The main metrics that moved, the gravest first."""
     moved = [change for change in wording.said_once(diff.changes) if change.moved]
     gating = {change.metric for change in diff.changes if change.gates}
     places = {(change.metric, change.status, str(change.scope)) for change in moved}
     as_a_whole = {(change.metric, str(change.scope), _rose(change)) for change in moved if "slice" not in change.scope}
 
-    def is_told(change: Change) -> bool:
+    def is_main(change: Change) -> bool:
         metric, whole = declared(change.metric), str(_whole(change.scope))
         if change.gates:
             return True
@@ -119,7 +119,7 @@ def _told(diff: Diff) -> list[Change]:
         )
         return (metric.headline or change.metric in gating) and "k" not in change.scope and not traded
 
-    return sorted(filter(is_told, moved), key=_gravity)
+    return sorted(filter(is_main, moved), key=_gravity)
 
 
 def _gravity(change: Change) -> tuple[bool, bool, bool, float]:
@@ -150,22 +150,22 @@ def _move(change: Change) -> Move:
     return Move(change, f"from {line.old} to {line.new} {after}".strip(), size, caveat)
 
 
-def in_turns(things: Iterable[Listed], group: Callable[[Listed], Hashable]) -> list[Listed]:
+def in_turns(entries: Iterable[Listed], group: Callable[[Listed], Hashable]) -> list[Listed]:
     """Each group's first, then each group's second, and so on, so that a limit crowds none out."""
     seen: Counter[Hashable] = Counter()
 
-    def turn(thing: Listed) -> int:
-        seen[group(thing)] += 1
-        return seen[group(thing)]
+    def turn(entry: Listed) -> int:
+        seen[group(entry)] += 1
+        return seen[group(entry)]
 
-    return sorted(things, key=turn)
+    return sorted(entries, key=turn)
 
 
 def largest_drops(diff: Diff) -> list[ProblemChange]:
     """Models that got worse take turns; one that got worse only on some slices offers those. Then the others do."""
     worse = {
         (change.scope.get("subject"), change.scope.get("slice"))
-        for change in _told(diff)
+        for change in _main_moves(diff)
         if change.status == "regressed" and not declared(change.metric).usage
     }
     drops = [problem for problem in diff.problems if problem.drop > 0]
@@ -187,6 +187,7 @@ def other_moves(diff: Diff) -> list[ProblemChange]:
 
 
 def drop_text(problem: ProblemChange) -> str:
+    """How a problem changed, such as '9 of 10 → 2 of 10 passed'."""
     parts = []
     if problem.graded == (1, 1):
         parts += [" → ".join("passed" if passes else "failed" for passes in problem.passes)]
@@ -222,4 +223,5 @@ def answers(diff: Diff, problem: ProblemChange) -> tuple[str, str] | None:
 
 
 def more_text(part: Part) -> str:
+    """A sentence that counts the chapters left out; empty if none is."""
     return f"And {counted(part.more, 'more model or judge', 'more models or judges')}." if part.more else ""

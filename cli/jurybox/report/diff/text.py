@@ -20,6 +20,7 @@ _MOST_CHAPTERS = 6
 
 
 def as_text(diff: Diff) -> str:
+    """The diff for a terminal."""
     parts = story.story(diff, _MOST_CHAPTERS)
     selection = wording.select(diff, 30, 10, (change for part in parts for change in part.changes))
     lines = [*selection.gating, *selection.others]
@@ -44,6 +45,7 @@ def as_text(diff: Diff) -> str:
 
 
 def as_markdown(diff: Diff) -> str:
+    """The diff for a pull request's comment."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(resources.folder("templates")),
         undefined=jinja2.StrictUndefined,

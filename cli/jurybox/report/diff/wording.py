@@ -56,6 +56,7 @@ def _verdict(diff: Diff) -> str:
 
 
 def explanation(diff: Diff) -> str:
+    """The sentence under the verdict, which counts the gating metrics by status."""
     gating = [change for change in diff.changes if change.gates]
     if not gating:
         return "Choose the metrics that gate with --gate or diff.gates."
@@ -78,15 +79,16 @@ def said_once(changes: Sequence[Change]) -> list[Change]:
 
 
 def has_configs(diff: Diff) -> bool:
+    """Whether there are several, so that a line must name its own."""
     return len({change.scope["config"] for change in diff.changes if "config" in change.scope}) > 1
 
 
-def select(diff: Diff, most_gating: int, most_others: int, told: Iterable[Change] = ()) -> Selection:
-    """The gating changes, and the others that deserve a look and were not `told` already; the worst first."""
+def select(diff: Diff, most_gating: int, most_others: int, in_story: Iterable[Change] = ()) -> Selection:
+    """The gating changes, and the others that deserve a look and are not `in_story` already; the worst first."""
     gating = _worst_first(change for change in diff.changes if change.gates)
     if len(gating) > most_gating:
         most_gating = min(most_gating, sum(change.status != "unchanged" for change in gating))
-    skipped, once = set(map(id, told)), set(map(id, said_once(diff.changes)))
+    skipped, once = set(map(id, in_story)), set(map(id, said_once(diff.changes)))
     others = _worst_first(change for change in diff.changes if not change.gates and id(change) not in skipped)
     notable = [change for change in others if id(change) in once and _is_notable(change)]
     if skipped:
@@ -166,10 +168,12 @@ def scope_text(scope: Scope, with_config: bool = True) -> str:
 
 
 def title_of(change: Change) -> str:
+    """The metric and whose it is, such as 'judge.accuracy of judge-a'."""
     return f"{change.metric} of {scope_text(change.scope)}"
 
 
 def line_of(change: Change, with_config: bool = True) -> Line:
+    """The change with its numbers written in the metric's unit."""
     unit = declared(change.metric).unit
     points = " pt" if unit == "share" and change.delta is not None else ""
     low, high, p = signed(change.low, unit), signed(change.high, unit), change.p_adjusted
@@ -184,5 +188,5 @@ def line_of(change: Change, with_config: bool = True) -> Line:
         formatting.number(change.new, unit),
         signed(change.delta, unit) + points,
         interval,
-        formatting.MISSING if p is None else "<0.001" if p < 0.001 else f"{p:.3f}",
+        formatting.p_value(p),
     )

@@ -12,7 +12,7 @@ from jurybox import progress
 from jurybox._version import __version__
 from jurybox.errors import JuryboxError
 from jurybox.ingest.loading import DEFAULT_INPUT
-from jurybox.render.citation import Citation
+from jurybox.render.latex import Citation
 from jurybox.report import storage
 from jurybox.report.csv_tables import csv_files
 from jurybox.report.model import Report

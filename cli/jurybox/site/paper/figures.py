@@ -8,7 +8,7 @@ from typing import Any
 import vl_convert
 
 from jurybox.errors import JuryboxError
-from jurybox.render.charts.output import static_spec
+from jurybox.render.charts.style import static_spec
 from jurybox.render.elements import Figure
 
 _POINTS_IN_A_MILLIMETRE = 72 / 25.4

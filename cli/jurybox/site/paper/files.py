@@ -12,10 +12,9 @@ from jurybox import progress
 from jurybox._version import __version__
 from jurybox.analyses import ANALYSES
 from jurybox.metrics import METRICS
-from jurybox.render.citation import Citation
-from jurybox.render.display_names import DisplayNames
+from jurybox.naming import DisplayNames
 from jurybox.render.elements import Figure, TableView
-from jurybox.render.latex import render, render_source, render_tex
+from jurybox.render.latex import Citation, render, render_source, render_tex
 from jurybox.report.diff import compare
 from jurybox.report.model import Report
 from jurybox.settings import Settings

@@ -11,8 +11,8 @@ from jurybox.analyses import ANALYSES
 from jurybox.formatting import MISSING
 from jurybox.metrics import METRICS, Metric
 from jurybox.naming import slug
-from jurybox.render.assets import asset_files
 from jurybox.render.charts.changes import MOST_SERIES, Point, across_versions
+from jurybox.render.content import asset_files
 from jurybox.render.elements import Cell, Column, Figure, Page, TableView, metric_cell
 from jurybox.report import storage
 from jurybox.report.diff import compare, wording

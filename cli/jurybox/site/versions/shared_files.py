@@ -10,7 +10,7 @@ import msgspec
 from jurybox import progress
 from jurybox.errors import JuryboxError
 from jurybox.render.addresses import evidence_href
-from jurybox.render.assets import logo_path, preview_image
+from jurybox.render.content import logo_path, preview_image
 from jurybox.report import storage
 from jurybox.report.evidence import INDEX, STORED, Stored
 from jurybox.report.model import Report

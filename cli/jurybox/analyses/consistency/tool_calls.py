@@ -1,3 +1,0 @@
-"""Runs' tool calls, which `answers` reads."""
-
-from jurybox.analyses.consistency.answers import shown_calls as shown_calls
