@@ -10,10 +10,18 @@ from jurybox.ingest import load
 from jurybox.produce.collect import calling
 from jurybox.produce.collect.protocols import retry_after
 from jurybox.settings import Settings
-from support import jurybox, read_jsonl
+from support import jurybox, read_jsonl, write_jsonl
 from support.model_server import ModelServer, Response, completion, error
 
+
+def openrouter(status, limit, **metadata):
+    return error(status, "Limit exceeded", code=status, metadata={"limit_source": f"openrouter_{limit}", **metadata})
+
+
 PASSING_FAULTS = {
+    "in-flight budget": openrouter(402, "in_flight_budget", reason="in_flight_budget_exhausted"),
+    "in-flight budget, by its reason alone": error(402, metadata={"reason": "in_flight_budget_exhausted"}),
+    "nothing, for no reason": completion("", None, usage={}),
     "429": error(429, code="rate_limit_exceeded"),
     "500": error(500),
     "502 from a proxy": Response(b"<html>Bad gateway</html>", 502),
@@ -63,6 +71,55 @@ def test_a_paid_silence_is_an_answer_and_is_not_bought_again(run, server, out, r
     assert (run().exit_code, len(server.requests), read_jsonl(out)[0]["raw_output"]) == (0, 6, "")
 
 
+LOOP = "prediction aborted, token repeat limit reached"
+
+
+@pytest.mark.parametrize(
+    ("response", "recorded"),
+    [
+        (error(500, LOOP, type="api_error"), ("", "repetition", True)),
+        (Response({"error": LOOP}), ("", "repetition", True)),
+        (error(400, "Could not finish because max_tokens or model output limit was reached."), ("", "length", True)),
+        (error(500, "error parsing tool call: raw='{'"), ("", "malformed_output", None)),
+        (completion("no no no", "repetition"), ("no no no", "repetition", True)),
+        (completion("no no no", None), ("no no no", None, True)),
+        (completion("", None, reasoning="hm hm"), ("", None, True)),
+    ],
+)
+def test_what_the_model_itself_did_wrong_is_its_answer(run, server, out, response, recorded):
+    server.script = [response]
+    flags = "--budget", 1, "--input-price", 0, "--output-price", 0
+    assert (run(*flags).exit_code, run(*flags).exit_code, len(server.requests)) == (0, 0, 6)
+    first = read_jsonl(out)[0]
+    assert (first["raw_output"], first.get("stop_reason"), first.get("truncated")) == recorded
+    runs = load([out], Settings()).runs
+    assert (runs.failed.sum(), runs.cut_off.sum()) == (0, bool(recorded[2]))
+
+
+@pytest.mark.parametrize("response", [error(500, LOOP), completion("So far\nVerdict: accept\nso so so", None)])
+def test_a_judge_that_loops_gives_no_ruling_and_is_not_asked_again(server, out, response):
+    server.script = [response]
+    items = write_jsonl(Path("items.jsonl"), [{"item_id": "i", "text": "Seven.", "prompt": "3 + 4?"}])
+    assert [jurybox("judge", items, "--out", out, "--model", "j").exit_code for _ in range(2)] == [0, 0]
+    (verdict,) = read_jsonl(out)
+    assert (verdict["verdict"], verdict["truncated"], len(server.requests)) == (None, True, 1)
+
+
+@pytest.mark.parametrize(
+    ("body", "cut_off"),
+    [
+        (completion("so", "repetition").body, True),
+        (completion("so", None).body, True),
+        ({"choices": [{"message": {"content": "so"}}]}, False),
+        ({"type": "message", "content": [{"type": "text", "text": "so"}]}, True),
+        ({"type": "message", "content": [{"type": "text", "text": "so"}], "stop_reason": "end_turn"}, False),
+    ],
+)
+def test_a_stored_body_is_cut_off_as_a_live_one_is(body, cut_off):
+    batch = write_jsonl(Path("batch.jsonl"), [{"custom_id": "p", "response": {"body": {"model": "m", **body}}}])
+    assert load([batch], Settings()).runs.cut_off.tolist() == [cut_off]
+
+
 @pytest.mark.parametrize("retries", [0, 1])
 def test_the_next_request_waits_as_long_as_the_server_asks(run, server, retries):
     server.script = [error(429, headers={"retry-after": "0.3"})]
@@ -90,6 +147,13 @@ def test_backoff_doubles_up_to_a_minute(monkeypatch):
         (error(403), "denied access"),
         (error(404, "no such model"), "Check the model's name"),
         (error(402, type="billing_error"), "quota is spent"),
+        (openrouter(402, "credits"), "quota is spent"),
+        (openrouter(403, "guardrail_budget"), "quota is spent"),
+        (openrouter(403, "workspace_budget"), "quota is spent"),
+        (openrouter(429, "free_tier_daily"), "quota is spent"),
+        (Response(openrouter(403, "guardrail_budget").body), "quota is spent"),
+        (error(400, type="budget_exceeded"), "quota is spent"),
+        (openrouter(402, "in_flight_budget", headers={"Retry-After": "3600"}), "a wait of 3,600 s"),
         (error(429, type="insufficient_quota"), "quota is spent"),
         (error(429, code="project_spend_limit_exceeded"), "quota is spent"),
         (error(429, type="rate_limit_error", details={"error_code": "enforced_spend_limit_reached"}), "quota is spent"),
@@ -112,6 +176,7 @@ def test_what_only_the_user_can_mend_stops_at_once_and_keeps_the_rest(run, serve
     [
         error(400, "The messages and max_tokens exceed the context length"),
         error(500, headers={"x-should-retry": "false"}),
+        error(403, "Request blocked by a guardrail: token repeat limit reached"),
     ],
 )
 def test_a_fault_of_one_call_is_not_retried_and_stops_no_other(run, server, out, response):

@@ -176,7 +176,7 @@ def test_identical_repeats_are_suspect_unless_asked_for(run, server, flags, warn
 def test_cut_replies_and_a_change_of_model_are_pointed_out(run, server, out):
     server.script = [completion("half", "length", model="served-0")]
     warnings = run().stderr
-    assert "1 of 6 replies stopped at the token limit" in warnings
+    assert "1 of 6 replies were cut off" in warnings
     assert "more than one model answered: served-0, served-1" in warnings
     assert read_jsonl(out)[0]["raw_output"] == "half"
 

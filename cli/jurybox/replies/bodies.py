@@ -4,7 +4,7 @@ The readers raise one of MISSHAPEN on a body of another shape.
 """
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 Body = dict[str, Any]
@@ -13,7 +13,7 @@ MISSHAPEN = (LookupError, TypeError, AttributeError)
 
 _CUT_OFF = {
     *("length", "model_length", "max_tokens", "max_output_tokens", "model_context_window_exceeded"),
-    *("max_messages", "reasoning_deadline_exceeded", "incomplete"),
+    *("max_messages", "reasoning_deadline_exceeded", "incomplete", "repetition"),
 }
 # Gemini adds its reason, as in "content_filter: RECITATION".
 _DECLINED = ("refusal", "content_filter")
@@ -25,7 +25,7 @@ _GIVEN_UP = {
 
 
 def is_cut_off(stop_reason: object) -> bool:
-    """Whether a stop reason, in any provider's words, says that the reply ran out of room."""
+    """Whether a stop reason, in any provider's words, says that the reply ran out of room or was stopped in a loop."""
     return isinstance(stop_reason, str) and stop_reason.lower() in _CUT_OFF
 
 
@@ -63,11 +63,11 @@ class Reply:
     structured: bool = False
     """The server took a JSON schema with the request. It may still have ignored it."""
     says_truncated: bool = False
-    """For a command, whose stop reasons are its own."""
+    """It is cut off although no stop reason says so: a command reported that, or the server gave no reason."""
 
     @property
     def truncated(self) -> bool:
-        """It ran out of room. What there is counts as the model's answer."""
+        """It was cut off. What there is counts as the answer: asking until a reply fits would flatter the model."""
         return self.says_truncated or is_cut_off(self.stop_reason)
 
     @property
@@ -110,7 +110,8 @@ def read_completions(body: Body) -> list[Reply]:
             tool_calls=[_openai_tool_call(tool) for tool in tools],
             usage=usage,
         )
-        replies.append(reply)
+        # A body without the field is abridged, or from a server that never says.
+        replies.append(_cut_off_if_unexplained(reply) if "finish_reason" in choice else reply)
     return replies
 
 
@@ -152,7 +153,7 @@ def read_message(body: Body) -> Reply:
             _count(counts, "output_tokens_details", "thinking_tokens"),
         )
     tools = [block for block in blocks if block["type"].endswith("tool_use")]
-    return Reply(
+    reply = Reply(
         text=_joined(blocks, "text"),
         model=text_or_none(body.get("model")),
         stop_reason=text_or_none(body.get("stop_reason")),
@@ -160,6 +161,14 @@ def read_message(body: Body) -> Reply:
         tool_calls=[{"name": tool["name"], "arguments": tool["input"]} for tool in tools],
         usage=usage,
     )
+    # Ollama leaves the field out of a message that is otherwise whole.
+    return _cut_off_if_unexplained(reply) if "stop_reason" in body or body.get("type") == "message" else reply
+
+
+def _cut_off_if_unexplained(reply: Reply) -> Reply:
+    """A reply that began and has no stop reason broke off, as when Ollama ends a loop."""
+    began = reply.text or reply.reasoning or reply.tool_calls
+    return replace(reply, says_truncated=True) if began and reply.stop_reason is None else reply
 
 
 def without_nulls(fields: Body) -> Body:

@@ -230,7 +230,7 @@ def _doubts(answers: _Answers, responder: Responder, noun: str) -> Iterator[str]
     if len(answers.models) > 1:
         yield f"more than one model answered: {', '.join(answers.models)}. Ask for a fixed version of the model."
     if answers.counts["cut"]:
-        yield f"{share('cut')} stopped at the token limit. They are kept as they are."
+        yield f"{share('cut')} were cut off, at the token limit or in a loop. They are kept as they are."
     if answers.counts["empty"]:
         yield f"{share('empty')} are empty. They count as answers."
     if answers.counts["unpriced"] and answers.counts["unpriced"] < answers.counts["all"]:

@@ -30,8 +30,19 @@ _FLAGGED = re.compile(
 _SPENT = re.compile(
     r"insufficient_quota|credit_balance_exhausted|(spend|usage|hard)_limit_(exceeded|reached)"
     r"|credit balance is too low|reached your specified (workspace )?API usage limits"
-    r"|Key limit exceeded|PerDayPerProject"
+    r"|Key limit exceeded|PerDayPerProject|budget_exceeded"
 )
+_LIMIT_SOURCE = re.compile(r'"limit_source":\s*"openrouter_(\w+)"')
+"""OpenRouter names the limit that was met. All but these two stay met for hours, or until the user raises them."""
+_PASSING_LIMITS = ("in_flight_budget", "free_tier_per_minute")
+MALFORMED = "malformed_output"
+_OWN_OUTPUT = (
+    (re.compile(r"token repeat limit reached"), "repetition"),  # Ollama
+    (re.compile(r"max_tokens or model output limit was reached"), "length"),  # OpenAI
+    # Ollama; llama.cpp
+    (re.compile(r"error parsing tool call|model produced output that does not match"), MALFORMED),
+)
+"""Errors that are about what the model generated, each with the stop reason to record."""
 _BAD_KEY = re.compile(r"API_KEY_INVALID|(valid|incorrect) API.key|API key (not valid|expired)", re.IGNORECASE)
 _BAD_ACCOUNT = re.compile(r"FAILED_PRECONDITION", re.IGNORECASE)
 _BAD_MODEL = re.compile(r"model_not_found|not a valid model|invalid.model", re.IGNORECASE)
@@ -41,7 +52,7 @@ _UNSUPPORTED = re.compile(
     r"|maximum allowed|supports at most",
     re.IGNORECASE,
 )
-_RETRY_DELAY = re.compile(r'"retryDelay":\s*"(\d+(?:\.\d+)?)s"')
+_RETRY_DELAY = re.compile(r'"(?:retryDelay|Retry-After)":\s*"(\d+(?:\.\d+)?)s?"')
 _PROMPT_FIELDS = ("model", "messages", "input")
 _LIMIT_FIELDS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 
@@ -165,7 +176,16 @@ class Unexplained(CallFailed):
 
 def is_flagged(status: int, text: str) -> bool:
     """Whether an error response is a content filter's, which concerns one prompt."""
-    return status in (400, 403, 422, 451) and _FLAGGED.search(text) is not None
+    return status in (400, 403, 422, 451) and _FLAGGED.search(text) is not None and not _LIMIT_SOURCE.search(text)
+
+
+def reply_in_error(status: int, text: str) -> Reply | None:
+    """The empty reply that an error stands for, if the model's own output caused it, as when it looped.
+
+    That is the call's outcome. Asking until the model does better would flatter it.
+    """
+    reasons = () if is_flagged(status, text) else _OWN_OUTPUT
+    return next((Reply("", stop_reason=reason) for words, reason in reasons if words.search(_message(text))), None)
 
 
 def failure(status: int, headers: Mapping[str, str], text: str, sent: Iterable[str], key_env: str) -> Exception:
@@ -174,7 +194,10 @@ def failure(status: int, headers: Mapping[str, str], text: str, sent: Iterable[s
     # First, since such a response quotes the prompt, which may hold any of the words below.
     if is_flagged(status, text):
         return CallFailed(message)
-    if status == 402 or _SPENT.search(text):
+    limit = _LIMIT_SOURCE.search(text)
+    if (limit and limit[1] in _PASSING_LIMITS) or (status == 402 and "in_flight_budget_exhausted" in text):
+        return _after_a_wait(message, headers, text)
+    if status == 402 or limit or _SPENT.search(text):
         return ModelUnusable(f"{message}. The account's quota is spent. Add credit or raise the limit, {_AGAIN}")
     if status in (401, 403) or (status == 400 and _BAD_KEY.search(text)):
         # The server's own words may quote part of the key.
@@ -192,16 +215,20 @@ def failure(status: int, headers: Mapping[str, str], text: str, sent: Iterable[s
         return ModelUnusable(f"{message}. Check the model's name and the base URL, which usually ends in /v1.")
     advice = headers.get("x-should-retry")
     if advice == "true" or (advice != "false" and (status in (408, 409, 429) or status >= 500)):
-        # Gemini names the time in the body.
-        wait = float(delay[1]) if (delay := _RETRY_DELAY.search(text)) else retry_after(headers)
-        if wait is not None and wait > LONGEST_WAIT:
-            return ModelUnusable(f"{message}. The server asks for a wait of {wait:,.0f} s. Wait, {_AGAIN}")
-        return Transient(message, wait)
+        return _after_a_wait(message, headers, text)
     if status == 413 or _TOO_LONG.search(text):
         return CallFailed(message)
     if name := _refused_field(_message(text), sent):
         return ModelUnusable(f"{message}. The model does not take this '{name}'. Remove or change it, {_AGAIN}")
     return Unexplained(message)
+
+
+def _after_a_wait(message: str, headers: Mapping[str, str], text: str) -> Exception:
+    # Gemini and OpenRouter name the time in the body.
+    wait = float(delay[1]) if (delay := _RETRY_DELAY.search(text)) else retry_after(headers)
+    if wait is not None and wait > LONGEST_WAIT:
+        return ModelUnusable(f"{message}. The server asks for a wait of {wait:,.0f} s. Wait, {_AGAIN}")
+    return Transient(message, wait)
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:

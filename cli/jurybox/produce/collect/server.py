@@ -18,12 +18,14 @@ from jurybox.network import PROXY_FAULTS, http_client
 from jurybox.produce.collect.calling import Call, CallFailed, ModelUnusable, Responder, Transient, Unreachable
 from jurybox.produce.collect.keys import Redactor, is_credential, read_key
 from jurybox.produce.collect.protocols import (
+    MALFORMED,
     PROTOCOLS,
     Unexplained,
     anthropic_limit,
     continued,
     failure,
     is_flagged,
+    reply_in_error,
     status_within,
 )
 from jurybox.replies.bodies import MISSHAPEN, Body, Reply, Usage, read_message, without_nulls
@@ -105,14 +107,15 @@ class Server(Responder):
             error.cost = _cost(_total(bill), self.settings) or 0
             raise
         usage = _total(bill)
-        return dataclasses.replace(reply, usage=usage, cost=_cost(usage, self.settings))
+        return dataclasses.replace(reply, usage=reply.usage and usage, cost=_cost(usage, self.settings))
 
     def _answer(self, call: Call, bill: list[Usage | None]) -> Reply:
         """One attempt may take several requests. The usage of each goes on the `bill`."""
         self._fail_if_cut(call.prompt)
         try:
             reply = self._structured_if_offered(call, bill)
-            if call.prompt not in self._cut_to:
+            # A reply that broke off may come without counts, and the check is then left to the next.
+            if call.prompt not in self._cut_to and not _is_uncounted(reply):
                 self._cut_to[call.prompt] = self._length_if_cut(call.prompt, bill)
         except _ErrorResponse as rejection:
             raise self._failure(rejection, call.prompt) from None
@@ -204,7 +207,7 @@ class Server(Responder):
         if not response.is_success:
             if response.status_code == 400 and (mended := self._with_fitting_limit(body, text)):
                 return self._exchange(mended, bill)
-            raise _ErrorResponse(response.status_code, response.headers, shown, body)
+            return _outcome(_ErrorResponse(response.status_code, response.headers, shown, body), bill), {}
         reply, received = None, None
         with contextlib.suppress(ValueError, RecursionError, *MISSHAPEN):
             received = json.loads(text)
@@ -212,7 +215,8 @@ class Server(Responder):
             bill.append(reply.usage)
         if isinstance(received, dict) and received.get("error"):
             error = Redactor(self.secrets)(received["error"])
-            raise _ErrorResponse(status_within(error), response.headers, json.dumps({"error": error}), body)
+            within = _ErrorResponse(status_within(error), response.headers, json.dumps({"error": error}), body)
+            return _outcome(within, bill), {}
         if reply is None or received is None:
             raise Transient(f"the reply is not in the API's format: {shown[:200]!r}")
         self._is_ollama |= received.get("system_fingerprint") == "fp_ollama"
@@ -264,6 +268,19 @@ class Server(Responder):
         return response, content.decode("utf-8", "replace")
 
 
+def _outcome(error: _ErrorResponse, bill: list[Usage | None]) -> Reply:
+    """The reply that an error stands for, which is not billed. Any other error is raised."""
+    if (reply := reply_in_error(error.status, error.text)) is None:
+        raise error
+    bill.append(Usage(0, 0))
+    return reply
+
+
+def _is_uncounted(reply: Reply) -> bool:
+    broke_off = reply.truncated or reply.stop_reason == MALFORMED
+    return broke_off and not (reply.usage and reply.usage.input_tokens)
+
+
 def _total(bill: Sequence[Usage | None]) -> Usage | None:
     known = [usage for usage in bill if usage]
     return sum(known, Usage(0, 0)) if known else None
@@ -280,4 +297,4 @@ def _cost(usage: Usage | None, prices: ModelSettings) -> float | None:
 def _model_chose_silence(reply: Reply) -> bool:
     """Such a reply is paid for and is an answer. Asking until the model says something would flatter it."""
     generated = reply.usage is not None and reply.usage.output_tokens > 0
-    return generated or reply.truncated or reply.declined
+    return generated or reply.truncated or reply.declined or reply.stop_reason == MALFORMED
