@@ -68,6 +68,24 @@ def test_a_failure_is_recorded_without_secrets_and_retried_on_resuming(agent, ou
     assert [run["raw_output"] for run in read_jsonl(out)] == ["[redacted]\n"] * 3
 
 
+@pytest.mark.parametrize(
+    "arguments", ["--api-key made-up-1", "--token=made-up-1", "HF_TOKEN=made-up-1", "'x-api-key: made-up-1'"]
+)
+def test_a_key_among_the_arguments_is_not_recorded(agent, out, arguments):
+    agent('echo "$@"', arguments=f"--max-tokens 10000000 --sort-key customer_id {arguments}")
+    printed = f"--max-tokens 10000000 --sort-key customer_id {arguments}\n".replace("'", "")
+    assert read_jsonl(out)[0]["raw_output"] == printed.replace("made-up-1", "[redacted]")
+
+
+def test_another_models_key_is_hidden_before_a_complaint_is_shortened(problems, out, monkeypatch):
+    monkeypatch.setenv("GATEWAY", "made-up-0123456789")
+    Path("agent.sh").write_text(f"echo $GATEWAY {'x' * 392} >&2; exit 1")
+    subjects = '[[run.subjects]]\ncommand = ["sh", "./agent.sh"]\n[[run.subjects]]\nmodel = "m"\nkey_env = "GATEWAY"'
+    Path("jurybox.toml").write_text(subjects)
+    assert jurybox("run", problems, "--out", out, "--repeats", 1).exit_code == 1
+    assert {run["error"].split()[-2] for run in read_jsonl(out) if "error" in run} == {"dacted]"}
+
+
 def test_changed_arguments_are_refused_though_not_recorded(agent, out):
     agent("cat", arguments="--first-flag")
     assert "--first-flag" not in out.read_text()

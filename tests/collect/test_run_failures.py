@@ -1,8 +1,10 @@
 """Faults of the server: what is retried, what is recorded and what stops the job."""
 
+import json
 import time
 from email.utils import formatdate
 from pathlib import Path
+from urllib.parse import quote
 
 import pytest
 
@@ -228,3 +230,45 @@ def test_keys_in_the_body_or_the_address_are_sent_but_not_recorded(run, server, 
     assert "made-up" not in result.output
     run("--extra", '{"api_key": "made-up-two"}')
     assert read_jsonl(out)[0]["params"] == {"model": "m"}
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [
+        {"extra_headers": {"Authorization": "Bearer made-up-inner-1"}},
+        {"mcp_servers": [{"authorization_token": "made-up-inner-1"}]},
+        {"tools": [{"server_url": "https://tools.invalid/?a=1&api_key=made-up-inner-1"}]},
+        {"data_sources": [{"authentication": {"key": "made-up-inner-1"}}]},
+    ],
+)
+def test_a_key_deep_in_the_parameters_is_sent_but_not_recorded(run, server, out, extra):
+    server.answer = lambda request: completion(f"<|done|> {request.body}")
+    extra = extra | {"eos_token": "<|done|>"}
+    assert [run("--extra", json.dumps(extra), "--repeats", count).exit_code for count in (1, 2)] == [0, 0]
+    assert (len(server.requests), server.requests[0].body.items() >= extra.items()) == (6, True)
+    assert "made-up" not in out.read_text()
+    assert read_jsonl(out)[0]["raw_output"].startswith("<|done|>")
+
+
+@pytest.mark.parametrize("key", ["sk-1234", "made/up+key=="])
+def test_a_key_is_hidden_in_every_field_and_in_its_escaped_forms(run, server, out, monkeypatch, key):
+    monkeypatch.setenv("MY_GATEWAY", key)
+    call = {"function": {"name": "log", "arguments": json.dumps({key: key})}}
+    server.script = [completion(quote(key, safe=""), model=key, reasoning=key.replace("/", "\\/"), tool_calls=[call])]
+    run("--key-env", "MY_GATEWAY", "--system", key)
+    first = read_jsonl(out)[0]
+    assert {first["raw_output"], first["served_model"], first["reasoning"], first["params"]["system"]} == {"[redacted]"}
+    assert first["tool_calls"][0]["arguments"] == {"[redacted]": "[redacted]"}
+
+
+def test_a_login_in_the_address_is_hidden_as_it_was_sent(run, server, out):
+    server.answer = lambda request: completion(request.headers["authorization"])
+    run("--base-url", server.url.replace("://", "://me:made-up-word@"))
+    assert read_jsonl(out)[0]["raw_output"] == "Basic [redacted]"
+
+
+def test_a_placeholder_key_damages_no_answer(run, server, out, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "ollama")
+    server.script = [completion("ollama run")]
+    run()
+    assert read_jsonl(out)[0]["raw_output"] == "ollama run"

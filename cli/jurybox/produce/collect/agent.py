@@ -14,7 +14,6 @@ from typing import IO
 
 from jurybox.errors import JuryboxError
 from jurybox.produce.collect.calling import Call, CallFailed, Responder
-from jurybox.produce.collect.keys import Redactor
 from jurybox.replies.bodies import Reply, text_or_none, without_nulls
 from jurybox.settings.produce import ModelSettings
 
@@ -79,7 +78,7 @@ class Agent(Responder):
                 stdin.seek(0)
             status = self._wait(self._start(command, folder, stdin, stdout, stderr))
             if status != 0:
-                complaint = Redactor([])(_text(stderr).strip() or _text(stdout).strip())[-_STDERR_KEPT:]
+                complaint = self.redact(_text(stderr).strip() or _text(stdout).strip())[-_STDERR_KEPT:]
                 raise CallFailed(f"the command ended with status {status}: {complaint or 'no message'}")
             return _text(stdout)
 

@@ -14,6 +14,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from jurybox import progress
+from jurybox.produce.collect.keys import Redactor, keys_in
 from jurybox.replies.bodies import Reply
 from jurybox.settings.produce import CallSettings, ModelSettings
 
@@ -47,13 +48,14 @@ class ModelUnusable(Exception):
 class Responder(ABC):
     """A subject or a judge: a server or a command. `ask` may be called from many threads."""
 
-    secrets: tuple[str, ...] = ()
-
     def __init__(self, name: str, settings: ModelSettings, params: dict[str, Any]) -> None:
         self.name = name
         self.settings = settings
         self.params = params
-        """What shapes the answers, as it is recorded: no address, path or key."""
+        """What shapes the answers: no address, path or key to the server."""
+        self.secrets = list(keys_in([settings.extra, settings.command]))
+        self.redact = Redactor(self.secrets)
+        """Hides its keys, and those of the others in its job, in whatever is recorded or shown."""
 
     def digest(self, prompt: str) -> str:
         """Differs between requests that must not be mixed under one key."""

@@ -10,7 +10,6 @@ from typing import Any
 from jurybox.errors import Fault, InputError
 from jurybox.produce.collect.calling import Call, Caller, Outcome, Responder
 from jurybox.produce.collect.journal import Journal, Record
-from jurybox.produce.collect.keys import Redactor
 from jurybox.replies.bodies import is_cut_off, without_nulls
 from jurybox.settings.produce import CallSettings
 
@@ -63,7 +62,6 @@ class Collection:
         self._kind = kind
         self._journal = journal
         self.responders = {call.responder.name: call.responder for call in calls}
-        self._redact = Redactor(secret for responder in self.responders.values() for secret in responder.secrets)
         self._failed: dict[Key, tuple[int, Record]] = {}
         self._took_schema: dict[str, bool] = {}
         """For each responder with answers in the file, whether any of them was given under a schema."""
@@ -91,7 +89,9 @@ class Collection:
             caller.make(self._calls)
         self.tally.spent = caller.spent
         self.tally.limit_reached = caller.limit_reached
-        self.tally.refusals = [self._redact(f"{name}: {why}") for name, why in sorted(caller.refusals.items())]
+        self.tally.refusals = [
+            self.responders[name].redact(f"{name}: {why}") for name, why in sorted(caller.refusals.items())
+        ]
 
     def _read(self, planned: dict[Key, Call]) -> tuple[set[Key], float]:
         prompts = {key[:-1]: call.prompt for key, call in planned.items()}
@@ -115,7 +115,7 @@ class Collection:
         return done, spent
 
     def _check_unchanged(self, number: int, record: Record, responder: Responder, prompt: str | None) -> None:
-        then, now = record.get("params"), self._redact(responder.params)
+        then, now = responder.redact([record.get("params"), responder.params])
         remedies = ["undo the change", f"rename the {self._kind.name_field}"]
         if "request_digest" not in record or not isinstance(then, dict):
             problem = f"this {self._kind.noun} by '{responder.name}' was not collected by jurybox"
@@ -137,10 +137,10 @@ class Collection:
             _, replaced = self._failed.get(call.key, (0, {}))
             if wasted := outcome.wasted + replaced.get("cost", 0):
                 record["cost"] = round(record.get("cost", 0) + wasted, 12)
-            self._journal.append({**call.fields, **self._redact(record)})
+            self._journal.append({**call.fields, **call.responder.redact(record)})
         self._failed.pop(call.key, None)
         if outcome.reply is None:
-            self.tally.failures[self._redact(f"{call.responder.name}: {outcome.error}")] += 1
+            self.tally.failures[call.responder.redact(f"{call.responder.name}: {outcome.error}")] += 1
         else:
             self.tally.answered += 1
 

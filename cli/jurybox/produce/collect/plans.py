@@ -136,7 +136,7 @@ def outdated_lines(question: Question, journal: Journal, calls: Sequence[Call]) 
         for number, record in journal.records()
         if (key := _judgement_key(question, record))
         and (call := planned.get(key[:-1]))
-        and record.get("params") == call.responder.params
+        and call.responder.redact(record.get("params")) == call.responder.redact(call.responder.params)
         and record.get("request_digest") not in (None, call.responder.digest(call.prompt))
     }
 

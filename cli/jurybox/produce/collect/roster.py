@@ -6,6 +6,7 @@ from pathlib import Path
 from jurybox.errors import JuryboxError
 from jurybox.produce.collect.agent import PROMPT_ARGUMENT, Agent
 from jurybox.produce.collect.calling import Responder
+from jurybox.produce.collect.keys import Redactor
 from jurybox.produce.collect.server import Server
 from jurybox.settings.produce import CallSettings, ModelSettings
 
@@ -44,6 +45,9 @@ def responders(models: Sequence[ModelSettings], limits: CallSettings, table: str
         if problem := _command_problem(model) if model.command else _server_problem(model, limits):
             raise JuryboxError(f"{name}: {problem}. {_SEE}")
         found[name] = Agent(name, model, limits.timeout, home) if model.command else Server(name, model, limits.timeout)
+    redact = Redactor(secret for responder in found.values() for secret in responder.secrets)
+    for responder in found.values():
+        responder.redact = redact
     return list(found.values())
 
 

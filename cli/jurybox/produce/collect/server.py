@@ -1,5 +1,6 @@
 """A model behind an HTTP API."""
 
+import base64
 import contextlib
 import dataclasses
 import json
@@ -16,7 +17,7 @@ from jurybox._version import __version__
 from jurybox.errors import JuryboxError
 from jurybox.network import PROXY_FAULTS, http_client
 from jurybox.produce.collect.calling import Call, CallFailed, ModelUnusable, Responder, Transient, Unreachable
-from jurybox.produce.collect.keys import Redactor, is_credential, read_key
+from jurybox.produce.collect.keys import is_credential, keys_in, read_key
 from jurybox.produce.collect.protocols import (
     MALFORMED,
     PROTOCOLS,
@@ -77,10 +78,8 @@ class Server(Responder):
         """For each prompt that was answered, the tokens that the server kept, or None if it read them all."""
         self._client: httpx.Client | None = None
         self._key = read_key(self._key_env)
-        inline = [
-            str(value) for key, value in (*settings.extra.items(), *self._url.params.items()) if is_credential(key)
-        ]
-        self.secrets = (self._key or "", self._url.password, *inline)
+        login = f"{self._url.username}:{self._url.password}".encode() if self._url.userinfo else b""
+        self.secrets += [self._key or "", base64.b64encode(login).decode(), *keys_in(base_url)]
 
     def prepare(self) -> None:
         if self._key is None and self.settings.key_env:
@@ -203,7 +202,7 @@ class Server(Responder):
             body = {**body, "max_tokens": min(body["max_tokens"], self._highest_limit)}
         response, text = self._post(body)
         # Redacted before it is shortened, which could leave half a key.
-        shown = Redactor(self.secrets)(text)
+        shown = self.redact(text)
         if not response.is_success:
             if response.status_code == 400 and (mended := self._with_fitting_limit(body, text)):
                 return self._exchange(mended, bill)
@@ -214,7 +213,7 @@ class Server(Responder):
             reply = self._protocol.reply(received)
             bill.append(reply.usage)
         if isinstance(received, dict) and received.get("error"):
-            error = Redactor(self.secrets)(received["error"])
+            error = self.redact(received["error"])
             within = _ErrorResponse(status_within(error), response.headers, json.dumps({"error": error}), body)
             return _outcome(within, bill), {}
         if reply is None or received is None:
