@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from jurybox.produce.grading.meanings import Grouping
 
 _FAILURES_SHOWN = 5
-_ENOUGH_TO_DOUBT, _NEARLY_ALWAYS = 20, 0.9
 
 
 @click.command()
@@ -68,6 +67,8 @@ def grade(
     if dry_run:
         say(f"At most {counted(grouping.most_calls_left if grouping else 0, 'call')} to make.")
         return
+    if grouping:
+        journal.path.touch()  # By this, runs whose groups are all unfinished are known as an output.
     for line in write_grades(dataset, questions, output):
         say(line)
     if grouping:
@@ -82,16 +83,11 @@ def _conclude(grouping: "Grouping", model: str, comparisons: Path) -> None:
     rulings = list(grouping.used.values())
     if unclear := rulings.count(None):
         progress.warn(f"{unclear:,} of {counted(len(rulings), 'comparison')} had no clear ruling, and count as no.")
-    if len(rulings) >= _ENOUGH_TO_DOUBT and rulings.count(True) >= _NEARLY_ALWAYS * len(rulings):
-        progress.warn(
-            f"{model} said yes in nearly every comparison. Small models do so whatever they are shown, which makes "
-            f"every subject look consistent. Read some in {comparisons} before you use these groups."
-        )
     cost = f" Cost so far: {grouping.spent:.6g}." if grouping.spent else ""
     say(
         f"{model} grouped {grouping.cells - grouping.unfinished:,} of {counted(grouping.cells, 'set')} of answers by "
         f"meaning, saying yes in {rulings.count(True):,} of {counted(len(rulings), 'comparison')} "
-        f"({grouping.new:,} new). They are in {comparisons}.{cost}"
+        f"({counted(grouping.new, 'new call')}). They are in {comparisons}.{cost}"
     )
     if grouping.refusals:
         raise JuryboxError("\n".join(grouping.refusals))
