@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -20,6 +21,11 @@ _NAMES = ("verdict", "final_verdict", "ruling", "judgement", "judgment", "decisi
 _NAME = f"(?:{'|'.join(_NAMES)})"
 _FLAGS = ("pass", "passed", "correct", "is_correct", "accept", "accepted")
 """Fields that hold the ruling of an object that has none of the names."""
+_PLAIN_NAME = (
+    r"(?:(?:final|overall|review|evaluation|grading)[ _])?"
+    r"(?:status|outcome|result|conclusion|assessment|evaluation|determination|recommendation|rating|label|classification)"
+)
+"""These may head a ruling, but also what one test gave or what the judged code returns."""
 _EXPLAINS = re.compile(r"reason|expla|rationale|justif|analysis|comment|feedback|critique|thought|note|summary|why")
 
 # The word must close its clause and be unconditional, unlike in "no reason to", "accept/reject" or "accept, if".
@@ -46,9 +52,22 @@ _RULES_AGAIN = re.compile(rf"^(?:{_FINAL} {_NAME}|verdict|ruling): (?!(?:{_WORDS
 _OPENING = re.compile(rf"(?:answer: )?(?!\w+:|(?:correct|wrong|true|false)\W+\w){_WORD}(?!, but\b)")
 _CLOSING = re.compile(rf"(?!true|false)({_WORDS})[.!]?")
 _ANSWERS_YES_OR_NO = re.compile(r"(?:^|answer(?: is)?:? )(?:yes|no|true|false)(?:[.,!]|$)", re.MULTILINE)
+_PLAINLY_LABELLED = re.compile(
+    rf"(?:^(?:[-+] )?|(?<=[.!] ))({_PLAIN_NAME})(?::?\n| [-–—] | ?[:=] ?)(?:{_WORD})?", re.MULTILINE
+)
+_OTHER_FIELD = re.compile(rf"(?:[-+] |<)?(?:\w+ )?(?:{_EXPLAINS.pattern}|confidence|score|issues)\w*(?:[:>]|$)")
+_TITLE = re.compile(r"(?:\w+ )?(?:review|evaluation|assessment|report):?")
+_ONE_CHECK = re.compile(
+    r"^(?:[-+] |\d+[.)] )?(?:test|case|step|input|example|criterion)\b|\b(?:test|case|step|example) \d"
+    r"|\bi (?:ran|tried|tested|checked)\b"
+)
+_ANSWER_WORDS = ("yes", "no", "true", "false")
 
 _DECORATION = re.compile(r"[*#$✅❌✔✓✗\ufe0f]|(?<![^\W_])_+|_+(?![^\W_])")
-_TAGGED = re.compile(rf"<((?:final[_ ])?(?:{_NAME}|answer))>\s*+([^<>]{{1,40}}?)\s*+</\1>", re.IGNORECASE)
+_TAGGED = re.compile(
+    rf"<((?:final[_ ])?(?:{_NAME}|answer)|{_PLAIN_NAME}(?=>\s*+(?:{_WORDS})\s*+<))>\s*+([^<>]{{1,40}}?)\s*+</\1>",
+    re.IGNORECASE,
+)
 _BOXED = re.compile(rf"(?:\\{{1,2}}(?:boxed|text|textbf)\{{){{1,3}}({_WORDS})\}}+|\[\[({_WORDS})\]\]")
 _QUOTED_RULING = re.compile(rf"""(^|: )["'`“\[]((?:verdict: )?(?:{_WORDS})\.?)["'`”\]](?=\.?$)""")
 _LETTER_GRADE = re.compile(r"\bGRADE[:* ]++([CI])(?=[.* ]*$)")
@@ -97,6 +116,7 @@ def read_ruling(
         return Ruling(_agreed({_matched(match) for match in pattern.finditer(reply)}), details)
     lines = plain_lines(prose)
     statements = sorted(_statements(lines, reports, judged), key=lambda statement: statement[:2])
+    statements = _with_plain_labels(statements, lines, judged)
     if not statements or (cut_off and statements[0].line > 0) or _is_taken_back(statements, lines, judged):
         return Ruling(None, details)
     if any(_takes_itself_back(report, judged) for report in reports):
@@ -140,7 +160,7 @@ def _split_reports(
         is_whole_reply = (start, end) == (0, len(reply))
         # An object with only a flag may be what the judged code returns, if a sentence leads into it.
         stands_alone = start == 0 or reply[:start].rstrip().removesuffix("```json").rstrip().endswith(_SENTENCE_ENDS)
-        is_report = found.keys() & {*names, *(flags if stands_alone else ())}
+        is_report = found.keys() & names or (flags and stands_alone and (found.keys() & flags or _plain_fields(found)))
         is_part_of_broken_json = reply[:start].rstrip().endswith(("[", "},"))
         is_own = bool(is_report) and not is_part_of_broken_json and (is_whole_reply or found not in quoted)
         reports += [found] * is_own
@@ -151,7 +171,20 @@ def _split_reports(
 
 def _reported(report: dict[str, Any]) -> set[bool | None]:
     stated = {_meaning(report[name]) for name in (*_NAMES, *_FLAGS) if name in report} - {None}
-    return stated | {_meaning(report["verdict"])} if "verdict" in report else stated
+    if "verdict" in report:
+        stated.add(_meaning(report["verdict"]))
+    plain = {_meaning(report[name]) for name in _plain_fields(report)}
+    if stated or plain != {True}:
+        return stated | (plain & {False} if stated else plain)
+    # Under a plain name, an acceptance needs the rest of the object to agree.
+    prose = "\n".join(_plain(text) for text in report.values() if isinstance(text, str))
+    return set() if False in map(_meaning, report.values()) or contradicts(prose, True, firm=False) else plain
+
+
+def _plain_fields(report: dict[str, Any]) -> list[str]:
+    """The fields such as `status` that hold a word of ruling. A yes or a true there may be what the code returns."""
+    words = {name: _plain(str(value)) for name, value in report.items() if re.fullmatch(_PLAIN_NAME, name)}
+    return [name for name, word in words.items() if word in _MEANING and word not in _ANSWER_WORDS]
 
 
 def _statements(lines: list[str], reports: list[dict[str, Any]], judged: str) -> Iterator[_Statement]:
@@ -197,7 +230,7 @@ def _closing(lines: list[str], judged: str) -> Iterator[_Statement]:
         return
     verdict = _MEANING[found[1]]
     stands_apart = found.start() > 0 or before.endswith(_SENTENCE_ENDS) or re.match(_FINAL, last)
-    may_answer_the_task = found[1] in ("yes", "no", "true", "false") and _ANSWERS_YES_OR_NO.search(judged)
+    may_answer_the_task = found[1] in _ANSWER_WORDS and _ANSWERS_YES_OR_NO.search(judged)
     lead = f"{before}\n{last[: found.start()]}"
     if (
         stands_apart
@@ -205,6 +238,47 @@ def _closing(lines: list[str], judged: str) -> Iterator[_Statement]:
         and not contradicts(lead, verdict, firm=False)
     ):
         yield _Statement(len(lines) - 1, found.end(), verdict, False)
+
+
+def _with_plain_labels(statements: list[_Statement], lines: list[str], judged: str) -> list[_Statement]:
+    """A line such as "Status: fail" rules where nothing else does. Beside a ruling, it can only void an acceptance."""
+    text = "\n".join(_QUOTATION.sub(lambda quoted: "…" * len(quoted[0]), line) for line in lines)
+    labels = list(_PLAINLY_LABELLED.finditer(text))
+    # A label that recurs heads the results of several checks.
+    uses = Counter(found[1] for found in labels)
+    single = [found for found in labels if found[2] and uses[found[1]] == 1]
+    if statements:
+        rejects = any(not _MEANING[found[2]] and found[2] not in _ANSWER_WORDS for found in single)
+        return [] if rejects and statements[-1].verdict else statements
+    if _agreed({_MEANING[found[2]] for found in labels if found[2]}) is None:
+        return []
+    judged = "\n".join(map(_plain, _untagged(judged).splitlines()))
+    for found in single:
+        if _is_about_the_whole(found, judged):
+            start_of_line = text.rfind("\n", 0, found.end()) + 1
+            return [
+                _Statement(text.count("\n", 0, found.end()), found.end() - start_of_line, _MEANING[found[2]], False)
+            ]
+    return []
+
+
+def _is_about_the_whole(found: re.Match[str], judged: str) -> bool:
+    """Whether a plainly labelled word is the judge's ruling, and not a quotation, an output or one check's result."""
+    word, lead = found[2], found.string[: found.start()].rstrip()
+    if re.search(rf"{found[1].split()[-1]}\W+{word}\b", judged):
+        return False
+    if word in _ANSWER_WORDS:
+        return not lead and word in ("yes", "no") and not _ANSWERS_YES_OR_NO.search(judged)
+    if not lead or _TITLE.fullmatch(lead):
+        return True
+    before, after = lead.rpartition("\n")[2], found.string[found.end() :].split("\n", 2)[1:2]
+    is_in_a_list = found.string[found.start() - 1] != "\n" and _LIST_ITEM.match(before)
+    return bool(
+        (before.endswith((".", "!")) or _OTHER_FIELD.match(before))
+        and all(map(_OTHER_FIELD.match, after))
+        and not (is_in_a_list or _ONE_CHECK.search(before))
+        and not contradicts(lead if _MEANING[word] else before, _MEANING[word], firm=False)
+    )
 
 
 def _is_taken_back(statements: list[_Statement], lines: list[str], judged: str) -> bool:
@@ -229,7 +303,8 @@ def _is_taken_back(statements: list[_Statement], lines: list[str], judged: str) 
 def _takes_itself_back(report: dict[str, Any], judged: str) -> bool:
     """The fields that explain an object's ruling, where they follow it, are held to the rules for prose."""
     names = list(report)
-    ruling_places = [place for place, name in enumerate(names) if name in (*_NAMES, *_FLAGS)]
+    ruling_names = report.keys() & {*_NAMES, *_FLAGS} or _plain_fields(report)
+    ruling_places = [place for place, name in enumerate(names) if name in ruling_names]
     if not ruling_places or (verdict := _agreed(_reported(report))) is None:
         return False
     later = (report[name] for name in names[ruling_places[-1] + 1 :] if _EXPLAINS.search(name))
