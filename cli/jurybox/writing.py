@@ -25,7 +25,7 @@ def check_replaceable(path: Path, command: str, is_own: Callable[[Path], bool], 
         if is_own(path):
             return
     raise JuryboxError(
-        f"{path} holds something that `jurybox {command}` did not write, which would be lost. "
+        f"{path} holds something besides an earlier output of `jurybox {command}`, and that would be lost. "
         "Choose another name, or give --replace."
     )
 
