@@ -155,12 +155,21 @@ class Results:
         return self._by_scope.get((metric, frozenset(scope.items())))
 
     def rows(self, metric: str, *, sliced: bool = False, **scope: str | int) -> list[Row]:
-        """Rows whose scope includes `scope`: those for all the data, or with `sliced` those for single slices."""
-        sliced = sliced or "slice" in scope
-        if (index := self._indexes.get(asked := (metric, sliced, *scope))) is None:
+        """Rows whose scope includes `scope`: those for all the data, or with `sliced` those for single slices.
+
+        Rows of single tasks are among them only if the scope names the task.
+        """
+        return self._rows(metric, (sliced or "slice" in scope, "task" in scope), scope)
+
+    def task_rows(self, metric: str, **scope: str | int) -> list[Row]:
+        """The rows of single tasks whose scope includes `scope`."""
+        return self._rows(metric, ("slice" in scope, True), scope)
+
+    def _rows(self, metric: str, parts: tuple[bool, bool], scope: Scope) -> list[Row]:
+        if (index := self._indexes.get(asked := (metric, parts, *scope))) is None:
             index = self._indexes[asked] = {}
             for row in self._by_metric.get(metric, ()):
-                if ("slice" in row.scope) == sliced:
+                if ("slice" in row.scope, "task" in row.scope) == parts:
                     index.setdefault(tuple(map(row.scope.get, scope)), []).append(row)
         return list(index.get(tuple(scope.values()), ()))
 

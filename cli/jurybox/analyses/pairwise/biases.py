@@ -33,7 +33,7 @@ def position(judged: Judged, gold: Ints) -> Contrast:
         return Contrast(Estimate.undefined("No call says which answer came `first`."))
     if not len(order) or order[0] == order[-1]:
         return Contrast(Estimate.undefined(too_few))
-    swapped = (judged.rulings[A] > 0) & (judged.ruled[B] > 0)
+    swapped = (judged.rulings[A] > 0) & (judged.rulings[B] > 0)
     subjects = int(max(facts.subject_a.max(), facts.subject_b.max())) + 2
     alike = np.unique(((facts.subject_a + 1) * subjects + facts.subject_b + 1) * 4 + gold + 1, return_inverse=True)[1]
     strata = np.where(swapped, np.arange(len(swapped)), len(swapped) + alike)
