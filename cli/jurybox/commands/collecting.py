@@ -1,6 +1,7 @@
 """The options and the closing summary that `run`, `judge` and `grade` share."""
 
 import json
+from collections import Counter
 from collections.abc import Callable
 from contextlib import nullcontext
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from jurybox import progress
-from jurybox.commands.options import command_words, config_option, replace_option
+from jurybox.commands.options import config_option, replace_option, split_command
 from jurybox.commands.terminal import say
 from jurybox.errors import JuryboxError
 from jurybox.formatting import counted
@@ -36,7 +37,12 @@ _OUT = click.option(
 )
 _OPTIONS = (
     click.option("--model", metavar="NAME", help="The model to ask, instead of those in the settings."),
-    click.option("--command", metavar="COMMAND", help="A command to ask instead, split into words without a shell."),
+    click.option(
+        "--command",
+        metavar="COMMAND",
+        callback=split_command,
+        help="A command to ask instead, split into words without a shell.",
+    ),
     click.option("--name", help="Its name in the records. Default: the model's or the program's."),
     click.option(
         "--api", type=click.Choice(["openai", "anthropic", "responses"]), help="The server's protocol. Default: openai."
@@ -85,8 +91,6 @@ def settings_with(
     model = {name: flags[name] for name in _MODEL_FLAGS if flags.get(name) is not None}
     overrides = {f"{table}.{name}": value for name, value in flags.items() if name not in _MODEL_FLAGS}
     overrides |= others or {}
-    if "command" in model:
-        model["command"] = _words(model["command"])
     if "extra" in model:
         model["extra"] = _json_object(model["extra"])
     if "model" in model or "command" in model:
@@ -128,11 +132,16 @@ def _say_plan(tally: "Tally", out: Path) -> None:
     say(f"{counted(tally.missing, 'call')} to make; {tally.planned.total() - tally.missing:,} already in {out}.")
 
 
-def _conclude(tally: "Tally", out: Path) -> None:
-    for message, count in tally.failures.most_common(_FAILURES_SHOWN):
+def warn_of_missing_calls(failures: Counter[str], limit_reached: str | None) -> None:
+    """Say why calls failed, the commonest reasons first, and which limit kept others from being made."""
+    for message, count in failures.most_common(_FAILURES_SHOWN):
         progress.warn(f"{counted(count, 'call')} failed: {message}")
-    if tally.limit_reached:
-        progress.warn(f"Stopped at {tally.limit_reached}.")
+    if limit_reached:
+        progress.warn(f"Stopped at {limit_reached}.")
+
+
+def _conclude(tally: "Tally", out: Path) -> None:
+    warn_of_missing_calls(tally.failures, tally.limit_reached)
     planned = tally.planned.total()
     cost = f" Cost so far: {tally.spent:.6g}." if tally.spent else ""
     say(
@@ -143,13 +152,6 @@ def _conclude(tally: "Tally", out: Path) -> None:
     if tally.missing:
         say("Run the command again for the rest.")
         raise SystemExit(1)
-
-
-def _words(command: str) -> list[str]:
-    try:
-        return command_words(command)
-    except ValueError as error:
-        raise JuryboxError(f"--command: {error}. Quote it as for a shell.") from None
 
 
 def _json_object(text: str) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from jurybox import progress
-from jurybox.commands.collecting import asking_options, settings_with
+from jurybox.commands.collecting import asking_options, settings_with, warn_of_missing_calls
 from jurybox.commands.input_options import input_options
 from jurybox.commands.options import out_option, replace_option
 from jurybox.commands.terminal import say
@@ -14,8 +14,6 @@ from jurybox.formatting import counted
 
 if TYPE_CHECKING:
     from jurybox.produce.grading.meanings import Grouping
-
-_FAILURES_SHOWN = 5
 
 
 @click.command()
@@ -76,10 +74,7 @@ def grade(
 
 
 def _conclude(grouping: "Grouping", model: str, comparisons: Path) -> None:
-    for message, count in grouping.failures.most_common(_FAILURES_SHOWN):
-        progress.warn(f"{counted(count, 'call')} failed: {message}")
-    if grouping.limit_reached:
-        progress.warn(f"Stopped at {grouping.limit_reached}.")
+    warn_of_missing_calls(grouping.failures, grouping.limit_reached)
     rulings = list(grouping.used.values())
     if unclear := rulings.count(None):
         progress.warn(f"{unclear:,} of {counted(len(rulings), 'comparison')} had no clear ruling, and count as no.")

@@ -58,7 +58,8 @@ def command_words(command: str) -> list[str]:
     return [word.replace("\0", "\\") for word in shlex.split(hidden)]
 
 
-def _split_command(ctx: click.Context, param: click.Parameter, value: str | None) -> list[str] | None:
+def split_command(ctx: click.Context, param: click.Parameter, value: str | None) -> list[str] | None:
+    """An option's callback that gives the command's words."""
     try:
         return None if value is None else command_words(value)
     except ValueError as error:
@@ -72,7 +73,7 @@ def sandbox_options(command: Callable[..., None]) -> Callable[..., None]:
     @click.option("--memory-mb", type=int, metavar="MB", help="Memory for each process. Default: 1024.")
     @click.option("--python", metavar="PATH", help="An interpreter whose packages the code may import.")
     @click.option(
-        "--container", metavar="COMMAND", callback=_split_command, help="Isolate with this in place of bubblewrap."
+        "--container", metavar="COMMAND", callback=split_command, help="Isolate with this in place of bubblewrap."
     )
     @click.option("--no-isolation", is_flag=True, help="Run the code with access to your files and the network.")
     @workers_option

@@ -1,11 +1,11 @@
 """Read which of two answers a judge prefers, or how it rates one. As with a ruling, any doubt gives none."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
 
-from jurybox.replies.patterns import captured
+from jurybox.replies.patterns import agreed, captured
 from jurybox.replies.reasoning import last_word
 from jurybox.replies.retractions import has_second_thoughts
 from jurybox.replies.rulings import REPORT, plain_lines, reports_and_prose
@@ -67,7 +67,7 @@ def read_preference(
 ) -> str | None:
     """Gives "a" for the answer that the judge knew as A, "b" or "tie". The arguments are those of `read_ruling`."""
     if pattern is not None:
-        return _agreed(map(_matched_side, pattern.finditer(last_word(reply, judged))))
+        return agreed(map(_matched_side, pattern.finditer(last_word(reply, judged))))
     return _read(_PREFERENCE, reply, judged, cut_off)
 
 
@@ -81,7 +81,7 @@ def read_rating(
         return float(found[1]) if found and float(found[2] or highest) == highest else None
 
     if pattern is not None:
-        return _agreed(meaning(captured(match)) for match in pattern.finditer(last_word(reply, judged)))
+        return agreed(meaning(captured(match)) for match in pattern.finditer(last_word(reply, judged)))
     form = _Form(("rating", "score", "grade", "verdict"), rf"{_NUMBER}(?:{_OUT_OF})?", meaning, looks_like_data=True)
     return _read(form, reply, judged, cut_off)
 
@@ -103,7 +103,7 @@ def _side(written: str) -> str | None:
 def _matched_side(match: re.Match[str]) -> str | None:
     """Groups named `a`, `b` and `tie` give the user's own words their meaning."""
     named = {name for name, text in match.groupdict().items() if text is not None} & {"a", "b", "tie"}
-    return _agreed(named) if named else _side(captured(match))
+    return agreed(named) if named else _side(captured(match))
 
 
 def _calls_the_other_better(side: str, before: str, after: str) -> bool:
@@ -119,11 +119,6 @@ _PREFERENCE = _Form(
     _side,
     _calls_the_other_better,
 )
-
-
-def _agreed(opinions: Iterable[Opinion | None]) -> Opinion | None:
-    distinct = set(opinions)
-    return distinct.pop() if len(distinct) == 1 else None
 
 
 def _read(form: _Form[Opinion], reply: str, judged: str, cut_off: bool) -> Opinion | None:
@@ -143,7 +138,7 @@ def _read(form: _Form[Opinion], reply: str, judged: str, cut_off: bool) -> Opini
     stated.sort(key=lambda statement: statement[:2])
     if not stated or (cut_off and stated[0].line > 0):
         return None
-    opinion = _agreed(form.meaning(each.written) if each.written else None for each in (*stated, *asides))
+    opinion = agreed(form.meaning(each.written) if each.written else None for each in (*stated, *asides))
     line, start, end = stated[-1][:3]
     # A number at the very end of a reply that was cut off may have lost a digit.
     if opinion is None or (cut_off and line == len(lines) - 1 and lines[line][end - 1 :].isdigit()):

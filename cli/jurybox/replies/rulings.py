@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from jurybox.replies.patterns import captured
+from jurybox.replies.patterns import agreed, captured
 from jurybox.replies.reasoning import last_word
 from jurybox.replies.reports import ANY_OBJECT, OWN_OBJECT, details_of, objects, with_valid_escapes
 from jurybox.replies.retractions import contradicts, has_second_thoughts
@@ -113,7 +113,7 @@ def read_ruling(
         reports, prose = [{"verdict": broken[1]}], f"{REPORT}\n{prose[broken.end() :]}"
     details = details_of(reports[-1]) if reports else {}
     if pattern is not None:
-        return Ruling(_agreed({_matched(match) for match in pattern.finditer(reply)}), details)
+        return Ruling(agreed({_matched(match) for match in pattern.finditer(reply)}), details)
     lines = plain_lines(prose)
     statements = sorted(_statements(lines, reports, judged), key=lambda statement: statement[:2])
     statements = _with_plain_labels(statements, lines, judged)
@@ -121,7 +121,7 @@ def read_ruling(
         return Ruling(None, details)
     if any(_takes_itself_back(report, judged) for report in reports):
         return Ruling(None, details)
-    return Ruling(_agreed({statement.verdict for statement in statements}), details)
+    return Ruling(agreed({statement.verdict for statement in statements}), details)
 
 
 def reports_and_prose(reply: str, judged: str, names: tuple[str, ...]) -> tuple[list[dict[str, Any]], str]:
@@ -135,14 +135,10 @@ def _unwrapped(reply: str, judged: str) -> str:
     return fenced[1].strip() if fenced else reply
 
 
-def _agreed(verdicts: set[bool | None]) -> bool | None:
-    return verdicts.pop() if len(verdicts) == 1 else None
-
-
 def _matched(match: re.Match[str]) -> bool | None:
     """Groups named `accept` and `reject` give the user's own words their meaning."""
     named = {name for name, text in match.groupdict().items() if text is not None} & {"accept", "reject"}
-    return _agreed({name == "accept" for name in named}) if named else _meaning(captured(match))
+    return agreed({name == "accept" for name in named}) if named else _meaning(captured(match))
 
 
 def _meaning(value: object) -> bool | None:
@@ -250,7 +246,7 @@ def _with_plain_labels(statements: list[_Statement], lines: list[str], judged: s
     if statements:
         rejects = any(not _MEANING[found[2]] and found[2] not in _ANSWER_WORDS for found in single)
         return [] if rejects and statements[-1].verdict else statements
-    if _agreed({_MEANING[found[2]] for found in labels if found[2]}) is None:
+    if agreed({_MEANING[found[2]] for found in labels if found[2]}) is None:
         return []
     judged = "\n".join(map(_plain, _untagged(judged).splitlines()))
     for found in single:
@@ -305,7 +301,7 @@ def _takes_itself_back(report: dict[str, Any], judged: str) -> bool:
     names = list(report)
     ruling_names = report.keys() & {*_NAMES, *_FLAGS} or _plain_fields(report)
     ruling_places = [place for place, name in enumerate(names) if name in ruling_names]
-    if not ruling_places or (verdict := _agreed(_reported(report))) is None:
+    if not ruling_places or (verdict := agreed(_reported(report))) is None:
         return False
     later = (report[name] for name in names[ruling_places[-1] + 1 :] if _EXPLAINS.search(name))
     lines = plain_lines("\n".join(text for text in later if isinstance(text, str)))
