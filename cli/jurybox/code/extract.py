@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from jurybox.code.blocks import START, Block, bare_blocks, fenced_blocks, starts_as_code, until_prose, wrapped_blocks
 from jurybox.code.tokens import pieces_of
 from jurybox.records.kinds import Language
-from jurybox.replies.reasoning import last_word
+from jurybox.replies.reasoning import without_reasoning
 from jurybox.replies.reports import whole_object
 
 _TAGS = {
@@ -65,7 +65,7 @@ _ASIDE = re.compile(
 
 def likely_language(replies: Sequence[str]) -> Language:
     """Python or SQL where more than half of the replies plainly are; else text, which drops nothing."""
-    replies = list(map(last_word, replies))
+    replies = list(map(without_reasoning, replies))
     if 2 * sum(map(_is_python, replies)) > len(replies):
         return "python"
     return "sql" if 2 * sum(map(_is_sql, replies)) > len(replies) else "text"
@@ -83,7 +83,7 @@ def extract_code(reply: str, language: str, entry_point: str | None = None) -> s
     """The final code in a reply. A bare function body is indented; text is returned whole."""
     if language not in _TAGS:
         return reply
-    reply = last_word(reply)
+    reply = without_reasoning(reply)
     if language != "python":
         entry_point = None
     if not (language == "python" and is_body(reply) and not reply.lstrip().startswith("<")):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
 
 from jurybox.replies.patterns import agreed, captured
-from jurybox.replies.reasoning import last_word
+from jurybox.replies.reasoning import without_reasoning
 from jurybox.replies.retractions import has_second_thoughts
 from jurybox.replies.rulings import REPORT, plain_lines, reports_and_prose
 
@@ -67,7 +67,7 @@ def read_preference(
 ) -> str | None:
     """Gives "a" for the answer that the judge knew as A, "b" or "tie". The arguments are those of `read_ruling`."""
     if pattern is not None:
-        return agreed(map(_matched_side, pattern.finditer(last_word(reply, judged))))
+        return agreed(map(_matched_side, pattern.finditer(without_reasoning(reply, judged))))
     return _read(_PREFERENCE, reply, judged, cut_off)
 
 
@@ -81,7 +81,7 @@ def read_rating(
         return float(found[1]) if found and float(found[2] or highest) == highest else None
 
     if pattern is not None:
-        return agreed(meaning(captured(match)) for match in pattern.finditer(last_word(reply, judged)))
+        return agreed(meaning(captured(match)) for match in pattern.finditer(without_reasoning(reply, judged)))
     form = _Form(("rating", "score", "grade", "verdict"), rf"{_NUMBER}(?:{_OUT_OF})?", meaning, looks_like_data=True)
     return _read(form, reply, judged, cut_off)
 

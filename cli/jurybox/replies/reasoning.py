@@ -31,7 +31,7 @@ _STRING_SO_FAR = re.compile(r"""(?:[^"'`]++|"[^"]*+"|`[^`]*+`|(?<=\w)(?<!\b[rbf]
 _NEARBY = 300
 
 
-def last_word(reply: str, shown: str = "") -> str:
+def without_reasoning(reply: str, shown: str = "") -> str:
     """The reply without its reasoning, up to the end of its turn. Empty if the reasoning never ended.
 
     `shown` is text that the model was given. A marker that it copied from there ends no reasoning.

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from jurybox.replies.patterns import agreed, captured
-from jurybox.replies.reasoning import last_word
+from jurybox.replies.reasoning import without_reasoning
 from jurybox.replies.reports import ANY_OBJECT, OWN_OBJECT, details_of, objects, with_valid_escapes
 from jurybox.replies.retractions import contradicts, has_second_thoughts
 
@@ -130,7 +130,7 @@ def reports_and_prose(reply: str, judged: str, names: tuple[str, ...]) -> tuple[
 
 
 def _unwrapped(reply: str, judged: str) -> str:
-    reply = last_word(reply, judged).strip()
+    reply = without_reasoning(reply, judged).strip()
     fenced = _WHOLLY_FENCED.fullmatch(reply)
     return fenced[1].strip() if fenced else reply
 

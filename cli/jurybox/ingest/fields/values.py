@@ -20,7 +20,7 @@ from jurybox.records import fields
 from jurybox.records.fields import LARGEST_INDEX
 from jurybox.records.kinds import Answer, AnswerKind
 from jurybox.replies.patterns import user_pattern
-from jurybox.replies.reasoning import last_word
+from jurybox.replies.reasoning import without_reasoning
 from jurybox.replies.rulings import Ruling, read_ruling
 from jurybox.settings.input import InputSettings
 
@@ -132,7 +132,7 @@ class Values:
         """A verdict that is no known word, as a judge's whole reply. None if it is more likely a word to be named."""
         if not isinstance(value, str):
             return None
-        if (word := last_word(value).strip(" \n*.!\"'`").casefold()) in self._own_words:
+        if (word := without_reasoning(value).strip(" \n*.!\"'`").casefold()) in self._own_words:
             return Ruling(self._own_words[word])
         if self._inverts:
             # The user has given a usual word another meaning, which the reader would not know.

@@ -18,7 +18,7 @@ from jurybox.ingest.faults import listed
 from jurybox.records.dataset import Dataset
 from jurybox.records.kinds import Context, Language, Problem, Run, run_item_id
 from jurybox.replies.bodies import without_nulls
-from jurybox.replies.reasoning import last_word
+from jurybox.replies.reasoning import without_reasoning
 
 _SUFFIXES = {"python": "py", "sql": "sql", "text": "txt"}
 
@@ -66,7 +66,7 @@ class Submission:
 
     def _artefact(self, context: Context) -> str:
         is_text = self.language == "text"
-        code = last_word(self.text) if is_text else extract_code(self.text, self.language, self.entry_point)
+        code = without_reasoning(self.text) if is_text else extract_code(self.text, self.language, self.entry_point)
         if context == "blind":
             code = without_comments(code, self.language)
             code = without_docstrings(code) if self.language == "python" else code

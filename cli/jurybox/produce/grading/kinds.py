@@ -11,7 +11,7 @@ from jurybox.produce.grading.canonical import NUMBER, exact_value, normalised, w
 from jurybox.records.kinds import AnswerKind
 from jurybox.replies.answers import MarkedAnswer, marked_answers
 from jurybox.replies.patterns import captured
-from jurybox.replies.reasoning import last_word
+from jurybox.replies.reasoning import without_reasoning
 
 _LONGEST_LITERAL = 100_000
 _LONGEST_FORMULA = 1_000
@@ -45,7 +45,7 @@ def final_answer(
     reply: str, kind: AnswerKind, pattern: re.Pattern[str] | None = None, *, cut_off: bool = False
 ) -> Answer | None:
     """The reply's answer, or None. One that was `cut_off` must mark it: its last number is a step on the way."""
-    reply = last_word(reply).strip()
+    reply = without_reasoning(reply).strip()
     read, unmarked = _READERS[kind]
     if pattern is not None:
         return next(

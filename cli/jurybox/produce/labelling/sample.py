@@ -25,7 +25,7 @@ from jurybox.records.columns import ABSENT
 from jurybox.records.dataset import Dataset
 from jurybox.records.judgements import Judgements
 from jurybox.records.kinds import run_item_id
-from jurybox.replies.reasoning import last_word
+from jurybox.replies.reasoning import without_reasoning
 
 Kind = Literal["label", "preference", "rating"]
 
@@ -250,7 +250,7 @@ def _draw(
 
 def _card(question: str, answers: Sequence[Submission], record: dict[str, Any]) -> Card:
     # Reasoning is no part of the answer, and its markers tell the model's family.
-    return Card(question, answers[0].task, tuple(last_word(answer.text) for answer in answers), record)
+    return Card(question, answers[0].task, tuple(without_reasoning(answer.text) for answer in answers), record)
 
 
 def _warn_of_names(cards: Sequence[Card], dataset: Dataset) -> None:
