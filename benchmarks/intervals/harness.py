@@ -14,6 +14,8 @@ SIZES = (30, 100, 1000)
 
 @dataclass(frozen=True)
 class Scenario:
+    """A way to simulate studies of one size, and the true value of each metric."""
+
     name: str
     units: int
     truth: Mapping[str, float]
@@ -25,6 +27,8 @@ class Scenario:
 
 @dataclass(frozen=True)
 class Coverage:
+    """How often one metric's intervals held the truth in one scenario."""
+
     scenario: str
     metric: str
     units: int
@@ -41,11 +45,16 @@ class Coverage:
         return self.covered / self.defined if self.defined else math.nan
 
     @property
+    def too_wide(self) -> bool:
+        return self.share > 0.98 and not self.boundary
+
+    @property
     def on_target(self) -> bool:
-        return self.share >= (0.93 if self.units >= 100 else 0.92) and (self.boundary or self.share <= 0.98)
+        return self.share >= (0.93 if self.units >= 100 else 0.92) and not self.too_wide
 
 
 def measure(scenario: Scenario, studies: int, seed: int = 0) -> list[Coverage]:
+    """Each metric's coverage over that many seeded studies. An open end of an interval is infinite."""
     tallies = {metric: [0, 0, 0] for metric in scenario.truth}
     for index in range(studies):
         estimates = scenario.study(generator(seed, scenario.name, scenario.units, index))
