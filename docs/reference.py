@@ -14,6 +14,17 @@ import msgspec
 from jurybox.commands import COMMANDS, main
 from jurybox.configuration import schema
 
+Row = tuple[str, ...]
+
+# Groups of options that are listed once, each with a flag that only the commands which take it have.
+SHARED = {
+    "settings": "--config",
+    "reading": "--map",
+    "analysis": "--resamples",
+    "model": "--api",
+    "sandbox": "--python",
+}
+
 COMMANDS_INTRO = """\
 # Commands
 
@@ -48,37 +59,55 @@ p0 = 0.8
 """
 
 
-def _table(headings: tuple[str, ...], rows: list[tuple[str, ...]]) -> str:
+def _table(headings: Row, rows: list[Row]) -> str:
     lines = [headings, ("---",) * len(headings), *rows]
     return "".join(
         "| " + " | ".join(" ".join(cell.split()).replace("|", r"\|") for cell in line) + " |\n" for line in lines
     )
 
 
-def _options(command: click.Command) -> list[tuple[str, ...]]:
-    records = (
-        option.get_help_record(click.Context(command)) for option in command.params if isinstance(option, click.Option)
-    )
-    return [(f"`{record[0]}`", record[1]) for record in records if record]
+def _options(command: click.Command) -> dict[str, Row]:
+    """The command's rows, by flag."""
+    rows = {}
+    for option in command.params:
+        if isinstance(option, click.Option) and (record := option.get_help_record(click.Context(command))):
+            rows[option.opts[0]] = (f"`{record[0].removesuffix(' RANGE')}`", record[1])
+    return rows
+
+
+def _shared_options(commands: list[dict[str, Row]]) -> dict[str, list[Row]]:
+    """For each of SHARED, the rows that all its commands have, less the earlier groups that they all take."""
+    groups: dict[str, list[Row]] = {}
+    for name, flag in SHARED.items():
+        takers = [list(options.values()) for options in commands if flag in options]
+        common = [row for row in takers[0] if all(row in rows for rows in takers)]
+        groups[name] = _split(common, groups)[0]
+    return groups
+
+
+def _split(rows: list[Row], groups: dict[str, list[Row]]) -> tuple[list[Row], list[str]]:
+    """The rows that are a command's own, and the names of the groups that it takes whole."""
+    taken = [name for name, group in groups.items() if set(group) <= set(rows)]
+    return [row for row in rows if not any(row in groups[name] for name in taken)], taken
 
 
 def commands_page() -> str:
-    from jurybox.commands.input_options import input_options
-
-    reading = _options(click.command("reading")(input_options(lambda: None)))
+    """The text of commands.md."""
+    commands = {name: main.get_command(click.Context(main), name) for name in COMMANDS}
+    options = {name: _options(command) for name, command in commands.items()}
+    groups = _shared_options(list(options.values()))
     parts = [COMMANDS_INTRO]
-    for name in COMMANDS:
-        command = main.get_command(click.Context(main), name)
-        usage = " ".join(command.collect_usage_pieces(click.Context(command)))
+    for name, command in commands.items():
+        usage = " ".join([name, *command.collect_usage_pieces(click.Context(command))[1:]])
         description = inspect.cleandoc(command.help).replace("\b\n", "")
-        parts.append(f"## {name}\n\n    jurybox {name} {usage}\n\n{description}\n")
-        options = _options(command)
-        reads = set(reading) <= set(options)
-        if own := [option for option in options if not (reads and option in reading)]:
+        parts.append(f"## {name}\n\n    jurybox {usage}\n\n{description}\n")
+        own, taken = _split(list(options[name].values()), groups)
+        if own:
             parts.append(_table(("Option", "Meaning"), own))
-        if reads:
-            parts.append("It also takes the [reading options](#reading-options).\n")
-    return "\n".join([*parts, "## Reading options\n", _table(("Option", "Meaning"), reading)])
+        if taken:
+            parts.append(f"Shared options: {', '.join(f'[{group}](#{group}-options)' for group in taken)}.\n")
+    parts += [f"## {name.title()} options\n\n{_table(('Option', 'Meaning'), rows)}" for name, rows in groups.items()]
+    return "\n".join(parts)
 
 
 def _docstrings(section: type) -> dict[str, str]:
@@ -104,7 +133,8 @@ def _default(field: msgspec.structs.FieldInfo) -> str:
     return "" if value in (None, (), [], {}) else f"`{json.dumps(value)}`"
 
 
-def _sections(section: type, heading: str, prefix: str) -> Iterator[str]:
+def _sections(section: type, heading: str, prefix: str, listed: dict[Row, str]) -> Iterator[str]:
+    """Each table of settings. `listed` has the heading under which a row first stood, so that it stands once."""
     meanings, rows, inner = _docstrings(section), [], []
     for field in msgspec.structs.fields(section):
         if nested := _inner_section(field.type):
@@ -112,13 +142,19 @@ def _sections(section: type, heading: str, prefix: str) -> Iterator[str]:
             inner.append((nested, f"`[{name}]`" if nested is field.type else f"`[[{name}]]`", f"{name}."))
         else:
             rows.append((f"`{field.encode_name}`", _default(field), meanings[field.name]))
-    yield f"## {heading}\n\n{_table(('Key', 'Default', 'Meaning'), rows)}"
+    yield f"## {heading}\n"
+    for first, group in itertools.groupby(rows, lambda row: listed.setdefault(row, heading)):
+        if first == heading:
+            yield _table(("Key", "Default", "Meaning"), list(group))
+        else:
+            yield f"As in {first}: {', '.join(key for key, *_ in group)}.\n"
     for arguments in inner:
-        yield from _sections(*arguments)
+        yield from _sections(*arguments, listed)
 
 
 def settings_page() -> str:
-    return "\n".join([SETTINGS_INTRO, *_sections(schema(), "Top level", "")])
+    """The text of settings.md."""
+    return "\n".join([SETTINGS_INTRO, *_sections(schema(), "Top level", "", {})])
 
 
 if __name__ == "__main__":
