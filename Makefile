@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test quick lint docs
+.PHONY: demo test quick lint docs pictures
 
 demo: $(VENV)/.installed
 	$(BIN)/jurybox demo --replace
@@ -23,6 +23,9 @@ lint: $(VENV)/.installed-dev
 
 docs: $(VENV)/.installed
 	$(BIN)/python docs/reference.py
+
+pictures: $(VENV)/.installed-dev
+	$(BIN)/python docs/pictures.py
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "jurybox needs Python 3.11 or newer: make PYTHON=python3.12")'
