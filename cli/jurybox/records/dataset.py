@@ -43,6 +43,25 @@ class Runs(Columns):
     """The independent unit: the problem, or what `input.cluster_by` names. Never ABSENT; one for each problem."""
     slice: Coded
     """The run's own, else its problem's."""
+    task: Coded
+    """The benchmark that the problem belongs to. With more than one name, the runs are a suite."""
+    cached: Bools
+    """The reply came from a cache."""
+    reply_id: Coded
+    """What the log calls the reply. Of the runs of a cell that share it, only one is here."""
+
+    # What the log states of the measure of the run's task.
+    task_measure: Coded
+    """Which of "score" and "passed" the task is measured by."""
+    score_better: Coded
+    """Which of "higher" and "lower" is better."""
+    score_min: Floats
+    score_max: Floats
+    log_score: Bools
+    """The score is a logarithm, and its mean is shown as exp(mean), as for a perplexity."""
+    problem_weight: Floats
+    """The problem's weight within its task, as a harness weighted it."""
+
     records: RunStore
 
     def __len__(self) -> int:

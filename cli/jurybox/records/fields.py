@@ -47,6 +47,7 @@ INDEX = ValueType(Annotated[int, Meta(ge=0, le=LARGEST_INDEX)], nullable=False)
 NUMBER = ValueType(float)
 LENGTH = ValueType(Annotated[float, Meta(ge=0)])
 PROBABILITY = ValueType(Annotated[float, Meta(ge=0, le=1)])
+POSITIVE = ValueType(Annotated[float, Meta(gt=0)])
 TIMESTAMP = ValueType(str | float)
 FLAG = ValueType(bool)
 # These three differ in the threshold that turns a number into true or false.
@@ -56,6 +57,8 @@ FIRST = ValueType(Literal["a", "b"])
 CONTEXT = ValueType(Context)
 LANGUAGE = ValueType(Language)
 ANSWER_KIND = ValueType(AnswerKind)
+DIRECTION = ValueType(Literal["higher", "lower"])
+MEASURE = ValueType(Literal["score", "passed"])
 TEXT = ValueType(str)
 OUTPUT = ValueType(Annotated[str, Meta(max_length=OUTPUT_CHARACTERS)])
 FAILURE = ValueType(Annotated[str, Meta(min_length=5)])
@@ -123,6 +126,7 @@ _DEFINITIONS = (
         aliases=("epoch", "trial", "run", "attempt", "sample_index", "completion_id", "repetition"),
     ),
     _key("item_id", NAME, (*_OF_A_RUN, *_PAIRS, "text", "item"), aliases=("item", "example_id", "sample_id")),
+    Field("task", NAME, KINDS, column=True, unfit=Unfit.IGNORED),
     Field("slice", NAME, _RUN, column=True),
     _key("slice", NAME, tuple(kind for kind in KINDS if kind != "run")),
     _detail("simulated", FLAG, KINDS),
@@ -137,7 +141,16 @@ _DEFINITIONS = (
     _detail("elapsed_ms", NUMBER, _RUN, column=True),
     _detail("no_answer", FLAG, _RUN, column=True, unfit=Unfit.IGNORED),
     _detail("grouped_by", NAME, _RUN, column=True, unfit=Unfit.IGNORED),
+    _detail("cached", FLAG, _RUN, column=True, unfit=Unfit.IGNORED),
+    _detail("reply_id", NAME, _RUN, column=True, unfit=Unfit.IGNORED),
     Field("params", OBJECT, _RUN),
+    # What a run's log states of its task's measure.
+    _detail("task_measure", MEASURE, _RUN, column=True),
+    _detail("score_better", DIRECTION, _RUN, column=True),
+    _detail("score_min", NUMBER, _RUN, column=True),
+    _detail("score_max", NUMBER, _RUN, column=True),
+    _detail("log_score", FLAG, _RUN, column=True),
+    _detail("problem_weight", POSITIVE, _RUN, column=True),
     # Any reply of a model.
     _detail("cost", NUMBER, _REPLIES, column=True),
     _detail("timestamp", TIMESTAMP, _REPLIES, column=True),

@@ -31,6 +31,7 @@ class Items(Columns):
     cluster: Ints
     """The independent unit: that of the item's problem, else the item's own. Ordered by name, with gaps."""
     slice: Coded
+    task: Coded
     records: FieldStore
     """The item's own record, else one that names it."""
 

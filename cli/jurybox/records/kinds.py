@@ -36,6 +36,7 @@ class Run(Struct, frozen=True, kw_only=True):
     """UNSET when absent: JSON null is a result like any other."""
     crash: str | None = None
     slice: str | None = None
+    task: Any = None
 
 
 class StdioTest(Struct, frozen=True, kw_only=True):
@@ -57,6 +58,7 @@ class Problem(Struct, frozen=True, kw_only=True):
     reference: Answer | tuple[Answer, ...] | None = None
     """One accepted answer or several, each of the JSON type that it was given in."""
     answer_kind: AnswerKind | None = None
+    task: str | None = None
 
     def as_asked(self) -> bytes:
         """What tells a changed problem. Stored reports hold its digest, so these fields and their order are fixed."""

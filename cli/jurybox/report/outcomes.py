@@ -47,9 +47,11 @@ class Units:
         return cls(id, id.codes if cluster is None else cluster, slice or none, task or none)
 
     @classmethod
-    def of_items(cls, ids: Sequence[str], cluster: Ints | None = None, slice: Coded | None = None) -> "Units":
+    def of_items(
+        cls, ids: Sequence[str], cluster: Ints | None = None, slice: Coded | None = None, task: Coded | None = None
+    ) -> "Units":
         """A unit for each of these distinct ids."""
-        return cls.of(Coded(np.arange(len(ids)), ids), cluster, slice)
+        return cls.of(Coded(np.arange(len(ids)), ids), cluster, slice, task)
 
     def __len__(self) -> int:
         return len(self.cluster)

@@ -166,7 +166,8 @@ def cell_units(runs: Runs, starts: Ints) -> tuple[Units, Bools]:
         counts = Counter(code for code in runs.slice.codes[edges[index] : edges[index + 1]].tolist() if code != ABSENT)
         slices[index] = max(sorted(counts), key=counts.__getitem__)
     problem = Coded(runs.problem.codes[starts], runs.problem.names)
-    return Units.of(problem, runs.cluster.codes[starts], Coded(slices, runs.slice.names)), mixed
+    task = Coded(runs.task.codes[starts], runs.task.names)
+    return Units.of(problem, runs.cluster.codes[starts], Coded(slices, runs.slice.names), task), mixed
 
 
 def find_cells(study: Study) -> Cells:

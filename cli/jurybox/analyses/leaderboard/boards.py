@@ -107,7 +107,7 @@ def _of_verdicts(study: Study, cells: Cells, graded: Bools) -> Board | None:
     if calls is None or graded.sum() >= _MOSTLY_GRADED * usable[calls.items].sum():
         return None
     accepted = Outcomes(
-        Units.of(items.problem, items.cluster, items.slice).take(calls.items), calls.accepts / calls.calls
+        Units.of(items.problem, items.cluster, items.slice, items.task).take(calls.items), calls.accepts / calls.calls
     )
     subject = Coded(np.where(usable, items.subject.codes, ABSENT)[calls.items], items.subject.names)
     contest = Contest.of(accepted, subject, study.settings.seed)

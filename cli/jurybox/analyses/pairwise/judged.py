@@ -33,7 +33,7 @@ class Facts(NamedTuple):
     @classmethod
     def of(cls, pairs: Items) -> "Facts":
         longer = np.select([pairs.length_a > pairs.length_b, pairs.length_a < pairs.length_b], [A, B], ABSENT)
-        units = Units.of_items(pairs.ids, pairs.cluster, pairs.slice)
+        units = Units.of_items(pairs.ids, pairs.cluster, pairs.slice, pairs.task)
         return cls(pairs.preferred, longer, pairs.subject_a.codes, pairs.subject_b.codes, units)
 
     def at(self, rows: Ints) -> "Facts":

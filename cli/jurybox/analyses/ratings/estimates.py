@@ -81,7 +81,7 @@ class Estimates:
         self._items, self._settings = study.dataset.rated, study.settings.of(RatingsSettings)
         self._seed, self.criterion, self.scale = study.settings.seed, criterion, criterion.scale(judges)
         self.scope: Scope = {"config": config, "criterion": criterion.name}
-        self._units = Units.of_items(self._items.ids, self._items.cluster, self._items.slice)
+        self._units = Units.of_items(self._items.ids, self._items.cluster, self._items.slice, self._items.task)
         self._prompts, self._parts = self._units.under_problems(self._items.problem), self._units.parts()
         self.people = None
         if len(criterion.pooled.items):

@@ -226,6 +226,11 @@ class Values:
             raise Unreadable(f"{shown(value)} is below zero", "Give the answer's characters or tokens.")
         return number
 
+    def positive(self, value: Any) -> float | None:
+        if (number := self.number(value)) is not None and number <= 0:
+            raise Unreadable(f"{shown(value)} is not above zero", "Give a positive number, or leave it empty.")
+        return number
+
     def reference(self, value: Any) -> Answer | list[Answer] | None:
         """One answer or several. "None" is an answer, and in a cell only a list of texts is several."""
         if self.tabular and isinstance(value, str):
@@ -353,6 +358,7 @@ _READERS: dict[fields.ValueType, Callable[[Values, Any], Any]] = {
     fields.NUMBER: Values.number,
     fields.LENGTH: Values.length,
     fields.PROBABILITY: Values.probability,
+    fields.POSITIVE: Values.positive,
     fields.TIMESTAMP: Values.timestamp,
     fields.FLAG: Values.flag,
     fields.PASSED: Values.passed,
@@ -363,6 +369,8 @@ _READERS: dict[fields.ValueType, Callable[[Values, Any], Any]] = {
     fields.CONTEXT: _one_of({"blind": "blind", "full": "full"}, "Use blind or full, or rename the field."),
     fields.LANGUAGE: _one_of(_LANGUAGES, "Use python, sql or text."),
     fields.ANSWER_KIND: _one_of(_ANSWER_KINDS, f"Use one of {', '.join(_ANSWER_KINDS)}."),
+    fields.DIRECTION: _one_of({"higher": "higher", "lower": "lower"}, "Write higher or lower."),
+    fields.MEASURE: _one_of({"score": "score", "passed": "passed"}, "Write score or passed."),
     fields.TEXT: Values.text,
     fields.OUTPUT: Values.output,
     fields.FAILURE: Values.failure,

@@ -151,9 +151,12 @@ _NAMES = _Encoding(np.int32(ABSENT), None)
 _FLAGS = _marks(bool)
 _LENGTHS = _Encoding(_NAN, _characters)
 _BY_TYPE = {
-    **dict.fromkeys((fields.NAME, fields.CONFIG, fields.LANGUAGE, fields.ANSWER_KIND), _NAMES),
     **dict.fromkeys(
-        (fields.NUMBER, fields.LENGTH, fields.PROBABILITY), _Encoding(_NAN, partial(np.array, dtype=np.float64))
+        (fields.NAME, fields.CONFIG, fields.LANGUAGE, fields.ANSWER_KIND, fields.DIRECTION, fields.MEASURE), _NAMES
+    ),
+    **dict.fromkeys(
+        (fields.NUMBER, fields.LENGTH, fields.PROBABILITY, fields.POSITIVE),
+        _Encoding(_NAN, partial(np.array, dtype=np.float64)),
     ),
     **dict.fromkeys((fields.PASSED, fields.VERDICT, fields.LABEL), _choices({None: ABSENT, False: 0, True: 1})),
     **dict.fromkeys(

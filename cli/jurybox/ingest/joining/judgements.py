@@ -191,7 +191,7 @@ class _Join:
             return found
         conflicted, firsts = np.unique(item[differing], return_index=True)
         # Rows that differ in more than a slice or a length are about two things, or have swapped the answers.
-        is_harmless = name == "slice" or values.dtype.kind == "f"
+        is_harmless = name in ("slice", "task") or values.dtype.kind == "f"
         if is_harmless or (rules.is_opinion and sink.tables[kind]["carried"][differing].all()):
             sink.warnings.append(
                 f"The {kind}s of {counted(len(conflicted), rules.noun)}, such as {shown(self.ids[conflicted[0]])}, "
