@@ -4,7 +4,8 @@ A pass rate, a score, a win rate, a mean rating and a judge's accuracy are all m
 of two releases' outcomes is in `diff/pairing.py`.
 """
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -15,8 +16,9 @@ from jurybox.records.columns import ABSENT, Coded
 from jurybox.report.model import Scope
 from jurybox.stats.estimate import Estimate
 from jurybox.stats.means import bounded_mean
-from jurybox.stats.ranking import Ranking, rank_means, rank_unpaired
+from jurybox.stats.ranking import Ranking, both_ways, rank_means, rank_unpaired
 from jurybox.stats.scaled_means import scaled_mean
+from jurybox.stats.suite import Design, Differences, pair_differences, rank_suite, suite_mean
 
 Range = tuple[float, float]
 
@@ -95,9 +97,11 @@ class Outcomes:
     sign: int = 1
     """-1 where lower is better."""
     weights: Floats | None = None
-    """For a share of calls, how many stand behind each value. Without them every row counts once."""
+    """What each row counts for, such as the calls behind a share. Without them every row counts once."""
     trials: Ints | None = None
     """The runs or calls that were logged for each unit, so that a diff can tell when some are missing."""
+    task_weights: Floats | None = None
+    """By a task's code. With them the mean is the weighted mean of task means, and a task's slices are its strata."""
 
     def __len__(self) -> int:
         return len(self.values)
@@ -106,7 +110,7 @@ class Outcomes:
         """These rows."""
         weights = None if self.weights is None else self.weights[rows]
         trials = None if self.trials is None else self.trials[rows]
-        return Outcomes(self.units.take(rows), self.values[rows], self.range, self.sign, weights, trials)
+        return replace(self, units=self.units.take(rows), values=self.values[rows], weights=weights, trials=trials)
 
     def where(self, chosen: Bools) -> "Outcomes":
         """The chosen rows."""
@@ -126,17 +130,29 @@ class Outcomes:
         values = np.divide(totals, sizes, out=np.full(len(first), np.nan), where=sizes > 0)
         kept = sizes.astype(np.float64) if weighted else None
         trials = None if self.trials is None else np.bincount(unit, self.trials, len(first)).astype(np.int64)
-        return Outcomes(self.units.take(first), values, self.range, self.sign, kept, trials)
+        return replace(self, units=self.units.take(first), values=values, weights=kept, trials=trials)
+
+    def design(self) -> Design:
+        """How these rows were sampled: within tasks and their strata if there are `task_weights`, else as one task."""
+        units = self.units
+        if self.task_weights is None:
+            return Design(np.zeros_like(units.cluster), units.cluster)
+        return Design(
+            units.task.codes, units.cluster, self.task_weights, stratum=units.slice.codes, weights=self.weights
+        )
 
     def mean(self, if_none: str = "There is no data for this.") -> Estimate:
         """The mean of the values, with an interval over clusters. It is undefined, for this reason, with none."""
         known = ~np.isnan(self.values)
         if not known.any():
             return Estimate.undefined(if_none)
-        values, clusters = self.values[known], self.units.cluster[known]
+        values, clusters, (low, high) = self.values[known], self.units.cluster[known], self.range
+        if self.task_weights is not None and math.isfinite(high - low):
+            return suite_mean(values, self.where(known).design(), low=low, high=high)
+        weights = None if self.weights is None else self.weights[known]
         if self.range == SHARE:
-            return bounded_mean(values, clusters, weights=None if self.weights is None else self.weights[known])
-        return scaled_mean(values, clusters, low=self.range[0], high=self.range[1])
+            return bounded_mean(values, clusters, weights=weights)
+        return scaled_mean(values, clusters, low=low, high=high, weights=weights)
 
 
 @dataclass(frozen=True)
@@ -147,6 +163,8 @@ class Contest:
     seed: int
     may_differ: bool = False
     """Models that share few problems are ranked by their own means. Otherwise they are compared on those few."""
+    also: "Contest | None" = None
+    """The same models measured another way. One is shown to be better than another only if it is so there too."""
 
     @classmethod
     def of(cls, outcomes: Outcomes, subject: Coded, seed: int, *, may_differ: bool = False) -> "Contest":
@@ -154,7 +172,10 @@ class Contest:
         rows = np.flatnonzero(~np.isnan(outcomes.values) & (subject.codes != ABSENT))
         rows = rows[np.argsort(subject.codes[rows], kind="stable")]
         owned = np.split(rows, np.flatnonzero(np.diff(subject.codes[rows])) + 1) if len(rows) else []
-        each = {subject.names[subject.codes[own[0]]]: outcomes.take(own).per_unit() for own in owned}
+        if outcomes.trials is None:
+            outcomes = replace(outcomes, trials=np.ones(len(outcomes), np.int64))
+        weighted = outcomes.task_weights is not None
+        each = {subject.names[subject.codes[own[0]]]: outcomes.take(own).per_unit(weighted=weighted) for own in owned}
         return cls(each, seed, may_differ)
 
     def within(self, scope: Scope) -> "Contest":
@@ -162,7 +183,8 @@ class Contest:
         if not scope:
             return self
         parts = ((name, own.within(scope)) for name, own in self.outcomes.items())
-        return replace(self, outcomes={name: part for name, part in parts if len(part)})
+        also = self.also and self.also.within(scope)
+        return replace(self, outcomes={name: part for name, part in parts if len(part)}, also=also)
 
     @cached_property
     def subjects(self) -> list[str]:
@@ -202,14 +224,24 @@ class Contest:
         """Those that any model has, in the order of the columns of `values`."""
         _, codes, _, clusters = self._entries
         distinct, first = np.unique(codes, return_index=True)
-        return Units.of(Coded(distinct, self._first.units.id.names), clusters[first])
+        units = [own.units for own in self.outcomes.values()]
+        slices, tasks = (
+            Coded(np.concatenate([each.codes for each in column])[first], column[0].names)
+            for column in ([own.slice for own in units], [own.task for own in units])
+        )
+        return Units(Coded(distinct, units[0].id.names), clusters[first], slices, tasks)
+
+    @cached_property
+    def _columns(self) -> Ints:
+        """For every value of every model, its column."""
+        return np.searchsorted(self.problems.id.codes, self._entries[1])
 
     @cached_property
     def values(self) -> Floats:
         """A row a model and a column a problem; NaN for none."""
-        subject, codes, values, _ = self._entries
+        subject, _, values, _ = self._entries
         table = np.full((len(self.ran), len(self.problems)), np.nan)
-        table[subject, np.searchsorted(self.problems.id.codes, codes)] = values
+        table[subject, self._columns] = values
         return table
 
     @cached_property
@@ -218,10 +250,59 @@ class Contest:
         fewest, problems = np.sort(self.ran)[:2], len(self.problems)
         return not self.may_differ or fewest.sum() > (1 + _SHARED) * problems or bool(fewest[-1] == problems)
 
+    def _least(self, column: Sequence[Floats | Ints]) -> Floats:
+        """Of a number for each value of each model, the least on each problem."""
+        least = np.full(len(self.problems), np.inf)
+        np.minimum.at(least, self._columns, np.concatenate(column).astype(np.float64))
+        return least
+
+    @cached_property
+    def _has_unequal_repeats(self) -> bool:
+        """Whether two models ran some problem a different number of times."""
+        trials = [own.trials for own in self.outcomes.values() if own.trials is not None]
+        if len(trials) < len(self.ran):
+            return False
+        return bool((self._least(trials)[self._columns] < np.concatenate(trials)).any())
+
+    @cached_property
+    def _design(self) -> Design:
+        # A harness weights a problem more for a model that lacks others, so the least is the weight among all.
+        weights = [np.ones(len(own)) if own.weights is None else own.weights for own in self.outcomes.values()]
+        return replace(self._first, units=self.problems, weights=self._least(weights)).design()
+
+    @cached_property
+    def _differences(self) -> Differences:
+        return pair_differences(self.sign * self.values, self._design, self.range[1] - self.range[0])
+
+    def _second_opinion(self, of: Callable[["Contest"], tuple[Floats, Floats]]) -> tuple[Floats, Floats]:
+        """The differences and p-values that `also` gives, in this order. A model that it lacks gets NaN."""
+        if self.also is None or not self.also.subjects:
+            return np.zeros((len(self.ran),) * 2), np.ones((len(self.ran),) * 2)
+        places = {name: place for place, name in enumerate(self.also.subjects)}
+        order = [places.get(name, -1) for name in self.subjects]
+        difference, p = (np.pad(each, (0, 1), constant_values=np.nan)[np.ix_(order, order)] for each in of(self.also))
+        return difference, p
+
+    @cached_property
+    def differences(self) -> Differences:
+        """How much better each model is than each other, on the problems that they share, and each pair's own p."""
+        own = self._differences
+        if self.also is None:
+            return own
+        other = self._second_opinion(lambda also: (also.differences.value, also.differences.p))
+        return replace(own, p=both_ways(own.value, own.p, *other))
+
     @cached_property
     def ranking(self) -> Ranking:
         """Places, with intervals that all hold together."""
-        if self.is_paired:
-            return rank_means(self.sign * self.values, self.problems.cluster, seed=self.seed)
-        subject, _, values, clusters = self._entries
-        return rank_unpaired(self.sign * values, subject, clusters, seed=self.seed)
+        if not self.is_paired:
+            subject, _, values, clusters = self._entries
+            own = rank_unpaired(self.sign * values, subject, clusters, seed=self.seed)
+        elif self._first.task_weights is not None or self._has_unequal_repeats:
+            # Flipping signs needs symmetric differences, which a mean of many runs less one of few does not give.
+            own = rank_suite(self.sign * self.values, self._design, self._differences)
+        else:
+            own = rank_means(self.sign * self.values, self.problems.cluster, seed=self.seed)
+        if self.also is None:
+            return own
+        return own.confirmed_by(*self._second_opinion(lambda also: (also.ranking.difference, also.ranking.p)))

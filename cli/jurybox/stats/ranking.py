@@ -6,7 +6,7 @@ studentised difference gets by chance, and stepping down (Westfall and Young) ad
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -48,11 +48,23 @@ class Ranking:
     units: int
     critical: float
     """The standard errors that a difference needs in order to count, before stepping down."""
+    method: str
 
     def estimate(self, index: int, n: int) -> Estimate:
         """One contestant's place, with its range as the interval."""
         few = f"Under {FEWEST_UNITS} independent units can show no difference." if self.units < FEWEST_UNITS else None
-        return Estimate(int(self.place[index]), int(self.best[index]), int(self.worst[index]), n, METHOD, few)
+        return Estimate(int(self.place[index]), int(self.best[index]), int(self.worst[index]), n, self.method, few)
+
+    def confirmed_by(self, difference: Floats, p: Floats) -> "Ranking":
+        """The same places, where one beats another only if these other differences and adjusted p-values agree."""
+        p = both_ways(self.difference, self.p, difference, p)
+        beats, best, worst = _ranges(self.difference, p, self.place)
+        return replace(self, best=best, worst=worst, p=p, beats=beats)
+
+
+def both_ways(difference: Floats, p: Floats, other_difference: Floats, other_p: Floats) -> Floats:
+    """The p-values of claims that must hold in two sets of differences: the larger, or 1 where the signs differ."""
+    return np.maximum(p, np.where(difference * other_difference > 0, other_p, 1.0))
 
 
 def rank_means(values: Floats, units: Ints | None = None, *, seed: int = 0) -> Ranking:
@@ -62,7 +74,7 @@ def rank_means(values: Floats, units: Ints | None = None, *, seed: int = 0) -> R
     values, known = values[:, used], known[:, used]
     codes = np.arange(values.shape[1]) if units is None else np.unique(units[used], return_inverse=True)[1]
     count = int(codes.max(initial=-1)) + 1
-    by_unit = _summing(codes) if count < len(codes) else None
+    by_unit = summing(codes) if count < len(codes) else None
     noise = _ROUNDING / 1000 * float(np.abs(values[known]).max(initial=0))
 
     def parts(first: Ints, second: Ints) -> tuple[Floats, Floats]:
@@ -135,17 +147,30 @@ def _rank(parts: Parts, compared: Bools, values: Floats, ran: Ints, units: int, 
     p, critical = _step_down(parts, first, second, score, units, step, seed)
     # Whatever the draws, no test can give less than the chance that all the units that differ go one way.
     p = np.minimum(np.maximum(_MARGIN * p, 2.0 ** (1 - movers)), 1.0)
+    difference, error, p = (pair_matrix(size, first, second, *ends) for ends in ((gap, -gap), (error, error), (p, p)))
+    return rank_tested(difference, error, p, values, ran, units=units, critical=critical, method=METHOD)
 
-    def matrix(upper: Floats, mirror: int = 1) -> Floats:
-        full = np.full((size, size), np.nan)
-        full[first, second], full[second, first] = upper, mirror * upper + 0.0
-        return full
 
-    difference, adjusted = matrix(gap, -1), matrix(p)
-    beats = (adjusted <= 1 - LEVEL) & (difference > 0)
+def pair_matrix(size: int, first: Ints, second: Ints, upper: Floats, lower: Floats) -> Floats:
+    """A square with `upper` at [first, second], `lower` at [second, first], and NaN elsewhere."""
+    full = np.full((size, size), np.nan)
+    full[first, second], full[second, first] = upper, lower + 0.0
+    return full
+
+
+def rank_tested(
+    difference: Floats, error: Floats, p: Floats, values: Floats, ran: Ints, *, units: int, critical: float, method: str
+) -> Ranking:
+    """The ranking that follows from every pair's difference and adjusted p-value, and each one's own value."""
     place = _places(difference, values, ran)
-    best, worst = np.minimum(1 + beats.sum(axis=0), place), np.maximum(size - beats.sum(axis=1), place)
-    return Ranking(place, best, worst, difference, matrix(error), adjusted, beats, units, critical)
+    beats, best, worst = _ranges(difference, p, place)
+    return Ranking(place, best, worst, difference, error, p, beats, units, critical, method)
+
+
+def _ranges(difference: Floats, p: Floats, place: Ints) -> tuple[Bools, Ints, Ints]:
+    """Who beats whom, and so each one's best and worst rank."""
+    beats = (p <= 1 - LEVEL) & (difference > 0)
+    return beats, np.minimum(1 + beats.sum(axis=0), place), np.maximum(len(place) - beats.sum(axis=1), place)
 
 
 def _step_down(
@@ -156,7 +181,7 @@ def _step_down(
         return np.ones(len(score)), math.inf
     rng = generator(seed, "ranking")
     # Past _MOST_SIGNS, random groups of units share a sign: the flips need only how the pairs move together.
-    grouped = _summing(rng.permutation(units) % _MOST_SIGNS) if units > _MOST_SIGNS else None
+    grouped = summing(rng.permutation(units) % _MOST_SIGNS) if units > _MOST_SIGNS else None
     signs = _signs(min(units, _MOST_SIGNS), rng)
     order = np.argsort(score, kind="stable")
     p, largest = np.empty(len(score)), np.zeros(signs.shape[1])
@@ -207,6 +232,6 @@ def _lengths(rows: Floats) -> Floats:
     return np.where(lengths > 0, lengths, 1.0)
 
 
-def _summing(codes: Ints) -> "csr_array[np.float64]":
+def summing(codes: Ints) -> "csr_array[np.float64]":
     """Multiplying by this adds up the columns that have the same code."""
     return csr_array((np.ones(len(codes)), (np.arange(len(codes)), codes)))

@@ -20,22 +20,28 @@ _DOMINATED = 0.6
 
 
 def scaled_mean(
-    values: Floats, units: Ints | None = None, *, low: float = -math.inf, high: float = math.inf
+    values: Floats,
+    units: Ints | None = None,
+    *,
+    low: float = -math.inf,
+    high: float = math.inf,
+    weights: Floats | None = None,
 ) -> Estimate:
     """The mean of values between `low` and `high`. `units` gives each value's independent unit."""
     if not len(values):
         return Estimate.undefined("There is no data for this.")
+    n, mean = len(values), float(np.average(values, weights=weights))
     if math.isfinite(high - low):
-        share = bounded_mean((values - low) / (high - low), units)
+        share = bounded_mean((values - low) / (high - low), units, weights=weights)
         ends = [None if end is None else low + end * (high - low) for end in (share.low, share.high)]
-        return replace(share, value=float(values.mean()), low=ends[0], high=ends[1])
+        return replace(share, value=mean, low=ends[0], high=ends[1])
 
-    n, mean = len(values), float(values.mean())
+    weights = np.ones(n) if weights is None else weights * (n / weights.sum())
     codes = np.arange(n) if units is None else np.unique(units, return_inverse=True)[1]
-    sizes = np.bincount(codes)
-    if len(sizes) < 2:
+    sizes = np.bincount(codes, weights).astype(np.float64)
+    if sizes.max() > n * (1 - 1e-9):
         return Estimate(mean, n=n, note=ONE_UNIT)
-    shares = np.bincount(codes, weights=values - mean) / n / np.sqrt(1 - sizes / n)
+    shares = np.bincount(codes, weights * (values - mean)) / n / np.sqrt(1 - sizes / n)
     error = float(np.linalg.norm(shares))
     if error <= 1e-12 * float(np.abs(values).max()):
         return Estimate(mean, n=n, note="The values do not vary, and an open scale sets no limit on unseen ones.")
