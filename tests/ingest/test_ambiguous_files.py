@@ -64,7 +64,8 @@ def test_sheets_of_unnamed_runs_are_not_pooled_in_silence():
         sheet.append(["task_id", "output"])
         sheet.append([1, title])
     book.save("r.xlsx")
-    assert any("sheets count as one model's" in warning for warning in read("r.xlsx").warnings)
+    assert [fault.field for fault in faults("r.xlsx")] == ["subject"]
+    assert len(read("r.xlsx", subject="m").runs) == 2
 
 
 def test_a_verdict_under_a_common_name_may_stand_beside_the_judged_response():

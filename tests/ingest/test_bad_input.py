@@ -42,7 +42,7 @@ def test_many_faults_of_one_sort_do_not_hide_another():
         ({"item_id": "a", "verdict": True}, "judge"),
         ({"judge": "j", "verdict": True}, "item_id"),
         ({"problem_id": "p", "subject": "m", "judge": "j", "verdict": True}, "run_index"),
-        ({"problem_id": "p", "subject": "m", "passed": None}, "raw_output"),
+        ({"problem_id": "p", "subject": "m", "error": None}, "raw_output"),
         ({"problem_id": "p", "subject": "m", "run_index": 1}, "raw_output"),
         ({"subject": "m", "raw_output": "x"}, "problem_id"),
         ({"label": True}, "item_id"),

@@ -36,7 +36,7 @@ def test_scores_alone_read_the_same_from_a_table_under_common_names():
     assert contents(read(table)) == contents(read(save("r.jsonl", plain)))
 
 
-@pytest.mark.parametrize("unfit", ["high", {"f1": 1}, [1], "1,234", 10**400])
+@pytest.mark.parametrize("unfit", ["high", {"f1": 1}, [1], 10**400])
 def test_scores_of_which_none_fits_are_ignored_with_one_warning_and_kept(unfit):
     dataset = read(save("r.jsonl", [run(score=unfit), run(score=None), run(score=unfit)]))
     np.testing.assert_array_equal(dataset.runs.score, [NAN, NAN, NAN])
@@ -44,7 +44,7 @@ def test_scores_of_which_none_fits_are_ignored_with_one_warning_and_kept(unfit):
     assert sum("`score`" in warning for warning in dataset.warnings) == 1
 
 
-@pytest.mark.parametrize("unfit", ["high", {"f1": 1}, "1,234"])
+@pytest.mark.parametrize("unfit", ["high", {"f1": 1}, "5 of 7"])
 def test_a_score_that_does_not_fit_among_others_that_do_is_a_fault_of_its_line(unfit):
     records = [run(score=unfit), run(score=0.5), run(score=unfit)]
     assert [(fault.line, fault.field) for fault in faults(save("r.jsonl", records))] == [(1, "score"), (3, "score")]
@@ -57,10 +57,9 @@ def test_a_score_that_does_not_fit_among_others_that_do_is_a_fault_of_its_line(u
     assert [fault.line for fault in raised.value.faults] == [1, 3]
 
 
-@pytest.mark.parametrize(("score", "field"), [("high", "score"), (None, "raw_output")])
-def test_a_run_that_has_only_a_score_needs_a_sound_one(score, field):
-    records = [{"problem_id": "p", "subject": "m", "score": value} for value in (1, score)]
-    assert [(fault.line, fault.field) for fault in faults(save("r.jsonl", records))] == [(2, field)]
+def test_a_run_that_has_only_a_score_needs_a_sound_one():
+    records = [{"problem_id": "p", "subject": "m", "score": value} for value in (1, "high")]
+    assert [(fault.line, fault.field) for fault in faults(save("r.jsonl", records))] == [(2, "score")]
 
 
 def test_a_judge_s_score_is_never_the_run_s():

@@ -7,19 +7,18 @@ terminal and never to the report, so that a site or a note beside the logs chang
 import contextlib
 import hashlib
 import tempfile
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-
-import numpy as np
+from typing import Any, TypeVar
 
 from jurybox import progress
 from jurybox.errors import Fault, JuryboxError, NoRecordsError
 from jurybox.ingest.containers.streams import Stream
 from jurybox.ingest.faults import Unreadable, listed
 from jurybox.ingest.fields.field_maps import check_settings, names_from_path
+from jurybox.ingest.fields.numbers import Notation
 from jurybox.ingest.finding.selection import Chosen, Selection, select, select_named, sha256_of
 from jurybox.ingest.finding.sources import HIDDEN, NOT_DATA, Given, find_sources
 from jurybox.ingest.finding.suggestions import suggested_flags
@@ -29,9 +28,12 @@ from jurybox.ingest.joining.sink import FileSink, GivenUp, RecordSink
 from jurybox.ingest.tools.scores import refuse_unknown_scorer
 from jurybox.ingest.tools.tool import stem
 from jurybox.records.dataset import Dataset
-from jurybox.records.fields import FIELDS, KINDS, Kind, Unfit
+from jurybox.records.fields import KINDS
 from jurybox.records.provenance import InputFile
 from jurybox.settings import Settings
+from jurybox.settings.input import InputSettings
+
+Result = TypeVar("Result")
 
 DEFAULT_INPUT = "data"
 _PASSED_OVER_NAMED = 12
@@ -86,16 +88,13 @@ def load_records(records: Iterable[Mapping[str, Any]], settings: Settings | None
     chosen, rows = (settings or Settings()).input, list(records)
     check_settings(chosen)
 
-    def added(must_fit: Collection[tuple[Kind, str]]) -> RecordSink:
-        sink = RecordSink(chosen)
+    def add(sink: RecordSink) -> None:
         file = sink.open("records", "records", "model")
-        file.normaliser.must_fit = must_fit
         with _faults_of(file, sink):
             for number, record in enumerate(rows, 1):
                 file.add(dict(record) if isinstance(record, Mapping) else record, number)
-        return added(partly) if (partly := _fitting_in_part(sink)) else sink
 
-    sink, digest = added(()), hashlib.sha256("".join(map(ascii, rows)).encode())
+    (sink, _), digest = _settled(add, chosen, 1), hashlib.sha256("".join(map(ascii, rows)).encode())
     (file,) = sink.files
     read = InputFile(name=file.name, sha256=digest.hexdigest(), size=0, format="records", counts=dict(file.counts))
     return _only_dataset(Survey([], [], assemble(sink, (read,)), sink))
@@ -115,16 +114,17 @@ def _warn_of_passed_over(passed_over: list[tuple[str, str]]) -> None:
         progress.warn(f"passed over {len(ranked) - _PASSED_OVER_NAMED:,} more; `jurybox check` names them all.")
 
 
-def _read(selection: Selection, settings: Settings, must_fit: Collection[tuple[Kind, str]] = ()) -> Survey:
-    sink = RecordSink(settings.input, len(selection.files))
-    for fault in selection.faults:
-        sink.fault(fault)
+def _read(selection: Selection, settings: Settings) -> Survey:
     in_turn = sorted(selection.files, key=lambda file: (file.recognised.turn, file.name))
     total = sum(file.path.stat().st_size for file in in_turn)
-    with progress.task("Reading", total) as advance, ThreadPoolExecutor(1) as hashing:
-        files = [(chosen.shown, _read_file(chosen, sink, must_fit, advance, hashing)) for chosen in in_turn]
-    if partly := _fitting_in_part(sink):
-        return _read(selection, settings, partly)
+
+    def add(sink: RecordSink) -> list[tuple[str, InputFile]]:
+        for fault in selection.faults:
+            sink.fault(fault)
+        with progress.task("Reading", total) as advance, ThreadPoolExecutor(1) as hashing:
+            return [(chosen.shown, _read_file(chosen, sink, advance, hashing)) for chosen in in_turn]
+
+    sink, files = _settled(add, settings.input, len(in_turn))
     files.sort(key=lambda entry: entry[1].name)
     raise_doubts(sink)
     refuse_unknown_scorer(sink)
@@ -138,29 +138,25 @@ def _read(selection: Selection, settings: Settings, must_fit: Collection[tuple[K
     return Survey(files, selection.passed_over, outcome, sink, selection.unread)
 
 
-def _fitting_in_part(sink: RecordSink) -> set[tuple[Kind, str]]:
-    """The fields in which values were ignored, although others fit and that forbids it.
+def _settled(add: Callable[[RecordSink], Result], settings: InputSettings, files: int) -> tuple[RecordSink, Result]:
+    """A sink that `add` has filled, and what `add` returned.
 
-    Only the whole input shows this. It is then read again, so that those values are faults like any other.
+    Only the whole input shows how a doubtful number is meant, or that a value was ignored although others fit. It is
+    then read again, so that each such value is read rightly or is a fault of its line.
     """
-    return {
-        (kind, name)
-        for file in sink.files
-        for kind, name in file.normaliser.ignored
-        if FIELDS[kind][name].unfit is Unfit.IGNORED_IF_ALL and not np.isnan(sink.tables[kind][name]).all()
-    }
+    result = add(sink := RecordSink(settings, files))
+    readers = [file.normaliser for file in sink.files]
+    must_fit = {name for one in readers for name in one.ignored} & {name for one in readers for name in one.fitted}
+    notations = [one.values.notation for one in readers]
+    if Notation.settle(notations) or must_fit:
+        sink.release()
+        result = add(sink := RecordSink(settings, files, must_fit, notations))
+    return sink, result
 
 
-def _read_file(
-    chosen: Chosen,
-    sink: RecordSink,
-    must_fit: Collection[tuple[Kind, str]],
-    advance: progress.Advance,
-    hashing: ThreadPoolExecutor,
-) -> InputFile:
+def _read_file(chosen: Chosen, sink: RecordSink, advance: progress.Advance, hashing: ThreadPoolExecutor) -> InputFile:
     size, digest = chosen.path.stat().st_size, hashing.submit(sha256_of, chosen.path)
     file, stream = sink.open(chosen.name, chosen.shown, stem(chosen.name)), Stream(chosen.path, advance)
-    file.normaliser.must_fit = must_fit
     for field, value in names_from_path(chosen.name, sink.settings).items():
         file.note(f"Its path gives the {field} '{value}'.")
     with _faults_of(file, sink):

@@ -142,8 +142,10 @@ def read_workbook(path: Path, file: FileSink) -> None:
             if read_table(chain(sample, rows), file, sheet=f"sheet {shown(title)}"):
                 file.note(f"Read the sheet {shown(title)}.")
                 file.flush()
-                if file.counts["run"] > runs_before > 0 and file.normaliser.named_a_subject:
-                    file.note("Its sheets count as one model's. If they are not, add a 'model' column.", warn=True)
+                is_named = file.settings.subject or "subject" in file.settings.constants
+                if file.counts["run"] > runs_before > 0 and file.normaliser.named_a_subject and not is_named:
+                    remedy = "Add a 'model' column, or give --subject-name if all are one model's."
+                    raise Unreadable("several sheets hold runs and name no model", remedy, "subject", sample[0][0])
             else:
                 file.note(f"Passed over the sheet {shown(title)}: no header names the fields of a record.")
                 file.normaliser.remainder.sheets[title] = sample

@@ -139,9 +139,9 @@ _DEFINITIONS = (
     _detail("crash", FAILURE, _RUN),
     _detail("tool_calls", LIST, _RUN),
     _detail("elapsed_ms", NUMBER, _RUN, column=True),
-    _detail("no_answer", FLAG, _RUN, column=True, unfit=Unfit.IGNORED),
+    _detail("no_answer", FLAG, _RUN, column=True, unfit=Unfit.IGNORED_IF_ALL),
     _detail("grouped_by", NAME, _RUN, column=True, unfit=Unfit.IGNORED),
-    _detail("cached", FLAG, _RUN, column=True, unfit=Unfit.IGNORED),
+    _detail("cached", FLAG, _RUN, column=True, unfit=Unfit.IGNORED_IF_ALL),
     _detail("reply_id", NAME, _RUN, column=True, unfit=Unfit.IGNORED),
     Field("params", OBJECT, _RUN),
     # What a run's log states of its task's measure.
@@ -155,7 +155,7 @@ _DEFINITIONS = (
     _detail("cost", NUMBER, _REPLIES, column=True),
     _detail("timestamp", TIMESTAMP, _REPLIES, column=True),
     _detail("stop_reason", STOP_REASON, _REPLIES, unfit=Unfit.IGNORED),
-    _detail("truncated", FLAG, _REPLIES, unfit=Unfit.IGNORED),
+    _detail("truncated", FLAG, _REPLIES, unfit=Unfit.IGNORED_IF_ALL),
     # Problems and texts.
     _detail("prompt", OUTPUT, _PROBLEM),
     _detail("prompt", TEXT, ("text", *_PAIRS)),

@@ -15,7 +15,7 @@ from jurybox.arrays import Bools, Ints
 from jurybox.ingest import limits
 from jurybox.ingest.containers import Entries
 from jurybox.ingest.containers.streams import at_most, whole_lines
-from jurybox.ingest.faults import NotJson, Unreadable
+from jurybox.ingest.faults import NotJson, Unreadable, shown
 
 _RETURN, _OPEN, _CLOSE = b"\r{}"
 _BOM = b"\xef\xbb\xbf"
@@ -24,7 +24,17 @@ _LINES = msgspec.json.Decoder()
 _NOT_JSON = (msgspec.DecodeError, ValueError, RecursionError)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _SPACE = re.compile(r"[ \t\r\n\ufeff\x1a]*")
-_DECODER = json.JSONDecoder(strict=False)
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(found := dict(pairs)) < len(pairs):
+        for key, value in pairs:
+            if value is not found[key] and value != found[key]:
+                raise Unreadable(f"stands twice, as {shown(value)} and {shown(found[key])}", "Keep one.", key)
+    return found
+
+
+_DECODER = json.JSONDecoder(strict=False, object_pairs_hook=_object)
 
 
 def _too_deep() -> Unreadable:
@@ -93,7 +103,11 @@ def _values(text: str) -> Iterator[tuple[int, Any]]:
         in_array = text[position] == "["
         position = after_space(position + in_array)
         while not (in_array and text.startswith("]", position)):
-            value, end = _DECODER.raw_decode(text, position)
+            try:
+                value, end = _DECODER.raw_decode(text, position)
+            except Unreadable as fault:
+                fault.line = text.count("\n", 0, position) + 1
+                raise
             yield position, value
             position = after_space(end)
             if not in_array:

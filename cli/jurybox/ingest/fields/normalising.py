@@ -10,6 +10,7 @@ from jurybox.ingest.faults import Unreadable, listed, shown
 from jurybox.ingest.fields.field_maps import Mapped, apply_map
 from jurybox.ingest.fields.layout import Layout, find_layout, misspelt
 from jurybox.ingest.fields.names import folded
+from jurybox.ingest.fields.numbers import Ambiguous
 from jurybox.ingest.fields.values import Values, is_missing
 from jurybox.records.fields import ALL_FIELDS, FIELDS, GRADES, RULINGS, Kind, Unfit, required_fields
 from jurybox.replies.bodies import is_cut_off
@@ -72,13 +73,16 @@ class Normaliser:
         self.remainder = Remainder()
         self.ignored: set[tuple[Kind, str]] = set()
         """The fields in which a value did not fit and was ignored."""
+        self.fitted: set[tuple[Kind, str]] = set()
+        """Those that may be ignored, and in which a value did fit."""
         self.must_fit: Collection[tuple[Kind, str]] = ()
         """The fields in which such a value is a fault after all, as others do fit."""
         self.named_a_subject = self.has_foreign_subjects = False
 
     def start_table(self, values: Values) -> None:
         """Read what follows with other values and settings, as each sheet of a workbook has its own."""
-        values.scales = self.values.scales
+        self.values.notation.decimal_comma = values.notation.decimal_comma
+        values.scales, values.notation = self.values.scales, self.values.notation
         self.values, self.settings = values, values.settings
         self._layouts.clear()
         self._runs_seen.clear()
@@ -115,7 +119,7 @@ class Normaliser:
         return records + self._also(own, layout.also, record) if layout.also else records
 
     def _also(self, own: Kind, layout: Layout, record: dict[str, Any]) -> list[Plain]:
-        """The record is sound as it is, so what it lacks for its second kind is no fault."""
+        """The record is sound as it is, so what it lacks for its second kind is no fault, unless others have that."""
         kind = layout.kinds[0]
         theirs = _OF_THE_CALL if own == "run" else ()
         given = {
@@ -124,13 +128,20 @@ class Normaliser:
         if kind in RULINGS and given[RULINGS[kind]] == "":
             return []
         try:
-            return [self.plain(kind, given)._replace(carried=True)]
+            plain = self.plain(kind, given)._replace(carried=True)
         except RecordFaults as found:
+            if any(fault.field == RULINGS.get(kind) for fault in found.faults):
+                if (kind, RULINGS[kind]) in self.must_fit or isinstance(found.faults[0], Ambiguous):
+                    raise
+                self.ignored.add((kind, RULINGS[kind]))
             if (kind, own) not in self._warned_of:
                 self._warned_of.add((kind, own))
                 why = found.faults[0]
                 self._note(f"Some {own}s give no {kind}: `{why.field}`: {why.problem}. {why.remedy}", True)
             return []
+        if kind in RULINGS and plain.fields[RULINGS[kind]] is not None:
+            self.fitted.add((kind, RULINGS[kind]))
+        return [plain]
 
     def _complete_run(self, layout: Layout, given: dict[str, Any], *, fanned_out: bool) -> None:
         """Other people's files may lack the model's name, and their tables the answers. Ours may not."""
@@ -225,11 +236,13 @@ class Normaliser:
                 fault.field = name
                 if name == "verdict" and (of_reply := self._verdict_in_reply(given)):
                     fields = of_reply | fields
-                elif known[name].unfit is not Unfit.ERROR and (kind, name) not in self.must_fit:
-                    unfit[name] = fault
-                else:
+                elif known[name].unfit is Unfit.ERROR or (kind, name) in self.must_fit or isinstance(fault, Ambiguous):
                     faults.append(fault)
+                else:
+                    unfit[name] = fault
                 continue
+            if known[name].unfit is Unfit.IGNORED_IF_ALL and read is not None:
+                self.fitted.add((kind, name))
             if read is not None or name == RULINGS.get(kind) or (name == "result" and value != ""):
                 fields[name] = read
         self._fill_in(kind, fields)
@@ -237,6 +250,9 @@ class Normaliser:
             fields.setdefault("raw_output", None)
         elif kind == "run" and "score" in unfit and fields.keys().isdisjoint(("raw_output", "error")):
             faults.append(unfit["score"])
+        elif kind == "run" and fields.keys().isdisjoint(("raw_output", "error")):
+            # With an empty grade it is a run that nobody graded.
+            fields |= {name: None for grade in GRADES if grade in given for name in ("raw_output", grade)}
         faults = faults or _absences(kind, fields, [*given, *(others or ())])
         if faults:
             raise RecordFaults(faults)

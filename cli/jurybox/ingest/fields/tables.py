@@ -117,15 +117,17 @@ def has_judge_columns(frame: Frame, settings: InputSettings) -> bool:
 
 
 def frame_records(frame: Frame, settings: InputSettings) -> Entries:
-    """An empty cell is an absent field, so kinds may share a frame. But a judge's empty verdict is no ruling."""
-    ruling, judge = None, None
+    """An empty cell is an absent field, so kinds may share a frame. But an empty verdict or grade is a null one."""
+    ruling, owner = None, None
     with suppress(Unreadable):
         layout = Normaliser(Values(settings)).layout_of(dict.fromkeys(frame.names))
         columns = layout.sources | {field: path for field, path in settings.fields.items() if path in frame.names}
         if layout.kinds[:1] in (("verdict",), ("label",)):
-            ruling, judge = columns.get(layout.kinds[0]), columns.get("judge")
+            ruling, owner = columns.get(layout.kinds[0]), columns.get("judge")
+        elif layout.kinds[:1] == ("run",) and "raw_output" not in columns:
+            ruling, owner = columns.get("score") or columns.get("passed"), columns.get("subject")
     for number, record in frame.records():
-        if ruling and (judge is None or judge in record):
+        if ruling and (owner is None or owner in record):
             record.setdefault(ruling, None)
         yield number, record
 

@@ -5,7 +5,6 @@ import contextlib
 import json
 import math
 import re
-import unicodedata
 import warnings
 from collections.abc import Callable
 from datetime import UTC, datetime
@@ -16,6 +15,7 @@ from jurybox.ingest import limits
 from jurybox.ingest.containers import jsontext
 from jurybox.ingest.faults import Unreadable, shown
 from jurybox.ingest.fields import timestamps
+from jurybox.ingest.fields.numbers import Ambiguous, Notation
 from jurybox.records import fields
 from jurybox.records.fields import LARGEST_INDEX
 from jurybox.records.kinds import Answer, AnswerKind
@@ -27,9 +27,6 @@ from jurybox.settings.input import InputSettings
 _ACCEPT = "true t yes y pass passed accept accepted correct right approve approved success wahr vrai verdadero ✓"
 _REJECT = "false f no n fail failed reject rejected incorrect wrong failure falsch faux falso ✗"
 _MISSING = frozenset({"", "null", "none", "nan", "na", "n/a", "#n/a", "<na>", "nat", "\\n", "-", "–", "—"})
-_DECIMAL = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,3})?", re.ASCII)
-_MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}", re.ASCII)
-_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([,.' ])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?", re.ASCII)
 _SPREADSHEET_DAYS = (25_569, 73_051)
 """Spreadsheets count days. These are the first of 1970 and of 2100."""
 _REPLY = re.compile(r"(?:\S+ ){3}|[\n<{。]|\s\S+[.!?]$")
@@ -54,7 +51,11 @@ class Values:
     """
 
     def __init__(self, settings: InputSettings, *, tabular: bool = False, decimal_comma: bool = False) -> None:
-        self.settings, self.tabular, self.decimal_comma = settings, tabular, decimal_comma
+        self.settings, self.tabular = settings, tabular
+        self.notation = Notation()
+        self.notation.decimal_comma = decimal_comma
+        self._field: fields.Field | None = None
+        """The one that is being read, whose other numbers may settle a doubt."""
         self.scales: set[tuple[str, str]] = set()
         """Fields in which, with no threshold, a 1 was taken for true ("one") or a higher number was met ("more")."""
         self._own_words: dict[str, bool | None] = {}
@@ -69,7 +70,11 @@ class Values:
 
     def read(self, field: fields.Field, value: Any) -> Any:
         """The value as the field holds it, or None if it is absent. Raises Unreadable if it does not fit."""
-        return _READERS[field.type](self, value)
+        self._field = field
+        try:
+            return _READERS[field.type](self, value)
+        finally:
+            self._field = None
 
     def name(self, value: Any) -> str | None:
         if isinstance(value, str):
@@ -95,15 +100,16 @@ class Values:
 
     def _number_in(self, value: Any) -> float | None:
         if isinstance(value, int | float):
+            if value and self._field and not is_missing(value):
+                self.notation.meet(self._field, value)
             return float(value) if abs(value) < 1e308 else math.inf
         if not isinstance(value, str) or len(value) > 100:
             return None
-        text = unicodedata.normalize("NFKC", value).strip().replace("−", "-")
-        if _MAYBE_THOUSANDS.fullmatch(text) and not self.decimal_comma:
-            raise Unreadable(f"{shown(value)} is ambiguous", "Use a decimal point and no thousands separator.")
-        if not _DECIMAL.fullmatch(text) and (grouped := _GROUPED.fullmatch(text)):
-            text = text.replace(grouped[1], "")
-        return float(text.replace(",", ".")) if _DECIMAL.fullmatch(text) else None
+        number = self.notation.read(value, self._field)
+        if number and "%" in value and max(self.settings.threshold or 0, self.settings.label_threshold or 0) > 1:
+            problem = f"{shown(value)} is read as {number:g}, and the threshold is above 1"
+            raise Ambiguous(problem, "Give the threshold as a share, such as 0.5 for 50%.")
+        return number
 
     def index(self, value: Any) -> int | None:
         if is_missing(value):

@@ -3,7 +3,7 @@
 import contextlib
 import hashlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -18,11 +18,12 @@ from jurybox.ingest.containers import jsontext
 from jurybox.ingest.faults import Unreadable
 from jurybox.ingest.fields.field_maps import settings_for
 from jurybox.ingest.fields.normalising import Normaliser, Plain, RecordFaults
+from jurybox.ingest.fields.numbers import Notation
 from jurybox.ingest.fields.shapes import Block, Shape, checked_shape
 from jurybox.ingest.fields.values import Values
 from jurybox.ingest.joining.columns import NAME_COLUMNS, Column, Names, Table, extract, taken
 from jurybox.ingest.joining.spool import Lines, Spool
-from jurybox.records.fields import FIELDS, KINDS, Kind
+from jurybox.records.fields import FIELDS, KINDS, Kind, Unfit
 from jurybox.records.provenance import LeftOut
 from jurybox.settings.input import InputSettings
 
@@ -41,7 +42,15 @@ class GivenUp(Exception):
 class RecordSink:
     """Everything read so far, from all files."""
 
-    def __init__(self, settings: InputSettings, file_count: int = 1) -> None:
+    def __init__(
+        self,
+        settings: InputSettings,
+        file_count: int = 1,
+        must_fit: Collection[tuple[Kind, str]] = (),
+        notations: Sequence[Notation] = (),
+    ) -> None:
+        """The last two are what an earlier reading of the same files has shown."""
+        self._must_fit, self._notations = must_fit, iter(notations)
         self.settings, self.file_count = settings, file_count
         self.shared: dict[tuple[str, ...], Any] = {}
         self.spool = Spool()
@@ -58,8 +67,10 @@ class RecordSink:
 
     def open(self, name: str, shown: str, fallback_subject: str | None = None) -> "FileSink":
         """The sink of one more file. `shown` is its name as the user typed it."""
-        self.files.append(FileSink(self, name, shown, fallback_subject))
-        return self.files[-1]
+        self.files.append(file := FileSink(self, name, shown, fallback_subject))
+        file.normaliser.must_fit = self._must_fit
+        file.normaliser.values.notation = next(self._notations, Notation())
+        return file
 
     def fault(self, fault: Fault) -> None:
         """Keep a fault for `stop_on_faults`. Of many that are alike, most are only counted."""
@@ -257,8 +268,13 @@ class FileSink:
                 decoded.append((shape, block, rows, extract(shape, rows, self._sink.names)))
         except (msgspec.DecodeError, ValueError, OverflowError, RecursionError):
             return False
-        for part in decoded:
-            self._store(*part)
+        for shape, block, rows, columns in decoded:
+            self._store(shape, block, rows, columns)
+            for name in shape.keys & FIELDS[shape.kind].keys():
+                if FIELDS[shape.kind][name].unfit is Unfit.IGNORED_IF_ALL and any(
+                    getattr(row, name) is not None for row in rows
+                ):
+                    self.normaliser.fitted.add((shape.kind, name))
         return True
 
     def _store(self, shape: Shape, block: Block, rows: list[Any], columns: dict[str, Column]) -> None:
