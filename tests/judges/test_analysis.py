@@ -110,7 +110,7 @@ def test_negative_correlation_and_a_gap_between_the_labels_are_warned_of():
     wrong_item = np.arange(400) % 2 == 1
     noise = np.random.default_rng(0).random((2, 400)) < 0.6
     report = report_of(verdicts(noise & [wrong_item, ~wrong_item]) + labels(400))
-    assert value(report, "panel.n_eff") > 2
+    assert value(report, "panel.n_eff") == 2
     assert "correlation is negative" in headlines(report)
     lenient = np.random.default_rng(0).random((5, 400)) < np.where(wrong_item, 0.7, 0.05)
     assert "On wrong items the errors correlate less" in headlines(report_of(verdicts(lenient) + labels(400)))

@@ -120,5 +120,5 @@ def test_a_ranking_says_who_is_left_out_and_when_the_problems_differ():
 def test_labels_on_failures_alone_are_not_blamed_on_the_judge():
     records = subject("a", 0.5, 0.0, labelled=200, runs=200)
     report = report_of([record | {"passed": None} if record.get("passed") else record for record in records])
-    assert "may not be random" in row(report, "a").note
+    assert row(report, "a").value is None
     assert "overstates" not in headlines(report)

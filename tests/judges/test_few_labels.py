@@ -12,7 +12,7 @@ from jurybox.analyses.assemble import make_report
 from jurybox.ingest import load_records
 from jurybox.records.kinds import GATE_CONFIG
 from jurybox.report.diff.comparison import compare
-from jurybox.report.rows import rests_on_chosen_labels, shown
+from jurybox.report.rows import shown
 from jurybox.settings import Settings
 from jurybox.settings.site import SiteSettings
 from jurybox.site.rendering import version_files
@@ -38,8 +38,12 @@ def labels_on(items, **fields):
     return [every[item] for item in items]
 
 
-def noted(report):
-    return {row.metric for row in report.metrics if rests_on_chosen_labels(row.note)}
+def chosen_configs(report):
+    return {line["config"] for line in report.records("chosen_labels")}
+
+
+def valued(report):
+    return {row.metric for row in report.metrics if row.value is not None}
 
 
 def holds(row, truth):
@@ -126,7 +130,7 @@ def test_random_labels_lead_with_assisted_figures_and_keep_their_own():
     chosen = labels_on(SHUFFLED[:100])
     report, ids = report_of(verdicts(ERRORS) + chosen), {label["item_id"] for label in chosen}
     alone = report_of([verdict for verdict in verdicts(ERRORS) if verdict["item_id"] in ids] + chosen)
-    assert truth(report, "panel.n_eff") == truth(alone, "panel.n_eff") and not noted(report)
+    assert truth(report, "panel.n_eff") == truth(alone, "panel.n_eff") and not chosen_configs(report)
     assert headlines(report)["judges.html"].row.metric == "assisted.n_eff"
     [worth] = report.records("assisted_worth", metric="assisted.n_eff")
     assert worth["labels"] == 100 < worth["worth"] <= ITEMS
@@ -149,28 +153,23 @@ def test_the_majority_stands_beside_the_votes_only_if_it_loses_no_caveat(missing
     assert (shown(majority) in headlines(report)["judges.html"].about) == (not missing)
 
 
-def test_a_diff_carries_the_caveat_of_either_side(whole):
-    chosen = report_of(verdicts(ERRORS) + labels_on(np.flatnonzero(SPLIT)))
-    for sides in ((whole, chosen), (chosen, whole)):
-        marked = {
-            one.metric for one in compare(*sides, Settings(), ANALYSES).changes if rests_on_chosen_labels(one.note)
-        }
-        assert "judge.accuracy" in marked and marked <= noted(chosen)
+def test_a_diff_takes_the_reweighted_values_of_either_side():
+    drawn = labels_on([*np.flatnonzero(SPLIT), *(item for item in SHUFFLED[:120] if not SPLIT[item])])
+    sides = [report_of(verdicts(errors) + drawn) for errors in (ERRORS, np.vstack([ERRORS[:3], ERRORS[:1]]))]
+    changes = [one for one in compare(*sides, Settings(), ANALYSES).changes if one.metric == "judge.accuracy"]
+    assert len(changes) == 4
+    for one in changes:
+        assert [one.old, one.new] == [side.row("assisted.accuracy", **one.scope).value for side in sides]
 
 
 @pytest.mark.slow
-def test_labels_on_disagreements_keep_their_values_and_lead_nothing(whole):
+def test_labels_on_disagreements_give_only_bounds(whole):
     records = verdicts(ERRORS, subject="model") + verdicts(ERRORS, subject="model", repeat=1)
     report = report_of(records + labels_on(np.flatnonzero(SPLIT)))
-    accuracy = report.row("judge.accuracy", config="default", judge="j0")
-    assert accuracy.value == pytest.approx(1 - ERRORS[0, SPLIT].mean())
-    assert {metric.partition(".")[0] for metric in noted(report)} >= {"judge", "panel", "cascade", "audit", "plan"}
-    assert "corrected.pass_rate" in noted(report)
-    assert not noted(report) & {"panel.alpha", "judge.null_share", "corrected.judged_rate", "audit.no_ruling"}
+    assert valued(report) == valued(report_of(records)) >= {"panel.alpha", "corrected.judged_rate", "audit.no_ruling"}
     assert headlines(report) == {}
-    assert not {finding.metric for finding in report.findings if finding.overview} & noted(report)
     for name in ("n_eff", "majority_accuracy"):
-        bounds = report.row(f"assisted.{name}", config="default")
+        bounds = report.row(f"panel.{name}", config="default")
         assert bounds.value is None and holds(bounds, truth(whole, f"panel.{name}"))
     assert [line["items"] for line in report.records("chosen_labels", labelled=0)] == [np.sum(~SPLIT)]
     assert b"not a random sample" in dict(version_files(report, SiteSettings()))["cascades.html"]
@@ -182,29 +181,32 @@ def test_labels_on_every_kind_are_reweighted(whole, sampled):
     report = report_of(verdicts(ERRORS) + labels_on(np.flatnonzero(SPLIT)) + labels_on(drawn, sampled=sampled))
     votes, true_votes = headlines(report)["judges.html"].row, truth(whole, "panel.n_eff")
     assert votes.metric == "assisted.n_eff" and holds(votes, true_votes)
-    assert not holds(report.row("panel.n_eff", config="default"), true_votes)
+    assert truth(report, "panel.n_eff") == votes.value
+    for metric in ("panel.rho", "panel.all_missed", "panel.best_accuracy", "plan.single_accuracy"):
+        assert holds(report.row(metric, config="default"), truth(whole, metric)), metric
+    shares = [line["kept"] / line["items"] for line in report.records("chosen_labels")]
+    assert min(shares) > 0.1 and np.ptp(shares) < 0.01
     assert (votes.note is None) == sampled
 
 
 def test_a_choice_by_one_config_marks_another():
     other = verdicts(correlated_errors(3, ITEMS, seed=5), config="other")
     report = report_of(verdicts(ERRORS) + other + labels_on(np.flatnonzero(SPLIT)))
-    assert rests_on_chosen_labels(report.row("panel.n_eff", config="other").note)
+    assert report.row("panel.n_eff", config="other").value is None
 
 
 def test_a_choice_by_slice_leaves_that_slice_clear():
     report = report_of(verdicts(ERRORS, slice=lambda item: "ab"[item >= 200]) + labels_on(range(100)))
-    assert rests_on_chosen_labels(report.row("panel.n_eff", config="default").note)
-    assert report.row("panel.n_eff", config="default", slice="a").note is None
+    assert truth(report, "panel.n_eff") is None
+    assert report.row("panel.n_eff", config="default", slice="a").n == 100
 
 
 @pytest.mark.parametrize("by", ["subject", "votes"])
-def test_a_corrected_ranking_is_marked_only_if_the_choice_could_bias_it(by):
+def test_a_corrected_rate_is_withheld_only_if_the_choice_could_bias_it(by):
     judged = verdicts(ERRORS, subject=lambda item: "ab"[item >= 300], problem_id=lambda item: f"p{item % 300}")
     report = report_of(judged + labels_on(range(340) if by == "subject" else np.flatnonzero(SPLIT)))
-    assert "panel.n_eff" in noted(report)
-    assert ("corrected.pass_rate" in noted(report)) == ("leaderboard.rank" in noted(report)) == (by == "votes")
-    assert ("leaderboard.html" in headlines(report)) == (by == "subject")
+    assert chosen_configs(report) == {"default"}
+    assert ("corrected.pass_rate" in valued(report)) == (by == "subject")
 
 
 def test_more_calls_and_fields_on_the_labelled_items_are_no_choice():
@@ -212,16 +214,16 @@ def test_more_calls_and_fields_on_the_labelled_items_are_no_choice():
     ids = {label["item_id"] for label in chosen}
     further = verdicts(correlated_errors(5, ITEMS, seed=2), repeat=1)
     report = report_of(verdicts(ERRORS) + [one for one in further if one["item_id"] in ids] + chosen)
-    assert not noted(report)
+    assert not chosen_configs(report)
     added = (
         report.row(metric, config="default", judge="j4").value for metric in ("assisted.accuracy", "judge.accuracy")
     )
     assert next(added) == pytest.approx(next(added))
 
 
-def test_labels_only_on_what_the_gate_stopped_are_marked():
+def test_labels_only_on_what_the_gate_stopped_give_no_rate():
     stopped = [item for item in range(ITEMS) if label_of(item) == ERRORS[0, item]]
-    assert "gate.false_alarms" in noted(report_of(verdicts(ERRORS[:1], config=GATE_CONFIG) + labels_on(stopped)))
+    assert "gate.false_alarms" not in valued(report_of(verdicts(ERRORS[:1], config=GATE_CONFIG) + labels_on(stopped)))
 
 
 @pytest.mark.slow
@@ -232,5 +234,24 @@ def test_llmbar_without_labels_and_with_those_on_disagreements(shared):
     accepted, rejected = ({one["item_id"] for one in judged if one["verdict"] is side} for side in (True, False))
     report = report_of(judged + [label for label in gold if label["item_id"] in accepted & rejected])
     alone = report.row("panel.n_eff", config="Vanilla")
-    assert alone.low > 3 and rests_on_chosen_labels(alone.note)
+    assert alone.value is None and holds(alone, 2.1287)
     assert holds(report.row("assisted.n_eff", config="Vanilla"), 2.1287)
+
+
+def test_the_shared_case_of_chosen_labels_has_bounds_that_hold_the_truth(shared):
+    folder = shared / "cases/defaults/chosen-labels"
+    records = read_jsonl(folder / "chosen.jsonl")
+    calls = [record for record in records if "judge" in record]
+    chosen, every = report_of(records), report_of(calls + read_jsonl(folder / "all-labels.jsonl"))
+    votes = chosen.row("panel.n_eff", config="default")
+    assert truth(every, "panel.n_eff") == pytest.approx(1.40, abs=0.005)
+    assert votes.value is None and votes.low <= 1.40 <= votes.high <= 4
+
+
+def test_judges_whose_errors_cancel_are_worth_one_vote_each(whole):
+    apart = np.arange(ITEMS) % 5 == np.arange(4)[:, None]
+    report = report_of(verdicts(apart) + labels(ITEMS))
+    assert truth(report, "panel.rho") == pytest.approx(-0.25) and truth(report, "panel.n_eff") == 4
+    assert max(row.high for row in report.metrics if row.metric.startswith("panel.n_eff")) == 4
+    [change] = [one for one in compare(whole, report, Settings(), ANALYSES).changes if one.metric == "panel.n_eff"]
+    assert change.new == 4

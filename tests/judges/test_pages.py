@@ -28,7 +28,7 @@ SHAPES = {
     "one judge": (verdicts(ERRORS[:1], slice="a") + labels(60), 1),
     "one item": (verdicts(ERRORS[:, :1]) + labels(1), 1),
     "perfect judges": (verdicts(np.zeros((3, 20))) + labels(20), 1),
-    "opposite judges": (verdicts([ERRORS[0], ~ERRORS[0]]) + labels(60), 2),
+    "opposite judges": (verdicts([ERRORS[0], ~ERRORS[0]]) + labels(60), 3),
     "only nulls": ([each | {"verdict": None} for each in verdicts(ERRORS)] + labels(60), 1),
     "no shared item": (
         [each for index, each in enumerate(verdicts(ERRORS)) if index % 3 == index // 60] + labels(60),

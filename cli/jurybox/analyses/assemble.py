@@ -9,7 +9,6 @@ from msgspec import structs
 
 from jurybox._version import __version__
 from jurybox.analyses import ANALYSES, settings_tables
-from jurybox.analyses.chosen_labels import noting_chosen_labels
 from jurybox.analyses.evidence import shelves
 from jurybox.analyses.study import Study
 from jurybox.formatting import counted
@@ -24,7 +23,6 @@ def make_report(dataset: Dataset, settings: Settings, *, with_excerpts: bool = F
     """The report on these records. `with_excerpts` also gathers the text that pages show."""
     study = Study(dataset, settings, ANALYSES, with_excerpts)
     sections = [study.section(analysis.name) for analysis in ANALYSES]
-    sections = [noting_chosen_labels(section, study.selections) for section in sections]
     sections = [_noting_skipped_lines(section, dataset) for section in sections]
     excerpts = {name: excerpt for part in sections for name, excerpt in part.excerpts.items()}
     if with_excerpts:

@@ -1,42 +1,65 @@
-"""Labels that were picked and not drawn at random: find them, and put a caveat on every figure that they could bias."""
+"""Labels that were picked and not drawn at random: find them, and keep only those that make a fair sample.
+
+The analyses are given the kept labels, so no row, table or sentence can quote a figure that the choice has biased.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
-from msgspec import structs
 
 from jurybox.analyses.calls import JudgeCalls, Panel, calls_by_config, panel_of
 from jurybox.arrays import Bools, Ints
-from jurybox.records.columns import ABSENT
+from jurybox.records.columns import ABSENT, Coded
 from jurybox.records.dataset import Dataset
-from jurybox.records.kinds import GATE_CONFIG
-from jurybox.report.model import Finding, Row, Scope, Section
-from jurybox.report.rows import CHOSEN_LABELS
-from jurybox.stats.selection import Selection, Trait, find_selection, vote_traits
+from jurybox.records.judgements import Items
+from jurybox.stats.resampling import generator
+from jurybox.stats.selection import Selection, Trait, find_selection, thinned, vote_traits
 from jurybox.stats.votes import Votes
 
-_FROM_LABELS = ("judge.", "panel.", "cascade.", "plan.", "corrected.", "gate.")
-_FROM_VERDICTS_ALONE = frozenset(
-    {
-        *("judge.null_share", "judge.accept_share", "judge.advantage", "corrected.judged_rate"),
-        *("panel.alpha", "panel.kappa", "panel.human_alpha", "panel.accuracy_ceiling"),
-    }
-)
-_AUDITED_BY_LABELS = {
-    "never_rejects": "audit.wrong_accepted",
-    "shared_blind_spot": "audit.shared_misses",
-    "cost_without_catch": "audit.cost_per_catch",
-}
-_BOARDS = "leaderboard_boards"
-"""The report's table of leaderboards, which names the config of each that ranks by corrected rates."""
+NO_FAIR_SAMPLE = "The labelled items differ from the rest, and some kinds of item have too few labels to reweight."
 
 
-def find_selections(dataset: Dataset, calls: Mapping[str, Sequence[JudgeCalls]]) -> dict[str, Selection]:
-    """How the labels were chosen, for each config whose labels are no random sample.
+@dataclass(frozen=True)
+class Choice:
+    """How the labels on some judged items were picked, and which of them no figure may count."""
 
-    A selection's kinds run parallel to the items of the config's `Panel`.
-    """
+    selection: Selection
+    """Its kinds run parallel to those items."""
+    withheld: Ints
+    """Rows of `Items`."""
+    kept: Bools
+    """For each of the judged items, whether its label counts."""
+
+    def biases(self, *within: str) -> bool:
+        """Whether it can bias a figure of a single 'slice' or 'subject'. A choice by those alone cannot."""
+        return not self.selection.fields <= set(within)
+
+
+def find_choice(
+    items: Items, judged: Ints, labelled: Bools, traits: Sequence[Trait], seed: int, sampled: Bools | None = None
+) -> Choice | None:
+    """How the labels on the `judged` rows were picked; None if they look random. The rest cover all `items`."""
+    known = labelled[judged]
+    if known.all() or not known.any():
+        return None
+    drawn = np.zeros_like(known) if sampled is None else sampled[judged]
+    selection = find_selection(known, items.cluster[judged], [trait.take(judged) for trait in traits], drawn)
+    if selection is None:
+        return None
+    kept = thinned(selection.kinds, known, generator(seed, "chosen labels"))
+    return Choice(selection, judged[known & ~kept], kept)
+
+
+def without_labels(dataset: Dataset, withheld: Ints) -> Dataset:
+    """The data set as if these rows of its items had no label."""
+    label = dataset.items.label.copy()
+    label[withheld] = ABSENT
+    return replace(dataset, items=Items(**vars(dataset.items) | {"label": label}))
+
+
+def find_choices(dataset: Dataset, calls: Mapping[str, Sequence[JudgeCalls]], seed: int) -> dict[str, Choice]:
+    """For each config whose labels are no random sample of the items of its `Panel`, how they were picked."""
     labelled = dataset.items.label != ABSENT
     if labelled.all() or not labelled.any():
         return {}
@@ -46,22 +69,25 @@ def find_selections(dataset: Dataset, calls: Mapping[str, Sequence[JudgeCalls]])
     panels = [panel_of(dataset, judges) for judges in configs.values()]
     # Configs share their labels, so picking by one config's votes biases every other's figures too.
     traits = list(_traits(dataset, panels))
-    items, found = dataset.items, dict[bytes, Selection | None]()
-    selections = {}
+    found, choices = dict[bytes, Choice | None](), {}
     for panel in panels:
-        own, key = panel.items, panel.items.tobytes()
-        if key not in found and 0 < panel.labelled < len(own):
-            shown = [trait.take(own) for trait in traits]
-            found[key] = find_selection(labelled[own], items.cluster[own], shown, items.sampled[own])
-        if selection := found.get(key):
-            selections[panel.config] = selection
-    return selections
+        if (key := panel.items.tobytes()) not in found:
+            found[key] = find_choice(dataset.items, panel.items, labelled, traits, seed, dataset.items.sampled)
+        if choice := found[key]:
+            choices[panel.config] = choice
+    return choices
+
+
+def trait_of(field: str, column: Coded) -> Trait:
+    """The items' 'slice' or 'subject', as something by which they could be picked."""
+    noun = "model" if field == "subject" else field
+    return Trait(field, column.codes, [f"the {noun} is {name}" for name in column.names])
 
 
 def _traits(dataset: Dataset, panels: Sequence[Panel]) -> Iterator[Trait]:
     items = dataset.items
-    yield Trait("slice", items.slice.codes, [f"the slice is {name}" for name in items.slice.names])
-    yield Trait("subject", items.subject.codes, [f"the model is {name}" for name in items.subject.names])
+    yield trait_of("slice", items.slice)
+    yield trait_of("subject", items.subject)
     for panel in panels:
         if 0 < panel.labelled < len(panel.items):
             under = f" under {panel.config}" if len(panels) > 1 else ""
@@ -95,45 +121,3 @@ def _levelled(calls: JudgeCalls, verdicts: Ints, labelled: Bools) -> JudgeCalls:
         np.add.reduceat(kept & (calls.of(verdicts) == code), firsts, dtype=np.int64) for code in (1, 0, ABSENT)
     )
     return replace(calls, accepts=accepts, rejects=rejects, nulls=nulls)
-
-
-def noting_chosen_labels(section: Section, selections: Mapping[str, Selection]) -> Section:
-    """The section with a caveat on each row that the labels could bias. Values stay.
-
-    A finding that rests on such a row says so first, and leaves the overview.
-    """
-    if not selections:
-        return section
-    boards = section.tables[_BOARDS].records(metric="corrected.pass_rate") if _BOARDS in section.tables else []
-    corrected_boards = {board["by"]: board["config"] for board in boards}
-
-    def biased(metric: str, scope: Scope) -> bool:
-        parts = set(scope)
-        if metric.startswith("leaderboard."):
-            configs, parts = [corrected_boards.get(scope.get("by"))], {"subject"}
-        elif not _rests_on_labels(metric, scope):
-            return False
-        elif metric.startswith("gate."):
-            configs = [GATE_CONFIG]
-        else:
-            configs = [scope.get("config"), scope.get("other") if metric.endswith("_difference") else None]
-        # Labels picked by slice or by subject are still random within each one.
-        return any(selections[name].fields - parts for name in selections if name in configs)
-
-    def noted(row: Row) -> Row:
-        if (row.value, row.low, row.high) == (None, None, None) or not biased(row.metric, row.scope):
-            return row
-        return structs.replace(row, note=" ".join(filter(None, [CHOSEN_LABELS, row.note])))
-
-    def demoted(finding: Finding) -> Finding:
-        if not biased(finding.metric, finding.scope):
-            return finding
-        return structs.replace(finding, level="caution", detail=f"{CHOSEN_LABELS} {finding.detail}", overview=False)
-
-    return replace(section, metrics=list(map(noted, section.metrics)), findings=list(map(demoted, section.findings)))
-
-
-def _rests_on_labels(metric: str, scope: Scope) -> bool:
-    if metric.startswith("audit."):
-        return metric in _AUDITED_BY_LABELS.values() or scope.get("check") in _AUDITED_BY_LABELS
-    return metric.startswith(_FROM_LABELS) and metric not in _FROM_VERDICTS_ALONE

@@ -58,10 +58,6 @@ def in_points(row: Row) -> str:
     return f"{100 * row.value:+.1f} points (95% interval {100 * row.low:+.1f} to {100 * row.high:+.1f})"
 
 
-CHOSEN_LABELS = "The labels are not a random sample, so this may be biased."
-"""Opens the note of a row, and the detail of a finding, that must not lead."""
-
-
 @dataclass(frozen=True)
 class Headline:
     """An analysis's one number."""
@@ -81,11 +77,6 @@ class Headline:
     @property
     def interval(self) -> str:
         return formatting.bracketed(formatting.interval(self.row.low, self.row.high, declaration(self.row.metric).unit))
-
-
-def rests_on_chosen_labels(note_or_detail: str | None) -> bool:
-    """Whether a row's note or a finding's detail opens with that caveat."""
-    return (note_or_detail or "").startswith(CHOSEN_LABELS)
 
 
 def first_scope(report: Report, section: str) -> Scope:

@@ -18,7 +18,6 @@ from jurybox.report import storage
 from jurybox.report.csv_tables import as_csv, csv_files, whole_lists
 from jurybox.report.evidence import VIEWER
 from jurybox.report.model import Report
-from jurybox.report.rows import rests_on_chosen_labels
 from jurybox.settings.site import SiteSettings
 from jurybox.site.pages import data_page, document_pages, evidence_store, overview_page
 from jurybox.site.summary import BADGE, badge, leading_findings, preview_text
@@ -82,7 +81,6 @@ def version_files(report: Report, site: SiteSettings, label: str | None = None) 
         "version": label,
         "citation": Citation(site.authors, site.url),
         "preview": preview_text(report),
-        "on_chosen_labels": {f"{one.section}.html" for one in report.findings if rests_on_chosen_labels(one.detail)},
         "definitions": "",
         "versioned": True,
     }
@@ -116,7 +114,6 @@ def standalone_page(
         "versioned": False,
         "preface": None,
         "preview": None,
-        "on_chosen_labels": (),
     }
     return Renderer(site).render(page, frame, asset_files(site) if inline_assets else None)
 

@@ -7,7 +7,7 @@ from jurybox.analyses import ANALYSES
 from jurybox.formatting import compact
 from jurybox.naming import DisplayNames
 from jurybox.report.model import Finding, Report
-from jurybox.report.rows import Headline, rests_on_chosen_labels
+from jurybox.report.rows import Headline
 
 BADGE = "badge.svg"
 _CHARACTER_WIDTH, _PADDING = 6.5, 12
@@ -31,7 +31,7 @@ def headlines(report: Report) -> dict[str, Headline]:
     found = {analysis.path: analysis.computing().headline(report) for analysis in ANALYSES}
     answered: dict[str, Headline] = {}
     for path, one in found.items():
-        if one is None or one.row.value is None or rests_on_chosen_labels(one.row.note):
+        if one is None or one.row.value is None:
             continue
         if all(one.row.metric != other.row.metric for other in answered.values()):
             answered[path] = one

@@ -112,7 +112,7 @@ def disagreement(votes: Votes) -> float | None:
 def votes_at(accuracy: float, judges: int, differing: float) -> float:
     """The effective votes of judges that all have this accuracy and differ this often; at most their number."""
     rho = 1 - differing / (2 * accuracy * (1 - accuracy)) if differing else 1.0
-    return effective_votes(judges, max(rho, 0.0)) or judges
+    return effective_votes(judges, rho)
 
 
 def labels_to_settle(votes: Votes, drop_nulls: bool = False) -> int:

@@ -24,7 +24,7 @@ FEWEST_LABELS = 20
 BOUNDS = "bounds"
 """The method of an estimate that has limits and no value."""
 _FEWEST_UNITS = 10
-_MOST_UNREACHED = 0.02
+MOST_UNREACHED = 0.02
 """A larger share of items that no label stands for leaves only bounds."""
 _GROUPS, _FOLDS, _DRAWS, _NEWTON_STEPS, _SCANNED = 200, 5, 1000, 8, 11
 _BLENDS, _BLEND_COST = (0.0, 0.5, 1.0), 0.2
@@ -185,7 +185,7 @@ class _Means:
         return effective_units(np.bincount(self._votes.units[seen], weights=self._weights[seen]))
 
     def _finished(self, estimate: Estimate, seen: Bools) -> Estimate:
-        if self._unreached[seen].mean() > _MOST_UNREACHED:
+        if self._unreached[seen].mean() > MOST_UNREACHED:
             return replace(estimate, value=None, method=BOUNDS, note="Some kinds of item have no label: only bounds.")
         if self._labelled_units(seen) < FEW_UNITS:
             return estimate.noting(f"The labels are worth under {FEW_UNITS} independent units, so this is rough.")
@@ -215,7 +215,7 @@ class _Means:
         if not _enough(self._votes.units[seen & self._known]):
             return Estimate.undefined(_TOO_FEW, labelled.n)
         split = (self._votes.accepts.any(axis=0) & self._votes.rejects.any(axis=0) & self._unreached)[seen]
-        if split.mean() > _MOST_UNREACHED:
+        if split.mean() > MOST_UNREACHED:
             return Estimate.undefined(
                 "Some kinds of item have no label, and their votes do not bound this.", labelled.n
             )
@@ -253,8 +253,6 @@ class _Means:
             ends += [*limits(means, pulls), *fisher(means + unseen[:, None]).tolist()]
         value, low, high = (floor + (1 - floor) * expit([float(fisher(estimate)), min(ends), max(ends)])).tolist()
         rho = Estimate(value, min(low, value), max(high, value), int(seen.sum()), "assisted, multiplier bootstrap")
-        # Past this the upper limit is a number only by the clipping above.
-        rho = replace(rho, low=floor) if low < floor + 1e-3 else rho
         return self._finished(as_votes(rho, counted, self._judges), seen)
 
     def _shifts(self) -> Floats:

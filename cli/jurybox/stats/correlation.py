@@ -24,10 +24,14 @@ _NO_PAIR = "No two judges share items on which both judges' errors vary."
 _SPARSE = f"Most judges have under {FEW_ERRORS} errors, or under {FEW_ERRORS} right calls, so the interval is rough."
 
 
-def effective_votes(judges: int, rho: float) -> float | None:
-    """The independent votes that these judges are worth; None where their errors cancel out fully."""
-    design_effect = 1 + (judges - 1) * rho
-    return judges / design_effect if design_effect > 1e-9 else None
+def effective_votes(judges: int, rho: float) -> float:
+    """The independent votes that these judges are worth: never more than one each, whatever the correlation."""
+    return judges / (1 + (judges - 1) * max(rho, 0.0))
+
+
+def votes_series(judges: int, rho: Floats) -> Floats:
+    """The jackknife series of `effective_votes`. A negative correlation moves up to 0 and keeps its spread."""
+    return ratio(np.array(float(judges)), 1 + (judges - 1) * (rho - min(rho[0], 0.0)))
 
 
 def most_eigenvalue_by_noise(judges: int, rho: float, items: int) -> float:
@@ -147,8 +151,7 @@ class Correlations:
 
     def n_eff_series(self, pairs: Bools) -> Floats:
         """The jackknife series of the effective votes over `pairs`."""
-        judges = len(self.judges_in(pairs))
-        return ratio(np.array(float(judges)), 1 + (judges - 1) * self.series(pairs))
+        return votes_series(len(self.judges_in(pairs)), self.series(pairs))
 
     def n_eff_by_eigenvalue(self) -> Estimate:
         """The number of judges divided by the largest eigenvalue of their correlation matrix."""
@@ -174,11 +177,9 @@ def as_votes(rho: Estimate, counted: int, judges: int) -> Estimate:
     if rho.value is None or rho.low is None or rho.high is None:
         return rho
     value = effective_votes(counted, rho.value)
-    if value is None:
-        return Estimate.undefined("The judges' errors cancel so fully that the formula has no finite value.", rho.n)
     result = replace(rho, value=value, low=effective_votes(counted, rho.high), high=effective_votes(judges, rho.low))
     if rho.value < -1e-9:
-        return result.noting("The correlation is negative, so this exceeds the number of judges counted.")
+        return result.noting("The correlation is negative, so each judge counts as one whole vote.")
     return result
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from jurybox.arrays import Floats, Ints
 from jurybox.stats.ceiling import Marks
 from jurybox.stats.concordance import bounded_score
-from jurybox.stats.correlation import as_votes
+from jurybox.stats.correlation import as_votes, votes_series
 from jurybox.stats.estimate import Estimate
 from jurybox.stats.jackknife import Groups, mean_series, p_value, quantile, ratio, standard_error
 from jurybox.stats.means import bounded_mean
@@ -164,7 +164,7 @@ def _mean_correlation(pairs: Ints, series: Floats) -> tuple[Floats, int]:
 def independent_votes_series(ratings: Floats, people: Floats, groups: Groups) -> Floats:
     """The judges' effective votes on all items, then without each group."""
     rho, judges = _mean_correlation(*_residual_correlations(ratings, people, groups))
-    return ratio(np.full_like(rho, judges or np.nan), 1 + (judges - 1) * rho)
+    return votes_series(judges, rho) if judges else np.full_like(rho, np.nan)
 
 
 def independent_votes(ratings: Floats, people: Floats, units: Ints) -> Estimate:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import chdtri, xlogy
 
 from jurybox.arrays import Bools, Floats, Ints
-from jurybox.stats.assisted import FEWEST_LABELS, evenly_present
+from jurybox.stats.assisted import FEWEST_LABELS, MOST_UNREACHED, evenly_present
 from jurybox.stats.votes import Votes
 
 FALSE_ALARMS = 0.01
@@ -99,6 +99,22 @@ def find_selection(labelled: Bools, units: Ints, traits: Sequence[Trait], sample
         for item in np.unique(kinds, return_index=True)[1].tolist()
     ]
     return Selection(fields, kinds, names, by_design)
+
+
+def thinned(kinds: Ints, labelled: Bools, rng: np.random.Generator) -> Bools:
+    """The labels to keep so that every kind has the same share of them; none if that leaves too few.
+
+    This weights each label by the inverse of its chance, in a form that any estimator and its interval can take.
+    """
+    sizes, labels = np.bincount(kinds), np.bincount(kinds, weights=labelled)
+    rates = labels / sizes
+    scarcest = np.argsort(rates, kind="stable")
+    rate = rates[scarcest[np.searchsorted(np.cumsum(sizes[scarcest]), MOST_UNREACHED * len(kinds), side="right")]]
+    order = np.lexsort((rng.random(len(kinds)), ~labelled, kinds))
+    place = np.empty(len(kinds), dtype=np.int64)
+    place[order] = np.arange(len(kinds)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    kept: Bools = labelled & (place < np.rint(rate * sizes)[kinds])
+    return kept if kept.sum() >= FEWEST_LABELS else np.zeros_like(kept)
 
 
 def _can_tell(trait: Trait, labelled: Bools) -> bool:

@@ -25,6 +25,7 @@ from jurybox.stats.means import bounded_mean, signed_mean
 
 Status = Literal["flagged", "undecided", "clear"]
 FEWEST_FOR_CLEAR = 10
+_RANDOM_LABELS = "labels on a random sample of the items, since the labelled ones differ from the rest"
 _FEWEST_PHRASES = 3
 _CHANGES_BEYOND_NOISE = 0.1
 
@@ -37,9 +38,9 @@ class AuditedJudge:
     peers: Peers
     calls: JudgeCalls
 
-    @property
+    @cached_property
     def dataset(self) -> Dataset:
-        return self.study.dataset
+        return self.study.fair(self.calls.config)
 
     @property
     def limits(self) -> AuditSettings:
@@ -58,6 +59,10 @@ class AuditedJudge:
         """Those of `details` that count: see `JudgeCalls.counted`."""
         rows = self.calls.rows[self.calls.of(self.dataset.verdicts.has_detail)]
         return {row: self.details[row] for row in rows.tolist()}
+
+    def needs_labels(self, what: str) -> "Needs":
+        """This need or, where the labels were chosen and none counts, that of others."""
+        return Needs(_RANDOM_LABELS if self.study.lacks_fair_labels(self.calls.config) else what)
 
     def units(self, items: Ints) -> Ints:
         """The independent unit of each of these items."""
@@ -157,7 +162,7 @@ def never_rejects(verifier: AuditedJudge) -> Outcome:
     wrong = np.flatnonzero((verifier.dataset.items.label[calls.items] == 0) & (rulings > 0))
     if not len(wrong):
         share = percent(int(calls.accepts.sum()) / int(calls.calls.sum()))
-        return Needs(f"rulings on items whose `label` is false. It accepts in {share} of all its calls")
+        return verifier.needs_labels(f"rulings on items whose `label` is false. It accepts in {share} of all its calls")
     accepted = calls.accepts[wrong] / rulings[wrong]
     return [verifier.share("audit.wrong_accepted", accepted, calls.items[wrong], verifier.limits.never_rejects)]
 
@@ -265,7 +270,7 @@ def shared_blind_spot(verifier: AuditedJudge) -> Outcome:
     others = verifier.peers.others_acceptance(calls, wrong)
     shared, others = wrong[~np.isnan(others)], others[~np.isnan(others)]
     if not len(shared):
-        return Needs("another `judge` in this config, ruling on the same items whose `label` is false")
+        return verifier.needs_labels("another `judge` in this config, ruling on the same items whose `label` is false")
     items, own = calls.items[shared], calls.accepts[shared] / calls.calls[shared]
     estimate = excess_together(own, others, verifier.units(items))
     return [Measure("audit.shared_misses", estimate, verifier.limits.shared_blind_spot, items, own * others)]
@@ -375,7 +380,7 @@ def cost_without_catch(verifier: AuditedJudge) -> Outcome:
         return Needs("a `cost` on its verdicts")
     rows = rows[(items.label[verdicts.item[rows]] != ABSENT) & ~items.planted[verdicts.item[rows]]]
     if not len(rows):
-        return Needs("a `label` on the items that it judged, other than planted ones")
+        return verifier.needs_labels("a `label` on the items that it judged, other than planted ones")
     redo_cost = _redo_cost(verifier)
     if redo_cost is None:
         return Needs("a `cost` on the judged runs, or the setting `audit.redo_cost`")

@@ -64,6 +64,6 @@ def gate_finding(caught: Row, alarms: Row, *, gated: int, stopped: int, bypassed
     headline = f"The gate stopped {stopped:,} of {counted(gated, 'item')}"
     headline += f", and a bypass let {bypassed:,} more through." if bypassed else "."
     shares = [f"{quoted(row)} of the {name} ones" for row, name in ((caught, "wrong"), (alarms, "right")) if row.n]
-    detail = f"Among labelled items it stopped {' and '.join(shares)}." if shares else "None of them has a label."
+    detail = f"Among labelled items it stopped {' and '.join(shares)}." if shares else caught.note or ""
     advice = "Label stopped and passed items alike, or these shares describe only the ones that drew attention."
     return Finding.about(caught, "caution" if bypassed else "info", headline, detail, advice)

@@ -10,6 +10,7 @@ from jurybox import formatting
 from jurybox.analyses.audit.checks import CHECKS, AuditedJudge, Measure, Needs, Outcome
 from jurybox.analyses.audit.findings import Flag, flag_findings, gate_finding
 from jurybox.analyses.calls import Peers
+from jurybox.analyses.chosen_labels import NO_FAIR_SAMPLE
 from jurybox.analyses.contract import Readiness
 from jurybox.analyses.cut_off import cut_off_findings, cut_off_rows
 from jurybox.analyses.reasons import testable_grounds
@@ -201,10 +202,14 @@ def _add_gate_log(study: Study, section: Section) -> None:
             GATE_LOG, [DecisionLine(name, *(int((decided & (label == code)).sum()) for code in (0, 1, ABSENT)))]
         )
 
+    fair = study.fair(GATE_CONFIG).items.label[gated]
+
     def stopped_share(code: int, name: str) -> Estimate:
-        if not (label == code).any():
+        if study.lacks_fair_labels(GATE_CONFIG):
+            return Estimate.undefined(NO_FAIR_SAMPLE)
+        if not (fair == code).any():
             return Estimate.undefined(f"No item in the gate's log is labelled {name}.")
-        return bounded_mean(stopped[label == code], items.cluster[gated[label == code]])
+        return bounded_mean(stopped[fair == code], items.cluster[gated[fair == code]])
 
     caught = row("gate.defects_stopped", {}, stopped_share(0, "wrong"))
     alarms = row("gate.false_alarms", {}, stopped_share(1, "right"))

@@ -23,7 +23,7 @@ class PairedCascades(OnSameItems):
         self._p0 = releases.new.settings.get("cascade", {}).get("p0")
         self._latest: dict[tuple[object, ...], tuple[PairedVerifier, bool]] = {}
 
-    def measure(self, metric: str, scope: Scope) -> Measured | None:
+    def measure_paired(self, metric: str, scope: Scope) -> Measured | None:
         config = self.config_of(scope) if metric in _OF_VERIFIER else None
         if config is None:
             return None

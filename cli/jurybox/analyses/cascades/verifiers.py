@@ -102,14 +102,17 @@ def slices(study: Study, whole: Verifier) -> tuple[list[Verifier], list[str]]:
 def items_left_out(study: Study) -> list[LeftOut]:
     """The items that a repeating judge saw and that no cascade can use, by reason."""
     items = study.dataset.items
-    repeated, once = np.zeros((2, len(items)), dtype=bool)
+    repeated, once, withheld = np.zeros((3, len(items)), dtype=bool)
     for calls in _repeating(study):
         repeated[calls.items[calls.calls >= 2]] = True
         once[calls.items[calls.calls == 1]] = True
+        if choice := study.choices.get(calls.config):
+            withheld[choice.withheld] = True
     labelled = items.label != ABSENT
     groups = (
         ("planted defects", (repeated | once) & items.planted, "They are not the generator's own errors."),
         ("unlabelled items", repeated & ~labelled & ~items.planted, "A cascade needs to know which items are right."),
+        ("chosen labels", withheld, "They are no random sample. Only an even share of each kind of item counts."),
         ("items judged once", once & labelled & ~items.planted, "A verifier that repeated others saw these only once."),
     )
     return [
@@ -130,7 +133,7 @@ def _repeating(study: Study) -> list[JudgeCalls]:
 
 
 def _labelled(study: Study, calls: JudgeCalls) -> Tallies:
-    items, counts = study.dataset.items, calls.calls
+    items, counts = study.fair(calls.config).items, calls.calls
     label, units = items.label[calls.items], items.cluster[calls.items]
     every = Tallies(calls.items, label == 1, units, calls.accepts, counts, calls.nulls, np.cumsum(counts) - counts)
     return every.where((label != ABSENT) & ~items.planted[calls.items])

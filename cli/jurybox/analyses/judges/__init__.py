@@ -19,7 +19,7 @@ Without labels we report only the judges' agreement, which does not show that th
 Assisted estimates use the unlabelled items too, as in prediction-powered inference: each label is predicted from the verdicts, out of fold, and the labelled items correct the prediction's error.
 <% endif %>
 <% if "chosen_labels" in report.tables %>
-The labelled items differ from the rest by more than chance, so figures from the labels alone may be biased; assisted estimates weight each kind of item by its size, or are given as bounds where a kind has no label.
+The labelled items differ from the rest by more than chance, so accuracy and effective votes weight each kind of item by its size, or are given as bounds where a kind has no label. Other figures use a subsample of the labels that takes the same share of each kind.
 <% endif %>
 <% if "judge.advantage" in measured %>
 Whether a judge's verdicts can stand in for a person's follows the alternative annotator test of Calderon, Reichart and Dror, with a margin of << settings.panel.stand_in_margin >>; the judge must also beat the best constant answer.

@@ -13,7 +13,7 @@ from jurybox.render.charts.dots import Dot, dot_figure, dot_plot, marks
 from jurybox.render.charts.style import BLUE, GREY, INK, VERMILION, base
 from jurybox.render.elements import Chart, Figure
 from jurybox.report.model import Report, Row, View
-from jurybox.report.rows import CHOSEN_LABELS, quoted, rests_on_chosen_labels
+from jurybox.report.rows import quoted
 
 _AT_EACH_END = 8
 _MOST_NUMBERED = 14
@@ -185,7 +185,7 @@ def votes_curve(config: View, panel: PanelLine) -> Figure | None:
 
 
 def _with_labels_alone(config: View, helped: Iterable[Row]) -> list[Dot]:
-    """A dot for each assisted figure, and one for the labels alone. Chosen labels would mislead, so they get none."""
+    """A dot for each assisted figure, and one for the labels alone. Chosen labels have no figure of their own."""
     chosen = bool(config.lines(KINDS))
     return [
         Dot(str(figure.scope.get("judge", "Majority vote")), row, series)
@@ -203,8 +203,7 @@ def assisted_votes(config: View, panel: PanelLine) -> Figure | None:
     if not rows:
         return None
     dots = [replace(dot, name=dot.series) for dot in _with_labels_alone(config, rows)]
-    top = max(panel.judges, *(dot.row.value or 0 for dot in dots))
-    chart = dot_plot(dots, "Effective votes", series=WAYS_TO_ESTIMATE, domain=(0, top), reference=panel.judges)
+    chart = dot_plot(dots, "Effective votes", series=WAYS_TO_ESTIMATE, domain=(0, panel.judges), reference=panel.judges)
     caption = f"With 95% intervals. Independent judges would reach the dashed line, at {panel.judges}."
     return Figure("assisted-votes", "What the panel is worth", caption, chart, caveat=rows[0].note or "")
 
@@ -227,23 +226,22 @@ def votes_by_config(report: Report) -> Figure | None:
     rows = _of_each_config(report, "panel.n_eff")
     if not rows:
         return None
-    judges = max(panel.judges for panel in PANELS.read(report) if panel.labelled)
-    figure = dot_figure(
+    judges = max(panel.judges for panel in PANELS.read(report))
+    return dot_figure(
         "judges-configs-votes",
         "Effective votes by prompt",
         f"With 95% intervals. The dashed line is the size of the largest panel, {judges} judges.",
         {"": rows},
         by="config",
-        domain=(0, max(judges, *(row.value or 0 for row in rows))),
+        domain=(0, judges),
         reference=judges,
     )
-    return _noting_chosen_labels(figure, rows)
 
 
 def accuracy_by_config(report: Report) -> Figure | None:
     """The accuracy of each config's vote, and of its best judge."""
     best, majority = _of_each_config(report, "panel.best_accuracy"), _of_each_config(report, "panel.majority_accuracy")
-    figure = dot_figure(
+    return dot_figure(
         "judges-configs-accuracy",
         "The vote and the best judge by prompt",
         "With 95% intervals. The best judge's allows for its being picked on the same items.",
@@ -251,13 +249,7 @@ def accuracy_by_config(report: Report) -> Figure | None:
         by="config",
         axis="Accuracy",
     )
-    return _noting_chosen_labels(figure, best + majority)
 
 
 def _of_each_config(report: Report, metric: str) -> list[Row]:
     return sorted(report.within().defined(metric), key=lambda row: str(row.scope["config"]))
-
-
-def _noting_chosen_labels(figure: Figure | None, rows: Iterable[Row]) -> Figure | None:
-    biased = any(rests_on_chosen_labels(row.note) for row in rows)
-    return replace(figure, caveat=CHOSEN_LABELS) if figure and biased else figure

@@ -165,6 +165,8 @@ class KindLine(NamedTuple):
     kind: str
     items: int
     labelled: int
+    kept: int | None
+    """Those in the fair sample. None in a report whose figures counted every label."""
 
 
 class StandInLine(NamedTuple):

@@ -1,11 +1,12 @@
 """The metric rows of one config, or of one slice of it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
 
 from jurybox.analyses.calls import Panel
+from jurybox.analyses.chosen_labels import NO_FAIR_SAMPLE
 from jurybox.analyses.judges.declaration import PanelSettings
 from jurybox.arrays import Ints
 from jurybox.formatting import counted, joined
@@ -38,7 +39,8 @@ JUDGE_SHARES: dict[str, Callable[[Votes, bool], Shares]] = {
 class Estimates:
     """Measures a panel into `rows`, and keeps what its findings and tables need besides."""
 
-    def __init__(self, panel: Panel, settings: PanelSettings) -> None:
+    def __init__(self, panel: Panel, settings: PanelSettings, *, withheld: bool = False) -> None:
+        """`withheld` says that the panel has labels which it may not count."""
         self.panel = panel
         self.drop_nulls = settings.nulls == "drop"
         self.other_rule = "nulls_as_errors" if self.drop_nulls else "nulls_dropped"
@@ -60,9 +62,11 @@ class Estimates:
         if panel.labelled:
             self._measure_errors()
         else:
-            self._add_for_judges("judge.accuracy", [_NO_LABELS] * len(panel.judges))
+            none = Estimate.undefined(NO_FAIR_SAMPLE) if withheld else _NO_LABELS
+            for name in ("accuracy", "false_accept", "false_reject", "kappa") if withheld else ("accuracy",):
+                self._add_for_judges(f"judge.{name}", [none] * len(panel.judges))
             for metric in _NEEDING_LABELS:
-                self._add(metric, _NO_LABELS)
+                self._add(metric, none)
         self._add_share("judge.null_share")
         if self._whole or not panel.labelled:
             self._measure_agreement()
@@ -76,6 +80,12 @@ class Estimates:
     def view(self) -> View:
         """Its rows, for looking up by scope."""
         return Section(metrics=self.rows).within(**self.panel.scope())
+
+    def take_over(self, better: Sequence[Row]) -> None:
+        """Put these rows in the place of those with the same metric and judge."""
+        found = {(each.metric, each.scope.get("judge")): each for each in better}
+        self.rows = [found.get((each.metric, each.scope.get("judge")), each) for each in self.rows]
+        vars(self).pop("view", None)
 
     def _add(self, metric: str, estimate: Estimate, **scope: str | int) -> None:
         self.rows.append(row(metric, self.panel.scope(**scope), estimate))

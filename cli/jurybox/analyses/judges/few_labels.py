@@ -1,7 +1,9 @@
 """A config in which some items have no label: what the votes alone prove, and what they add to the labels."""
 
 import numpy as np
+from msgspec.structs import replace
 
+from jurybox.analyses.calls import Panel
 from jurybox.analyses.chosen_labels import comparable_votes
 from jurybox.analyses.judges.declaration import CURVE, KINDS, LABELS_ALONE, WORTH, CurveLine, KindLine, WorthLine
 from jurybox.analyses.judges.estimates import Estimates
@@ -23,11 +25,8 @@ _TO_BEGIN_WITH = 100
 _NOTICEABLE_GAIN = 1.1
 
 
-def add_few_labels(section: Section, estimates: Estimates, study: Study) -> list[Finding]:
+def add_few_labels(section: Section, few: "FewLabels") -> list[Finding]:
     """Add the figures that use unlabelled items. Return any findings that replace the answer from the labels alone."""
-    if estimates.panel.labelled == len(estimates.panel.items):
-        return []
-    few = _FewLabels(estimates, study)
     section.metrics += filter(None, [few.ceiling, *few.assisted])
     if few.curve:
         section.add(CURVE, few.curve)
@@ -41,27 +40,32 @@ def add_few_labels(section: Section, estimates: Estimates, study: Study) -> list
     return [*answer, _chosen_labels_finding(few)] if few.selection else answer
 
 
-class _FewLabels:
+class FewLabels:
     """The ceiling that the votes put on accuracy, the assisted figures, and where chosen labels fall."""
 
-    def __init__(self, estimates: Estimates, study: Study) -> None:
-        self.estimates, self.panel = estimates, estimates.panel
-        self.selection = study.selections.get(self.panel.config)
+    def __init__(self, estimates: Estimates, panel: Panel, study: Study) -> None:
+        """`panel` has every label. Where those were chosen, `estimates` takes over the reweighted figures."""
+        self.estimates, self.panel = estimates, panel
+        choice = study.choices.get(panel.config)
+        self.selection = choice.selection if choice else None
         self.ceiling: Row | None = None
         self.assisted: list[Row] = []
         """Effective votes and the majority where there is a panel, then each judge."""
         self.curve: list[CurveLine] = []
         self.worth: list[WorthLine] = []
         self.kinds: list[KindLine] = []
+        if panel.labelled == len(panel.items):
+            return
         if len(self.panel.judges) > 1:
             self._measure_votes_alone()
         if self.panel.labelled:
             self._measure_assisted(study)
-        if self.selection:
-            kinds = self.selection.kinds
-            counts = np.bincount(kinds), np.bincount(kinds, weights=self.panel.votes.labels >= 0).astype(np.int64)
-            lines = zip(self.selection.names, *(each.tolist() for each in counts), strict=True)
-            self.kinds = [KindLine(self.panel.config, *line) for line in lines]
+        if choice:
+            counted_by = (np.ones_like(choice.kept), panel.votes.labels >= 0, choice.kept)
+            counts = (np.bincount(choice.selection.kinds, each).astype(np.int64).tolist() for each in counted_by)
+            self.kinds = [KindLine(panel.config, *line) for line in zip(choice.selection.names, *counts, strict=True)]
+            known = (each for each in self.assisted if each.low is not None)
+            estimates.take_over([replace(each, metric=LABELS_ALONE[each.metric]) for each in known])
 
     @property
     def leading(self) -> Row | None:
@@ -115,7 +119,7 @@ class _FewLabels:
 
 
 def _width(figure: Row) -> float | None:
-    """The width of its interval. That of votes is taken on their inverse, as they may have no upper limit."""
+    """The width of its interval. That of votes is taken on their inverse, which is linear in the correlation."""
     if figure.value is None or figure.low is None:
         return None
     if figure.metric.endswith("n_eff"):
@@ -123,7 +127,7 @@ def _width(figure: Row) -> float | None:
     return None if figure.high is None else figure.high - figure.low
 
 
-def _ceiling_finding(few: _FewLabels, ceiling: Row) -> Finding:
+def _ceiling_finding(few: FewLabels, ceiling: Row) -> Finding:
     least, most = few.curve[0], few.curve[-1]
     needed = labels_to_settle(few.panel.votes, few.estimates.drop_nulls)
     detail = (
@@ -140,7 +144,7 @@ def _ceiling_finding(few: _FewLabels, ceiling: Row) -> Finding:
     return Finding.about(ceiling, "caution", headline, detail, advice)
 
 
-def _assisted_finding(few: _FewLabels, figure: Row) -> Finding:
+def _assisted_finding(few: FewLabels, figure: Row) -> Finding:
     panel = few.panel
     basis = f"From {counted(panel.labelled, 'label')} and the verdicts on all {counted(len(panel.items), 'item')}"
     caveats = "".join(f" {text}" for text in (_worth_in_words(few, figure), figure.note) if text)
@@ -152,7 +156,7 @@ def _assisted_finding(few: _FewLabels, figure: Row) -> Finding:
     return votes_finding(figure, few.estimates, detail)
 
 
-def _worth_in_words(few: _FewLabels, figure: Row) -> str:
+def _worth_in_words(few: FewLabels, figure: Row) -> str:
     line = next((line for line in few.worth if line.metric == figure.metric), None)
     if line is None:
         return ""
@@ -164,7 +168,7 @@ def _worth_in_words(few: _FewLabels, figure: Row) -> str:
     return f"{alone}, so the unlabelled verdicts were worth about {counted(rounded, 'more label')}."
 
 
-def _chosen_labels_finding(few: _FewLabels) -> Finding:
+def _chosen_labels_finding(few: FewLabels) -> Finding:
     def rate(kind: KindLine) -> float:
         return kind.labelled / kind.items
 
@@ -174,26 +178,28 @@ def _chosen_labels_finding(few: _FewLabels) -> Finding:
     by_size = sorted(few.kinds, key=lambda kind: -kind.items)
     most, least = max(by_size, key=lambda kind: kind.labelled * rate(kind)), min(by_size, key=rate)
     detail = f"There are labels on {labels_in(most)}, and on {labels_in(least)}."
-    detail += " So figures from the labels alone may be far off."
+    kept = few.estimates.panel.labelled
+    detail += f" Figures that cannot be reweighted use {counted(kept, 'label')}, drawn evenly." if kept else ""
     # `label` counts the whole sample, and skips what has a label already.
     needed = min(round(_TO_BEGIN_WITH / (1 - few.panel.labelled / len(few.panel.items))), len(few.panel.items))
     command, figure = label_command(needed), few.assisted[0]
     if figure.value is not None and few.selection and few.selection.by_design:
-        advice = "Quote the assisted figures, in which the random sample stands for all the items that were not chosen."
+        advice = "Nothing more is needed: the random sample stands for all the items that were not chosen."
     elif figure.value is not None:
-        advice = f"Quote the assisted figures, which are reweighted. A random sample needs no assumption: {command}."
+        advice = f"The figures are reweighted. A random sample needs no assumption: {command}."
     else:
         bare = [kind for kind in by_size if not kind.labelled]
         which = joined([f"where {kind.kind}" for kind in bare], 3) if bare else "of every kind"
         advice = f"Label items {which}. A random sample reaches them: {command}."
         if bare:
             share = percent(sum(kind.items for kind in bare) / len(few.panel.items), 0)
-            detail += f" No label stands for {share} of the items.{_bounds_in_words(few)}"
+            detail += f" No label stands for {share} of the items, so what rests on labels has no value."
+            detail += _bounds_in_words(few)
     headline = "The labels are not a random sample of the judged items."
     return Finding.about(figure, "caution" if few.leading else "serious", headline, detail, advice)
 
 
-def _bounds_in_words(few: _FewLabels) -> str:
+def _bounds_in_words(few: FewLabels) -> str:
     figures = few.assisted[: 2 if len(few.panel.judges) > 1 else 1]
     names = {"assisted.n_eff": "effective votes of", "assisted.majority_accuracy": "a majority accuracy of"}
     bounds = [
@@ -201,4 +207,4 @@ def _bounds_in_words(few: _FewLabels) -> str:
         for each in figures
         if each.method == BOUNDS
     ]
-    return f" That leaves only bounds: {joined(bounds)}." if bounds else ""
+    return f" The bounds are {joined(bounds)}." if bounds else ""

@@ -202,21 +202,21 @@ def _doubts_about_correlation(estimates: Estimates) -> Iterator[Finding]:
         yield Finding.about(
             rho,
             "caution",
-            "The mean error correlation is negative, which inflates the effective votes.",
+            "The mean error correlation is negative.",
             f"It is {quoted(rho)}. Chance does this in small samples, as does a lenient judge beside a strict one.",
-            "Do not quote more votes than judges. Read the correlation within each label.",
+            "It adds no votes beyond one a judge. Read the correlation within each label.",
         )
 
 
 def _disagreeing_checks(estimates: Estimates) -> Iterator[Finding]:
     """A caution for each other way of counting the effective votes that gives a different answer."""
     n_eff, rho = estimates["panel.n_eff"], estimates["panel.rho"]
-    if n_eff.value is None:
+    if n_eff.value is None or rho.value is None:
         return
     headline = n_eff.value
 
-    def disagrees(votes: float | None) -> bool:
-        return votes is None or abs(votes / headline - 1) > _DISAGREEMENT
+    def disagrees(votes: float) -> bool:
+        return abs(votes / headline - 1) > _DISAGREEMENT
 
     eigenvalue = estimates["panel.n_eff_eigenvalue"]
     voting = len(estimates.panel.judges) - len(estimates.without_phi)

@@ -21,7 +21,7 @@ from jurybox.analyses.judges.declaration import (
     PanelSettings,
 )
 from jurybox.analyses.judges.estimates import Estimates
-from jurybox.analyses.judges.few_labels import add_few_labels
+from jurybox.analyses.judges.few_labels import FewLabels, add_few_labels
 from jurybox.analyses.judges.findings import panel_findings
 from jurybox.analyses.judges.outcomes import stored_outcomes
 from jurybox.analyses.judges.people import add_people
@@ -62,30 +62,37 @@ def measure(study: Study) -> Section:
     section.start(PANELS, JUDGES, PAIRS, MISSED, COMPARISONS, DRIFT)
     dataset, settings = study.dataset, study.settings.of(PanelSettings)
     drop_nulls = settings.nulls == "drop"
-    panels = [panel_of(dataset, calls) for calls in study.calls.values()]
-    section.left_out += _left_out(dataset, panels, drop_nulls)
+    recorded = {config: panel_of(dataset, calls) for config, calls in study.calls.items()}
+    section.left_out += _left_out(dataset, list(recorded.values()), drop_nulls)
+
+    def fair(panel: Panel, *within: str) -> Panel:
+        return panel_of(study.fair(panel.config, *within), panel.calls) if panel.config in study.choices else panel
+
     # The first config leads the page and the overview. Its numbers play no part in the choice.
     panels = sorted(
-        (panel for panel in panels if len(panel.items)),
+        (panel for panel in recorded.values() if len(panel.items)),
         key=lambda panel: (not panel.labelled, -len(panel.judges), panel.config != "default", -panel.labelled),
     )
-    measured = [Estimates(panel, settings) for panel in panels]
-    for estimates in measured:
+    measured = [Estimates(fair(each), settings, withheld=study.lacks_fair_labels(each.config)) for each in panels]
+    # Chosen labels change a config's rows, which another's findings may quote.
+    few_labels = [FewLabels(estimates, panel, study) for estimates, panel in zip(measured, panels, strict=True)]
+    for few in few_labels:
+        estimates, panel = few.estimates, few.panel
         section.metrics += estimates.rows
-        for part in estimates.panel.slices(dataset):
-            section.metrics += Estimates(part, settings).rows
-        _add_listings(section, estimates, dataset)
-        lead = add_few_labels(section, estimates, study)
+        for part, whole in zip(fair(panel, "slice").slices(dataset), panel.slices(dataset), strict=True):
+            section.metrics += Estimates(part, settings, withheld=whole.labelled > 0).rows
+        _add_listings(section, estimates, panel, dataset)
+        lead = add_few_labels(section, few)
         section.findings += panel_findings(estimates, measured, lead)
         add_drift(section, estimates.panel, dataset, drop_nulls)
-    add_comparisons(section, panels, drop_nulls)
+    add_comparisons(section, [estimates.panel for estimates in measured], drop_nulls)
     add_people(section, study)
     return section
 
 
-def _add_listings(section: Section, estimates: Estimates, dataset: Dataset) -> None:
+def _add_listings(section: Section, estimates: Estimates, recorded: Panel, dataset: Dataset) -> None:
     panel, config, items = estimates.panel, estimates.panel.config, dataset.items
-    missed = _missed_by_all(panel, estimates.drop_nulls).tolist()
+    missed = _missed_by_all(recorded, estimates.drop_nulls).tolist()
     best = ", ".join(estimates.best_judges) or None
     section.add(PANELS, [PanelLine(config, len(panel.judges), len(panel.items), panel.labelled, best, len(missed))])
     for number, block in enumerate(estimates.blocks, 1):

@@ -6,11 +6,10 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from jurybox.analyses.judges import charts, tables
-from jurybox.analyses.judges.declaration import JUDGES, KINDS, PANELS, PanelLine
+from jurybox.analyses.judges.declaration import JUDGES, PANELS, PanelLine
 from jurybox.naming import slug
 from jurybox.render.elements import Figure, Page, TableView
 from jurybox.report.model import Finding, Report
-from jurybox.report.rows import CHOSEN_LABELS, rests_on_chosen_labels
 
 _ANSWERS = ("assisted.", "panel.majority_gain", "judge.kappa")
 _ON_PEOPLE = ("panel.human_alpha", "judge.advantage")
@@ -91,7 +90,6 @@ def pages(report: Report) -> Iterator[Page]:
         "across": across,
         "left_out": report.left_out_of("judges"),
         "lead_figure": lead and lead.figure,
-        # With no figure the overview would take the page's first, which rests on the chosen labels.
         "lead_table": lead.few.kinds if lead and lead.few.kinds.rows and not lead.figure else None,
     }
     if lead:
@@ -109,9 +107,7 @@ def pages(report: Report) -> Iterator[Page]:
 def _config_view(report: Report, panel: PanelLine, findings: Sequence[Finding]) -> ConfigView:
     config = report.within(config=panel.config)
     found = [each for each in findings if each.scope.get("config") == panel.config and "other" not in each.scope]
-    answers = found[:1] + [
-        each for each in found[1:] if each.metric.startswith(_ANSWERS) and not rests_on_chosen_labels(each.detail)
-    ]
+    answers = found[:1] + [each for each in found[1:] if each.metric.startswith(_ANSWERS)]
     few_leads = any(each.metric.startswith(("assisted.", "panel.accuracy_ceiling")) for each in answers)
     if few_leads and panel.labelled:
         answers = [each for each in answers if each.metric.startswith("assisted.")]
@@ -127,9 +123,6 @@ def _config_view(report: Report, panel: PanelLine, findings: Sequence[Finding]) 
         title = f"{element.title} ({panel.config})" if report.counts["configs"] > 1 else element.title
         return replace(element, id=f"judges-{element.id}-{slug(panel.config)}", title=title)
 
-    def from_labels(figure: Figure | None) -> Figure | None:
-        return figure and named(replace(figure, caveat=CHOSEN_LABELS if config.lines(KINDS) else ""))
-
     few = FewLabelsView(
         curve=named(charts.votes_curve(config, panel)) if few_leads else None,
         votes_chart=named(charts.assisted_votes(config, panel)) if few_leads else None,
@@ -144,16 +137,16 @@ def _config_view(report: Report, panel: PanelLine, findings: Sequence[Finding]) 
         few=few,
         few_leads=few_leads,
         blocks=[block for block in blocks.values() if len(block) > 1],
-        votes_chart=from_labels(charts.effective_votes(config, panel)),
-        accuracy_chart=from_labels(charts.accuracy(config)),
-        heatmap=from_labels(charts.heatmap(config, panel)),
-        without_chart=from_labels(charts.each_left_out(config)),
+        votes_chart=named(charts.effective_votes(config, panel)) if panel.labelled else None,
+        accuracy_chart=named(charts.accuracy(config)) if panel.labelled else None,
+        heatmap=named(charts.heatmap(config, panel)),
+        without_chart=named(charts.each_left_out(config)),
         judges=named(tables.judges(config, panel)),
         summary=named(tables.summary(config, panel)),
         nulls=named(tables.nulls(config, dropped=report.settings["panel"]["nulls"] == "drop")),
         pairs=named(tables.pairs(config, panel)),
         slices=named(tables.slices(config, panel)),
-        slice_judges=named(tables.slice_judges(config, panel)),
+        slice_judges=named(tables.slice_judges(config)),
         drift=named(tables.drift(config)),
         drift_note=drift.note if drift and drift.value is None else None,
         missed=named(tables.missed(report, panel)),

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from jurybox.analyses.judges.declaration import KINDS
 from jurybox.analyses.judges.estimates import JUDGE_SHARES
 from jurybox.analyses.judges.outcomes import JudgedItems, OldItems, SharedItems
 from jurybox.arrays import Bools, Ints
@@ -27,6 +28,10 @@ _OF_PANEL: dict[str, Callable[[PairedPanel], Difference | None]] = {
     "panel.independent_accuracy": PairedPanel.independent_accuracy,
 }
 
+_FROM_VERDICTS_ALONE = (
+    *("judge.null_share", "judge.accept_share", "judge.advantage", "corrected.judged_rate"),
+    *("panel.alpha", "panel.kappa", "panel.accuracy_ceiling"),
+)
 _PAIRED_SCOPE = frozenset({"config", "judge", "slice", "k"})
 """A row with any other key describes a part of the data that the stored outcomes cannot pick out."""
 
@@ -138,6 +143,27 @@ class OnSameItems(Paired):
     def __init__(self, releases: Releases) -> None:
         super().__init__(releases)
         self.configs = releases.shared(_paired_configs)
+        self._chosen = [
+            line._replace(config=naming.name("config", line.config))
+            for report, naming in ((releases.old, releases.pairing.old), (releases.new, releases.pairing.new))
+            for line in KINDS.read(report)
+        ]
+
+    def is_reweighted(self, metric: str, scope: Scope) -> bool:
+        """Whether the figure rests on labels that either side chose. Pairing those would bring their bias back."""
+        chosen = [line for line in self._chosen if line.config == scope.get("config")]
+        if not chosen or metric in _FROM_VERDICTS_ALONE:
+            return False
+        if any(line.kept is None for line in chosen):
+            raise NotComparableError("One report did not allow for its chosen labels. Build it again.")
+        return True
+
+    def measure(self, metric: str, scope: Scope) -> Measured | None:
+        return None if self.is_reweighted(metric, scope) else self.measure_paired(metric, scope)
+
+    def measure_paired(self, metric: str, scope: Scope) -> Measured | None:
+        """As `measure`, for a figure that no choice of labels has touched."""
+        return super().measure(metric, scope)
 
     def config_of(self, scope: Scope) -> PairedConfig | None:
         """The scope's config and slice; None where the stored outcomes cannot pick its data out."""
@@ -175,7 +201,7 @@ class PairedJudges(OnSameItems):
     def describes_panel(self, metric: str, scope: Scope) -> bool:
         return metric.startswith(("panel.", "assisted.n_eff", "assisted.majority")) and "other" not in scope
 
-    def measure(self, metric: str, scope: Scope) -> Measured | None:
+    def measure_paired(self, metric: str, scope: Scope) -> Measured | None:
         config = self.config_of(scope) if metric in JUDGE_SHARES or metric in _OF_PANEL else None
         if self.configs is None or config is None:
             return None

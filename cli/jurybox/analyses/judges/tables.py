@@ -132,10 +132,11 @@ def pairs(config: View, panel: PanelLine) -> TableView:
     return table("pairs", "Each pair", config.each(rows[:_MOST_LISTED]), fields, caption, for_paper=len(rows) <= 28)
 
 
-def _largest_slices(config: View, panel: PanelLine) -> tuple[dict[str, int], str]:
+def _largest_slices(config: View) -> tuple[dict[str, int], str]:
     """Slices in order of name, with their numbers of items, and a note if some are left out."""
     sizes: dict[str, int] = {}
-    for row in config.rows("judge.accuracy" if panel.labelled else "judge.null_share", sliced=True):
+    metric = "judge.accuracy" if config.defined("judge.accuracy", sliced=True) else "judge.null_share"
+    for row in config.rows(metric, sliced=True):
         sizes[str(row.scope["slice"])] = max(row.n, sizes.get(str(row.scope["slice"]), 0))
     kept = sorted(sorted(sizes, key=lambda each: -sizes[each])[:_MOST_LISTED])
     return {each: sizes[each] for each in kept}, _cut_note(len(sizes), len(kept), "largest")
@@ -143,14 +144,15 @@ def _largest_slices(config: View, panel: PanelLine) -> tuple[dict[str, int], str
 
 def slices(config: View, panel: PanelLine) -> TableView:
     """The main figures of the panel, or of its only judge, on each slice."""
-    sizes, cut = _largest_slices(config, panel)
+    sizes, cut = _largest_slices(config)
+    labelled = bool(config.defined("judge.accuracy", sliced=True))
     if panel.judges == 1:
         config = config.within(judge=config.lines(JUDGES)[0].judge)
-        names = ["accuracy", "false_accept", "false_reject"] if panel.labelled else ["accept_share", "null_share"]
+        names = ["accuracy", "false_accept", "false_reject"] if labelled else ["accept_share", "null_share"]
         metrics = [f"judge.{each}" for each in names]
     else:
         names = ["rho", "n_eff", "majority_accuracy", "independent_accuracy", "best_accuracy"]
-        metrics = [f"panel.{each}" for each in names] if panel.labelled else ["panel.alpha"]
+        metrics = [f"panel.{each}" for each in names] if labelled else ["panel.alpha"]
     return table(
         "slices",
         "By slice",
@@ -160,9 +162,9 @@ def slices(config: View, panel: PanelLine) -> TableView:
     )
 
 
-def slice_judges(config: View, panel: PanelLine) -> TableView:
+def slice_judges(config: View) -> TableView:
     """A line for each slice, and a column for each of the most accurate judges."""
-    sizes, cut = _largest_slices(config, panel)
+    sizes, cut = _largest_slices(config)
     ranked = [str(row.scope["judge"]) for row in highest_first(config.defined("judge.accuracy"))]
     columns = [
         replace(estimate("judge.accuracy", judge=judge), column=Column(judge, numeric=True))
@@ -204,8 +206,10 @@ def chosen_labels(config: View) -> TableView:
         number("Items", lambda line: line.items),
         number("Labelled", lambda line: line.labelled),
         number("Share", lambda line: line.labelled / line.items, "share"),
+        number("Kept", lambda line: line.kept),
     ]
     caption = "A random sample would label about the same share of each kind."
+    caption += " Figures that cannot be reweighted use only the kept labels, which do."
     caption += _cut_note(len(kinds), _MOST_LISTED, "largest")
     return table("chosen-labels", "Where the labels are", kinds[:_MOST_LISTED], fields, caption)
 
@@ -230,17 +234,20 @@ def assisted(config: View, panel: PanelLine) -> TableView:
         cell = metric_cell(row)
         return replace(cell, text=cell.interval, interval="") if row.method == BOUNDS else cell
 
+    chosen = bool(config.lines(KINDS))
+    alone = Field[Row](Column(WAYS_TO_ESTIMATE[1], numeric=True), lambda row: metric_cell(labels_alone(config, row)))
     fields: list[Field[Row] | None] = [
         Field(Column("Figure"), lambda row: _figure_name(LABELS_ALONE[row.metric], row)),
         Field(metric_column("assisted.accuracy", WAYS_TO_ESTIMATE[0]), value_or_bounds),
-        Field(Column(WAYS_TO_ESTIMATE[1], numeric=True), lambda row: metric_cell(labels_alone(config, row))),
+        None if chosen else alone,
         number("Worth in labels", lambda row: worth.get((row.metric, row.scope.get("judge")))) if worth else None,
     ]
     caption = (
         f"The last column is how many labels would alone give so narrow an interval. There are {panel.labelled:,}."
     )
     shown = rows if any(row.low is not None for row in rows) else []
-    return table("assisted", "With every verdict, and from the labels alone", shown, fields, caption if worth else "")
+    title = "Allowing for the choice of labels" if chosen else "With every verdict, and from the labels alone"
+    return table("assisted", title, shown, fields, caption if worth else "")
 
 
 def _test_results(title: str, difference: Callable[[Test], Row | None]) -> list[Field[Test]]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from jurybox.analyses.calls import JudgeCalls
 from jurybox.analyses.cascades.declaration import CascadeSettings
+from jurybox.analyses.chosen_labels import NO_FAIR_SAMPLE
 from jurybox.analyses.judges.findings import always
 from jurybox.analyses.plan.costs import Prices, prices
 from jurybox.analyses.plan.declaration import PlanSettings
@@ -93,6 +94,7 @@ def add_judges(study: Study, section: Section) -> None:
         judges, items = _complete(study, every)
         if len(judges) < 2 or not _enough(study, items):
             reason = f"Needs two judges who share right and wrong items from {_FEWEST_UNITS} problems or more."
+            reason = NO_FAIR_SAMPLE if study.lacks_fair_labels(config) else reason
             section.metrics.append(
                 row("plan.panel_accuracy", {"config": config}, Estimate.undefined(reason, len(items)))
             )
@@ -108,13 +110,13 @@ def add_judges(study: Study, section: Section) -> None:
         _add_chains(study, record, Sample(verdicts == 1, right, units, draws))
 
 
-def _usable(study: Study) -> Bools:
-    return np.asarray((study.dataset.items.label != ABSENT) & ~study.dataset.items.planted)
+def _usable(study: Study, config: str) -> Bools:
+    return np.asarray((study.fair(config).items.label != ABSENT) & ~study.dataset.items.planted)
 
 
 def _complete(study: Study, every: list[JudgeCalls]) -> tuple[list[JudgeCalls], Ints]:
     """The judges and the items that all of them saw. A judge that would cost half of the items is passed over."""
-    shared, kept = _usable(study), set[str]()
+    shared, kept = _usable(study, every[0].config), set[str]()
     for calls in sorted(every, key=lambda calls: -int(shared[calls.items].sum())):
         seen = np.zeros_like(shared)
         seen[calls.items] = True
@@ -140,7 +142,7 @@ def _left_out(
         LeftOut(
             section="plan",
             what=f"labelled items of config {config}",
-            count=int((seen & _usable(study)).sum()) - len(items),
+            count=int((seen & _usable(study, config)).sum()) - len(items),
             reason="Sub-panels are compared on the items that every judge ruled on.",
         ),
         LeftOut(

@@ -21,7 +21,7 @@ from jurybox.report.diff.naming import pair_names
 from jurybox.report.diff.releases import Paired, Releases
 from jurybox.report.evidence import Stored
 from jurybox.report.model import Report, Row, Scope
-from jurybox.report.rows import CHOSEN_LABELS, published, rests_on_chosen_labels
+from jurybox.report.rows import published
 from jurybox.settings import Settings
 from jurybox.settings.diff import DiffSettings
 from jurybox.settings.section import AnalysisSettings
@@ -167,7 +167,6 @@ def _change(
     is_unpaired = difference.method in (None, "unpaired")
     rescored = max(abs(difference.old - (old.value or 0)), abs(difference.new - (new.value or 0))) > 1e-6
     notes = {
-        CHOSEN_LABELS: rests_on_chosen_labels(old.note) or rests_on_chosen_labels(new.note),
         difference.note: difference.note is not None,
         MOSTLY_MISSING: 2 * difference.n < available,
         COULD_HIDE: worst is not None and missing.could_hide(difference, worst, margin, settings.alpha),
