@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 
-from jurybox.analyses.reasons import has_coverage, last_trace
+from jurybox.analyses.reasons import failed_its_check, has_coverage, last_trace
 from jurybox.errors import NoRecordsError
 from jurybox.formatting import counted
 from jurybox.ingest.loading import survey
@@ -108,7 +109,10 @@ def review(inputs: Sequence[str], settings: Settings) -> Review:
     if settings.gate.strict:
         obstacles += [("no answer", problem) for problem in unanswered[:_OBSTACLES_NAMED]]
         obstacles += [("no answer", gaps[-1])] if failed and not unanswered else []
-    return Review(decide(dataset, settings.gate, judges_with_columns(found)), obstacles, gaps)
+    rules = structs.replace(
+        settings.gate, judges=settings.gate.judges or tuple(judge.recorded_name for judge in settings.judge.judges)
+    )
+    return Review(decide(dataset, rules, judges_with_columns(found)), obstacles, gaps)
 
 
 def decide(dataset: Dataset, rules: GateSettings, also_asked: Collection[str] = ()) -> list[Decision]:
@@ -187,9 +191,10 @@ def _refusal(name: str, verdict: Verdict, rules: GateSettings) -> list[Objection
         return [Objection(name, "rejected", issue) for issue in verdict.issues or ()] or [Objection(name, "rejected")]
     if rules.require_coverage and not has_coverage(verdict):
         return [Objection(name, "accepted without coverage")]
-    trace = last_trace(verdict)
-    if rules.require_evidence and (trace is None or trace.exit_code != 0):
-        return [Objection(name, "accepted without evidence" if trace is None else "accepted although its check failed")]
+    if failed_its_check(verdict):
+        return [Objection(name, "accepted although its check failed")]
+    if rules.require_evidence and last_trace(verdict) is None:
+        return [Objection(name, "accepted without evidence")]
     return []
 
 

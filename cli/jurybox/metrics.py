@@ -17,12 +17,10 @@ class Gate:
     """It also stops the release when it can no longer be measured."""
     suffices: bool = True
     """False for a figure that says nothing of the answers: with no other, nothing was checked."""
-    gives_way_to: str | None = None
-    """It does not gate where this metric improved."""
-    stands_in_for: tuple[str, ...] = ()
-    """It gates only for a subject, or else a judge or config, that has none of these on both sides."""
-    only_under: tuple[str, str] | None = None
-    """A setting, and the value that it must have in the new report."""
+    by_part: bool = True
+    """It also gates for each task and slice."""
+    gives_way_to: tuple[str, ...] = ()
+    """It does not gate where one of these improved, for the same subject, judge or config."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +45,8 @@ class Metric:
     """Follows its values in that story."""
     is_rank: bool = False
     """It moves with the other models too, so a diff does not test it."""
+    is_relative: bool = False
+    """It sets its scope's subject against its `other`, so it gates only where that other is the baseline."""
     is_flag: bool = False
     """1 when raised and 0 when clear, so a diff lists any change."""
     redefined_by: tuple[str, ...] = ()

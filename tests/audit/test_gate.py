@@ -16,6 +16,10 @@ def issue(severity):
     return [{"severity": severity, "location": "mean.py:2", "claim": "Divides by zero on []."}]
 
 
+def ran(**exit_codes):
+    return [{"command": command, "exit_code": code} for command, code in exit_codes.items()]
+
+
 RUN = {"problem_id": "p", "subject": "s", "run_index": 0}
 SPLIT = [vote("a", True), vote("b", True), vote("c", False)]
 
@@ -26,6 +30,11 @@ SPLIT = [vote("a", True), vote("b", True), vote("c", False)]
         ([vote("a", True)], [], 0, "1 item accepted"),
         ([vote("a", False, issues=issue("low"))], [], 1, "mean.py:2: Divides by zero on []."),
         ([vote("a", None)], [], 1, "no ruling"),
+        ([vote("a", True, evidence=ran(pytest=1))], [], 1, "its check failed"),
+        ([vote("a", True, evidence=[{"exit_code": 1}])], [], 1, "its check failed"),
+        ([vote("a", True, evidence=ran(pytest=1, ls=0), rationale="All tests passed.")], [], 1, "its check failed"),
+        ([vote("a", True, evidence=ran(pytest=1) + ran(pytest=0), rationale="The tests pass.")], [], 0, "passed"),
+        ([vote("a", True, evidence=ran(grep=1, ls=0), rationale="It has no eval.")], [], 0, "passed"),
         ([vote("a", True), vote("a", False)], [], 1, "rejected"),
         ([vote("a", True), vote("b", True), vote("a", True, item="y")], [], 1, "BLOCKED y: b: no verdict"),
         ([vote("a", True)], ["--judge", "a", "--judge", "b"], 1, "b: no verdict"),
@@ -124,6 +133,7 @@ UNREAD = {
     "ratings": ({"a.jsonl": ACCEPTED, "b.jsonl": '{"item_id": "x", "judge": "b", "rating": 1}\n'}, []),
     "other columns": ({"a.jsonl": ACCEPTED, "b.csv": "Case,Fine\nx,no\n"}, []),
     "hidden file": ({"a.jsonl": ACCEPTED, ".b.jsonl": json.dumps(vote("b", False))}, []),
+    "hidden folder": ({"a.jsonl": ACCEPTED, ".late/job/b.jsonl": json.dumps(vote("b", False))}, []),
     "other format": ({"a.jsonl": ACCEPTED, "b.jsonl.bz2": "BZh9"}, []),
     "cut-off document": ({"a.jsonl": ACCEPTED, "b.json": '[{"case": "x", "reviewer": "b", "o'}, []),
     "other list": ({"a.json": json.dumps({"v": [vote("a", True)], "w": [{"case": "x", "vote": "no"}]})}, []),
@@ -148,6 +158,7 @@ UNREAD = {
 def gate_on(files, *flags):
     Path("in").mkdir()
     for name, content in files.items():
+        Path("in", name).parent.mkdir(parents=True, exist_ok=True)
         Path("in", name).write_text(content)
     return jurybox("gate", "in", *flags)
 
@@ -158,6 +169,17 @@ def test_what_looks_like_a_ruling_and_was_not_read_blocks(case):
     result = gate_on(files, *flags, "--log", "log.jsonl")
     assert (result.exit_code, "BLOCKED" in result.stdout) == (1, True), result.output
     assert not any(decision["verdict"] for decision in read_jsonl(Path("log.jsonl")))
+
+
+@pytest.mark.parametrize("folder", [".git", ".venv", ".pytest_cache"])
+def test_the_folders_of_other_tools_hold_no_rulings(folder):
+    assert gate_on({"a.jsonl": ACCEPTED, f"{folder}/b.jsonl": json.dumps(vote("b", False))}).exit_code == 0
+
+
+def test_the_judges_of_the_settings_must_rule():
+    Path("jurybox.toml").write_text("".join(f'[[judge.judges]]\nname = "{name}"\ncommand = ["true"]\n' for name in "ab"))
+    path = write_jsonl(Path("v.jsonl"), [vote("a", True)])
+    assert [jurybox("gate", path, *flags).exit_code for flags in ([], ["--judge", "a"])] == [1, 0]
 
 
 def test_a_hidden_file_that_is_also_named_is_read():
@@ -191,11 +213,11 @@ def test_notes_code_settings_and_log_noise_do_not_block():
         (RUN | {"run_index": 1, "error": "timed out"}, "1 run failed"),
     ],
 )
-def test_what_was_not_answered_is_counted_and_blocks_when_strict(gap, says):
+def test_what_was_not_answered_is_counted_and_blocks_unless_told_not_to(gap, says):
     answered = [RUN | {"raw_output": "x"}, RUN | {"judge": "a", "verdict": True}]
     assert jurybox("gate", write_jsonl(Path("whole.jsonl"), answered), "--strict").exit_code == 0
     path = write_jsonl(Path("v.jsonl"), [*answered, gap])
-    for flags, status in (([], 0), (["--strict"], 1)):
+    for flags, status in ((["--no-strict"], 0), ([], 1)):
         result = jurybox("gate", path, *flags)
         assert (result.exit_code, says in result.stdout.splitlines()[-1]) == (status, True)
 

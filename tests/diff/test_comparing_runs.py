@@ -60,13 +60,14 @@ def test_gates_margins_and_strictness_are_settings(good, bad):
     assert diff_of(good, bad, margin=0.9).passed
     assert diff_of(good, bad, margins={PASS_RATE: just_past}, **only).passed
     assert not diff_of(good, bad, margins={PASS_RATE: just_past}, fail_on_inconclusive=True, **only).passed
-    assert diff_of(good, bad, alpha=1e-20, **only).passed
+    assert diff_of(good, bad, alpha=1e-20, allow_missing=True, **only).passed
     assert change_of(diff_of(good, bad, margin=0.9), PASS_RATE).status == "unchanged"
 
 
 def test_p_values_are_adjusted_over_the_metrics_that_gate(good):
     other = report_of(runs(passes(0.86, seed=3)))
-    alone, with_others = (change_of(diff_of(good, other, **gates), PASS_RATE) for gates in ({"gates": [PASS_RATE]}, {}))
+    named = [PASS_RATE, "consistency.edit_similarity", "consistency.output_pairwise", "consistency.exact_match"]
+    alone, with_others = (change_of(diff_of(good, other, gates=gates), PASS_RATE) for gates in (None, named))
     assert alone.p == alone.p_adjusted == with_others.p < with_others.p_adjusted <= 4.001 * alone.p
 
 

@@ -123,7 +123,7 @@ def test_a_verifier_whose_errors_stick_regresses_at_the_same_accuracy():
     diff = diff_of(*(report_of(labels(160) + verdicts(right, "a")) for right in (scattered, stuck)))
     assert change_of(diff, "judge.accuracy").delta == 0
     assert change_of(diff, "cascade.moment", k=4).delta == 0.25
-    assert {change.metric for change in diff.failures} == {"cascade.moment", "cascade.rho_v"}
+    assert {change.metric for change in diff.failures} == {"cascade.rho_v"}
     assert change_of(diff, "cascade.reliability", k=10).method == "unpaired"
 
 
@@ -159,7 +159,7 @@ def test_a_pass_rate_known_only_through_a_judge_gates(labelled, metric):
         return ungraded + known + judged(graded)
 
     diff = diff_of(report_of(release(0.9)), report_of(release(0.2) + release(0.5, "newcomer")))
-    assert [change.metric for change in diff.failures] == [metric]
+    assert {change.metric for change in diff.failures} == {metric, "corrected.judged_rate"}
 
 
 def test_items_whose_vote_flipped_are_listed():

@@ -239,11 +239,11 @@ def test_a_failing_release_with_records_removed_never_passes_in_silence(kind, se
     assert not diff_of(old, new, strict=True).passed
 
 
-@pytest.mark.parametrize(("problems", "usual", "strict"), [(1, 0, 2), (5, 0, 2), (12, 1, 1)])
+@pytest.mark.parametrize(("problems", "usual", "strict"), [(1, 0, 2), (5, 2, 2), (12, 1, 1)])
 def test_a_gate_that_could_not_have_failed_says_so(problems, usual, strict):
-    old, new = runs(np.ones((problems, 10))), runs(np.zeros((problems, 10)))
+    old, new = runs(np.ones((problems, 1))), runs(np.zeros((problems, 1)))
     assert (status(old, new), status(old, new, strict=True)) == (usual, strict)
-    assert ("untestable metric" in gaps(diff_of(report_of(old), report_of(new)))) == (usual == 0)
+    assert ("untestable metric" in gaps(diff_of(report_of(old), report_of(new)))) == (usual != 1)
 
 
 def test_calls_that_did_not_fail_are_not_enough_when_strict():

@@ -41,8 +41,8 @@ def test_what_got_worse_leads_and_each_change_is_shown_once():
     diff = diff_of(old, report_of(runs(once(90), "a", cost=1) + runs(once(50), "b", cost=0.5)))
     assert [entry for entry in told(diff) if entry[2] != "leaderboard.output_length"] == [
         ("worse", "b", "consistency.pass_rate", None, 0.9, 0.5),
-        ("worse", "b", "leaderboard.cost", None, 1, 0.5),
         ("better", "a", "consistency.pass_rate", None, 0.1, 0.9),
+        ("usage", "b", "leaderboard.cost", None, 1, 0.5),
     ]
     echoes = {"consistency.pass_at_k", "consistency.pass_all_k"}
     assert echoes <= {change["metric"] for change in diff.to_dict()["changes"] if change["status"] == "regressed"}
@@ -160,7 +160,8 @@ def test_llmdrifts_first_screen_says_that_gpt_4_fell_on_primes_and_that_its_answ
         box = first.bounding_box()
         assert (first.locator("h3").inner_text(), box["y"] + box["height"] <= 800) == ("gpt-4", True)
         assert first.locator("li li", has_text="prime").locator("b").inner_text() == "from 84.0% to 51.1%"
-        assert first.locator("li", has_text="shrank").locator("b").inner_text() == "from 1,123 to 21.8 characters"
+        usage = page.locator(".story.usage", has_text="gpt-4")
+        assert usage.locator("li", has_text="shrank").locator("b").inner_text() == "from 1,123 to 21.8 characters"
         listed = Counter(page.locator("#problems tbody td:nth-child(2)").all_text_contents())
         assert listed["gpt-4"] >= 100
         prime = page.locator(".side-by-side", has_text="prime/0 · gpt-4")

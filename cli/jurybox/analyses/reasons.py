@@ -27,6 +27,9 @@ _NOT_ASSERTED = re.compile(
     re.IGNORECASE,
 )
 _SAYS_FAILED = re.compile(r"\b(?:tests?|they|suite|pytest) (?:\w+ )?fail(?:s|ed)?\b", re.IGNORECASE)
+_SAYS_PASSED = re.compile(
+    r"\b(?:tests?|they|suite|pytest|checks?) (?:\w+ ){0,2}(?:pass(?:e[sd])?|succeeded|green)\b", re.IGNORECASE
+)
 _CLAUSE_END = re.compile(r"[.;:!?,\n]|\b(?:and|but)\b")
 _QUOTED_CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`", re.DOTALL)
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
@@ -61,13 +64,20 @@ def _asserts(verdict: Verdict, phrase: re.Pattern[str]) -> bool:
     return any(match and not _NOT_ASSERTED.search(match.string, 0, match.end()) for match in matches)
 
 
+def failed_its_check(verdict: Verdict) -> bool:
+    """Whether its evidence ends in a failure or, where it says that tests passed, holds one that it never ran again."""
+    traces = [entry for entry in verdict.evidence or () if entry.exit_code is not None]
+    final = {(entry.command or "").strip(): entry.exit_code for entry in traces}
+    return bool(traces and traces[-1].exit_code) or (any(final.values()) and _asserts(verdict, _SAYS_PASSED))
+
+
 def is_unbacked(verdict: Verdict) -> bool:
     """Whether the verdict claims a run and leaves no trace, or its trace says otherwise."""
     trace = last_trace(verdict)
     if trace is None:
         return bool(verdict.evidence) or _asserts(verdict, _CLAIM)
     if verdict.verdict is True:
-        return trace.exit_code != 0
+        return failed_its_check(verdict)
     return not any(entry.exit_code for entry in verdict.evidence or ()) and _asserts(verdict, _SAYS_FAILED)
 
 

@@ -23,7 +23,12 @@ from jurybox.commands.terminal import say
     metavar="OLD_NAME NEW_NAME",
     help="Compare two subjects, judges or configs with different names. Repeatable.",
 )
-@click.option("--gate", "gates", multiple=True, metavar="METRIC", help="Gate on this metric only. Repeatable.")
+@click.option(
+    "--gate", "gates", multiple=True, metavar="NAME", help="Gate only on this metric, task or slice. Repeatable."
+)
+@click.option(
+    "--baseline", metavar="NAME", help="The model that win rates are measured against, where the pairs do not show it."
+)
 @click.option("--margin", type=float, help="The largest change that does not matter. Default: 0.02, or 2 points.")
 @click.option(
     "--fail-on-inconclusive/--no-fail-on-inconclusive",
@@ -34,7 +39,7 @@ from jurybox.commands.terminal import say
 @click.option(
     "--allow-missing/--no-allow-missing",
     default=None,
-    help="Pass although most of the old evidence is gone, or missing runs or grades could hide a regression.",
+    help="Pass although a model was replaced, or what is missing could hide a regression.",
 )
 @config_option
 def diff(
@@ -46,6 +51,7 @@ def diff(
     html: Path | None,
     pairs: tuple[tuple[str, str], ...],
     gates: tuple[str, ...],
+    baseline: str | None,
     margin: float | None,
     fail_on_inconclusive: bool | None,
     strict: bool | None,
@@ -71,7 +77,7 @@ def diff(
 
     flags = {"diff.gates": gates or None, "diff.margin": margin, "diff.fail_on_inconclusive": fail_on_inconclusive}
     flags |= {"diff.strict": strict, "diff.allow_missing": allow_missing}
-    settings = load_settings(config, {"site.out": site, **flags})
+    settings = load_settings(config, {"site.out": site, "diff.baseline": baseline, **flags})
     old_name, old_report = open_side(old, settings.site.out)
     new_name, new_report = (old_name, old_report) if new is None else open_side(new, settings.site.out)
     result = compare(old_report, new_report, settings, ANALYSES, pairs=pairs, names=(old_name, new_name))

@@ -24,7 +24,9 @@ from jurybox.errors import JuryboxError, NoRecordsError
     "--require-evidence/--no-require-evidence", default=None, help="An acceptance needs a command that passed."
 )
 @click.option("--judge", "judges", multiple=True, metavar="NAME", help="A judge that must rule; repeat for more.")
-@click.option("--strict/--no-strict", default=None, help="Also fail when a problem has no answer or a run failed.")
+@click.option(
+    "--strict/--no-strict", default=None, help="Fail when a problem has no answer or a run failed. Default: yes."
+)
 @click.option("--log", metavar="FILE", help="Append each decision to this file, for build to read.")
 @click.option(
     "--bypass/--no-bypass",
@@ -38,7 +40,7 @@ from jurybox.errors import JuryboxError, NoRecordsError
 def gate(inputs: tuple[str, ...], config: Path | None, input_overrides: dict[str, Any], **rules: Any) -> None:
     """Fail a pipeline on a blocking or missing verdict.
 
-    Exits 1 on a rejection, a severe issue, a missing, null or unread ruling, or an empty input.
+    Exits 1 on a rejection, a severe issue, a missing, null or unread ruling, a failed run, or an empty input.
     """
     from jurybox import gating
     from jurybox.configuration import load_settings

@@ -29,6 +29,10 @@ _REFUSING_CELL = re.compile(r"(^|[,;\t|])[\" ]*(no|false)[\" \r]*($|[,;\t|])", r
 _OF_DATA = re.compile(r"\.(jsonl?|ndjson|[ct]sv|xls\w?|ods|parquet|arrow|feather|pkl|sqlite|db|zip)\b", re.IGNORECASE)
 _OF_A_RECORD = re.compile(rb'[{}"\0]|verdict|reject|fail|false|error', re.IGNORECASE)
 """A line without any of these is what a job logs between its records, such as "[INFO] started"."""
+_OF_TOOLS = re.compile(
+    r"\.(git|hg|svn|jj|v?env|[tn]ox|idea|vscode|cache|hypothesis|ipynb_checkpoints|jurybox|\w+_cache)"
+)
+"""Folders in which version control, editors and other tools keep their own files."""
 _FURTHER_RULING = re.compile(r"(verdict|ruling)[\W_]*\d+", re.IGNORECASE)
 
 
@@ -47,9 +51,11 @@ def unread_rulings(found: Survey, dataset: Dataset, own_log: Path | None) -> lis
     """A sentence for each, which names its file. The gate's `own_log` is none, even if it is hidden."""
     accounted_for = {own_log and own_log.resolve(), *(Path(name).resolve() for name, _ in found.files)}
     hidden = [
-        (name, why)
+        (str(path), why)
         for name, why in found.passed_over
-        if why == HIDDEN and _is_hidden_data(Path(name)) and Path(name).resolve() not in accounted_for
+        if why == HIDDEN
+        for path in _hidden_data(Path(name))
+        if path.resolve() not in accounted_for
     ]
     return [
         *(f"{name}: passed over: {why}." for name, why in (*found.unread, *hidden) if _may_hold_rulings(Path(name))),
@@ -104,10 +110,16 @@ def _called(names: Collection[str], field: str) -> list[str]:
     return [name for name in names if is_common_name(name, field)]
 
 
-def _is_hidden_data(path: Path) -> bool:
-    """As `.verdicts.jsonl`, and unlike the files that macOS, Office and editors leave beside a visible one."""
-    is_dotted = path.name.startswith(".") and not path.name.startswith(("._", ".#"))
-    return is_dotted and ending(path.name) in DATA_ENDINGS - {""} and path.is_file()
+def _hidden_data(path: Path) -> Iterator[Path]:
+    """A file such as `.verdicts.jsonl`, or those in a hidden folder; not what macOS, Office and other tools leave."""
+    if path.name.startswith(("._", ".#", "~$", "__MACOSX")):
+        return
+    if path.is_file():
+        if ending(path.name) in DATA_ENDINGS - {""}:
+            yield path
+    elif path.is_dir() and not (path.is_symlink() or _OF_TOOLS.fullmatch(path.name) or (path / "pyvenv.cfg").is_file()):
+        for inner in sorted(path.iterdir()):
+            yield from _hidden_data(inner)
 
 
 def _may_hold_rulings(path: Path) -> bool:

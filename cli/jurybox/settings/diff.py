@@ -7,7 +7,9 @@ class DiffSettings(SettingsSection, frozen=True):
     """The [diff] table."""
 
     gates: tuple[str, ...] | None = None
-    """The metrics whose regression fails `diff`; `[]` for none. Default: those that docs/diffing.md lists."""
+    """Gate only on these metrics, tasks or slices; `[]` for none. Default: every outcome whose direction is known."""
+    baseline: str | None = None
+    """The model that win rates are measured against. Default: the one that is in every pair."""
     margin: Share = 0.02
     """The largest change that does not matter: 0.02 is 2 points of a share, 0.02 of a score, 2% of any other figure."""
     margins: dict[str, float] = msgspec.field(default_factory=dict)
@@ -17,6 +19,6 @@ class DiffSettings(SettingsSection, frozen=True):
     fail_on_inconclusive: bool = False
     """Also fail when a gating metric is inconclusive or was removed."""
     allow_missing: bool = False
-    """Pass although most of the old evidence is gone, or missing runs or grades could hide a regression."""
+    """Pass although a model was replaced, most of the old evidence is gone, or what is missing could hide a fall."""
     strict: bool = False
     """Do not pass when anything in the old release was not compared. It wins over `allow_missing`."""

@@ -14,10 +14,10 @@ class GateSettings(SettingsSection, frozen=True):
     """Count an acceptance only when it has `coverage`."""
     require_evidence: bool = False
     """Count an acceptance only when its `evidence` ends in a command that exited with 0."""
-    strict: bool = False
-    """Also fail when a problem has no answer or a run failed."""
+    strict: bool = True
+    """Fail when a problem has no answer or a run failed."""
     judges: tuple[str, ...] = ()
-    """Judges that must rule on every item, whatever the vote. Other judges in the input still count."""
+    """Judges that must rule on every item, whatever the vote. Default: the [[judge.judges]]. Others still count."""
     configs: tuple[str, ...] = ()
     """The configs whose verdicts count. Without it, all."""
     bypass: bool = False

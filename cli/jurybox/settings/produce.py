@@ -1,5 +1,6 @@
 """The settings of the commands that write records: run, judge, grade and execute."""
 
+from pathlib import PurePath
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, field
@@ -41,6 +42,11 @@ class ModelSettings(SettingsSection, frozen=True):
     """The price of a million input tokens read from the provider's cache. Default: `input_price`."""
     output_price: Amount | None = None
     """The price of a million output tokens."""
+
+    @property
+    def recorded_name(self) -> str:
+        """Its name in the records."""
+        return self.name or self.model or PurePath(*self.command[:1]).name
 
 
 class JudgeModelSettings(ModelSettings, frozen=True):

@@ -107,7 +107,7 @@ def _forests(lines: Sequence[Line]) -> list[Figure]:
                 low=scale * change.low,
                 high=scale * change.high,
                 margin=scale * (change.margin or 0),
-                status=change.status,
+                status=change.shown_status,
                 quoted=f"{line.delta} ({line.interval})",
             )
             for line in lines
@@ -143,7 +143,7 @@ def _changes(table_id: str, title: str, lines: Sequence[Line], version: str | No
     columns = [Column("Status"), Column("Metric"), Column("Scope"), *(Column(name, numeric=True) for name in numeric)]
     rows = [
         [
-            _badge((change := line.change).status),
+            _badge((change := line.change).shown_status),
             _metric(change.metric, version),
             Cell(line.scope),
             Cell(line.old, sort=change.old),

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import gammaln, ndtr, ndtri, softmax
 
 from jurybox.arrays import Bools, Floats, Ints
 from jurybox.stats.estimate import TAIL, Estimate
@@ -29,6 +29,8 @@ class Difference:
     p: float | None = None
     method: str | None = None
     note: str | None = None
+    least_p: float = 0.0
+    """The chance that all its independent units go one way, below which a paired test cannot fall."""
 
     @property
     def delta(self) -> float:
@@ -61,7 +63,7 @@ def paired(old: Floats, new: Floats, units: Ints, *, moved: Bools, span: float =
     count, movers = int(np.count_nonzero(sizes)), int(np.count_nonzero(np.bincount(units[moved])))
     series = new - old
     delta = float(series[0])
-    point = Difference(float(old[0]), float(new[0]), len(units), method="paired jackknife")
+    point = Difference(float(old[0]), float(new[0]), len(units), method="paired jackknife", least_p=2.0 ** (1 - count))
     if count < 2 or not np.isfinite(series).all():
         note = "The figure rests on one problem or item, which says nothing about its spread."
         return replace(point, low=min(-span, delta), high=max(span, delta), p=1.0, note=note)
@@ -91,6 +93,28 @@ def _drivers(series: Floats) -> float:
     groups = len(series) - 1
     squares = (series[0] - series[1:] * (groups - 1) / groups) ** 2
     return float(squares.sum() ** 2 / np.sum(squares**2)) if squares.max() > 1e-24 else 0.0
+
+
+def p_given_problems(old: tuple[Ints, Ints], new: tuple[Ints, Ints]) -> float:
+    """The exact two-sided test of whether runs pass as often as before, on these problems alone.
+
+    Each side holds the passes and the runs of each problem. Given a problem's passes on both sides together, the new
+    side's are hypergeometric, and their sum over problems is exact by convolution.
+    """
+    chances = np.ones(1)
+    for passes, runs, drawn in zip(
+        (old[0] + new[0]).tolist(), (old[1] + new[1]).tolist(), new[1].tolist(), strict=True
+    ):
+        # As logarithms, since the counts of ways overflow.
+        hits = np.arange(drawn + 1)
+        ways = _log_choose(passes, hits) + _log_choose(runs - passes, drawn - hits)
+        chances = np.convolve(chances, softmax(ways))
+    seen = int(new[0].sum())
+    return max(min(2 * float(min(chances[: seen + 1].sum(), chances[seen:].sum())), 1.0), SMALLEST_P)
+
+
+def _log_choose(n: int, k: Ints) -> Floats:
+    return np.asarray(gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1), np.float64)
 
 
 def unpaired(old: Estimate, new: Estimate) -> Difference:

@@ -64,7 +64,9 @@ _of_quadrants = partial(
     _metric, better="neither", redefined_by=(*_TOKENS, "consistency.unit", *_GROUPING, *_AXES), drifts_with_repeats=True
 )
 # A model that goes from always wrong to often right agrees with itself less.
-_UNLESS_MORE_PASS = Gate(gives_way_to="consistency.pass_rate")
+_UNLESS_MORE_PASS = Gate(
+    by_part=False, gives_way_to=("consistency.pass_rate", "corrected.pass_rate", "leaderboard.score", "suite.mean")
+)
 
 METRICS: tuple[Metric, ...] = (
     _metric("consistency.exact_match", "Exact match", "share"),
@@ -92,7 +94,7 @@ METRICS: tuple[Metric, ...] = (
         restates="consistency.pass_rate",
         drifts_with_repeats=True,
     ),
-    _metric("consistency.no_answer_rate", "No answer", "share", better="lower"),
+    _metric("consistency.no_answer_rate", "No answer", "share", better="lower", gate=Gate(suffices=False)),
     _metric(
         "consistency.error_rate", "Failed calls", "share", better="lower", gate=Gate(essential=True, suffices=False)
     ),

@@ -113,7 +113,9 @@ class PairedCells:
         ungraded, unscored = shortfall(self.due_grades, self.new.graded), np.zeros(len(old))
         due = np.where(self.new.graded > 0, self.new.graded + ungraded, self.due_grades)
         unscored[self._shared] = ungraded / np.maximum(due, 1e-9)
-        return replace(paired, unscored=unscored)
+        graded = np.zeros(len(old), np.int64)
+        graded[self._shared] = self.new.graded
+        return replace(paired, unscored=unscored, runs=(self._sides[0].graded, graded))
 
     def _only(self, paired: PairedOutcomes, alike: Bools, scope: Scope, reason: str) -> PairedOutcomes:
         """With new values on the shared problems that are `alike`, which must be most of those in the scope."""

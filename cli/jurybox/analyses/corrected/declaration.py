@@ -2,7 +2,6 @@
 
 from jurybox.metrics import Gate, Metric
 
-# Where only a judge grades a subject's runs, its word is the pass rate that there is.
 METRICS: tuple[Metric, ...] = (
     Metric(
         "corrected.pass_rate",
@@ -11,7 +10,7 @@ METRICS: tuple[Metric, ...] = (
         "higher",
         "corrected",
         headline=True,
-        gate=Gate(stands_in_for=("consistency.pass_rate",)),
+        gate=Gate(),
     ),
     Metric(
         "corrected.judged_rate",
@@ -19,7 +18,8 @@ METRICS: tuple[Metric, ...] = (
         "share",
         "higher",
         "corrected",
-        gate=Gate(essential=True, stands_in_for=("consistency.pass_rate", "corrected.pass_rate")),
+        # A judge that stops accepting wrong answers accepts fewer.
+        gate=Gate(essential=True, gives_way_to=("judge.accuracy", "corrected.pass_rate", "consistency.pass_rate")),
     ),
     Metric("corrected.labelled_rate", "Labels-only rate", "share", "higher", "corrected"),
     Metric("corrected.judge_bias", "Raw minus corrected", "share", "neither", "corrected"),

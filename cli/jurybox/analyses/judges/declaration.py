@@ -31,7 +31,7 @@ METRICS: tuple[Metric, ...] = (
     _metric("judge.false_reject", "False rejects", "share", "lower"),
     _metric("judge.kappa", "Kappa with the labels", "score", "higher"),
     # With nulls dropped, a judge that stops ruling loses no accuracy.
-    _metric("judge.null_share", "No ruling", "share", "lower", gate=Gate(only_under=("panel.nulls", "drop"))),
+    _metric("judge.null_share", "No ruling", "share", "lower", gate=Gate(suffices=False)),
     _metric("judge.accept_share", "Accepted", "share", "neither"),
     _metric("judge.accuracy_nulls_dropped", "Accuracy, nulls dropped", "share", "higher"),
     _metric("judge.accuracy_nulls_as_errors", "Accuracy, nulls as errors", "share", "higher"),
@@ -46,7 +46,7 @@ METRICS: tuple[Metric, ...] = (
         "votes",
         "higher",
         headline=True,
-        gate=Gate(gives_way_to="panel.majority_accuracy"),
+        gate=Gate(by_part=False, gives_way_to=("panel.majority_accuracy", "judge.accuracy")),
     ),
     _metric("panel.n_eff_eigenvalue", "Effective votes by eigenvalue", "votes", "higher"),
     _metric("panel.rho_wrong_items", "Error correlation on wrong items", "score", "lower"),

@@ -41,7 +41,6 @@ class LeaderboardSettings(AnalysisSettings, frozen=True):
 
 
 _metric = partial(Metric, page="leaderboard")
-_PASS_RATES = ("consistency.pass_rate", "corrected.pass_rate", "corrected.judged_rate")
 
 METRICS: tuple[Metric, ...] = (
     _metric("leaderboard.rank", "Rank", "count", "lower", is_rank=True),
@@ -51,7 +50,7 @@ METRICS: tuple[Metric, ...] = (
         "number",
         "higher",
         headline=True,
-        gate=Gate(essential=True, stands_in_for=_PASS_RATES),
+        gate=Gate(essential=True),
         restates="consistency.pass_rate",
         better_setting="leaderboard.score_better",
         redefined_by=("leaderboard.score_better",),

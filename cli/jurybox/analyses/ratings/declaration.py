@@ -36,8 +36,6 @@ class RatingsSettings(AnalysisSettings, frozen=True):
 
 _metric = partial(Metric, page="ratings", redefined_by=("ratings.off_scale",))
 _on_scale = partial(Metric, page="ratings", redefined_by=("ratings.off_scale", "ratings.scale", "ratings.scales"))
-_OF_VERDICTS = ("judge.accuracy", "judge.null_share")
-_OF_RUNS = ("consistency.pass_rate", "consistency.error_rate", "corrected.pass_rate", "corrected.judged_rate")
 
 METRICS: tuple[Metric, ...] = (
     _metric(
@@ -46,7 +44,7 @@ METRICS: tuple[Metric, ...] = (
         "score",
         "higher",
         headline=True,
-        gate=Gate(essential=True, stands_in_for=_OF_VERDICTS),
+        gate=Gate(essential=True),
     ),
     _metric("ratings.kappa", "Kappa with a person", "score", "higher"),
     _metric("ratings.weighted_kappa", "Quadratic kappa", "score", "higher"),
@@ -58,7 +56,7 @@ METRICS: tuple[Metric, ...] = (
     _metric("ratings.average", "Average rating", "number", "neither"),
     _metric("ratings.spread", "Standard deviation", "number", "neither"),
     _on_scale("ratings.off_scale_share", "Off the scale", "share", "lower"),
-    _metric("ratings.null_share", "No rating", "share", "lower"),
+    _metric("ratings.null_share", "No rating", "share", "lower", gate=Gate(suffices=False)),
     _metric("ratings.n_eff", "Effective votes on ratings", "votes", "higher", headline=True),
     _metric("ratings.alpha", "Agreement between rating judges", "score", "neither"),
     _metric("ratings.human_alpha", "Agreement between people who rate", "score", "neither", headline=True),
@@ -69,7 +67,7 @@ METRICS: tuple[Metric, ...] = (
         "higher",
         headline=True,
         better_setting="ratings.better",
-        gate=Gate(essential=True, stands_in_for=_OF_RUNS),
+        gate=Gate(essential=True),
     ),
     _metric("ratings.rank", "Rank by rating", "count", "lower", is_rank=True),
 )

@@ -39,7 +39,7 @@ def responders(models: Sequence[ModelSettings], limits: CallSettings, table: str
     for model in models:
         if not (model.model or model.command):
             raise JuryboxError(f"An entry of [[{table}]] has neither 'model' nor 'command'. Give one. {_SEE}")
-        name = model.name or model.model or Path(model.command[0]).name
+        name = model.recorded_name
         if name in found:
             raise JuryboxError(f"Two entries of [[{table}]] are called '{name}'. Give each its own 'name'.")
         if problem := _command_problem(model) if model.command else _server_problem(model, limits):

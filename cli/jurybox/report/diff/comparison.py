@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Protocol
 
 from jurybox.metrics import Metric
-from jurybox.report.diff import conditions, gate, missing
+from jurybox.report.diff import conditions, family, gate, missing
 from jurybox.report.diff.model import (
     COULD_HIDE,
     MOSTLY_MISSING,
@@ -58,7 +58,6 @@ def compare(
 
     `names` are what the two sides are called in what is shown.
     """
-    gate.check_settings(settings.diff)
     pairing = pair_names(old, new, pairs)
     tables = [analysis.settings for analysis in analyses if analysis.settings]
     releases = Releases(old, new, pairing, names, conditions.changed_settings(old, new, tables))
@@ -73,7 +72,8 @@ def compare(
         if old_row or new_row:
             own = paired_for.get(row.metric) or Paired(releases)
             measured.append(_change(row.metric, scope, old_row, new_row, own, settings.diff))
-    changes = gate.decide(gate.with_gates(measured, settings.diff, new.settings), settings.diff, new.settings)
+    family.check_settings(settings.diff, measured)
+    changes = gate.decide(family.with_gates(measured, settings.diff), settings.diff, new.settings)
     own_gaps = (
         gap
         for own in paired
@@ -95,7 +95,8 @@ def compare(
         failures=gate.failures(changes, settings.diff),
         obstacles=(
             *(obstacle for own in paired for obstacle in own.obstacles(changes)),
-            *missing.obstacles(changes, gaps, rosters[1], settings.diff),
+            *missing.obstacles(changes, gaps, rosters[0], rosters[1], settings.diff),
+            *family.undecided_rivals(changes, settings.diff),
         ),
         gaps=gaps,
         problems=_merged(problem for own in paired for problem in own.problems()),
@@ -187,5 +188,7 @@ def _change(
         missing=max(available - difference.n, 0),
         at_worst=published(round(worst.delta, 12)) if worst else None,
         method=difference.method,
+        least_p=difference.least_p,
+        p_of_runs=published(measured.p_of_runs),
         note=" ".join(note for note, applies in notes.items() if note and applies) or None,
     )

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from jurybox.report.diff.conditions import Roster
+from jurybox.report.diff.family import absent_gates
 from jurybox.report.diff.model import TOO_FEW, Change, Gap, Notice, declared
 from jurybox.report.diff.naming import owner_of
 from jurybox.report.diff.pairing import RETIRED
@@ -12,6 +13,8 @@ from jurybox.report.diff.wording import scope_text, title_of
 from jurybox.settings.diff import DiffSettings
 from jurybox.stats.differences import Difference, unpaired
 from jurybox.stats.estimate import Estimate
+
+Owner = frozenset[tuple[str, str | int]]
 
 _ACCEPT = "Supply them, or accept that with --allow-missing"
 
@@ -37,18 +40,31 @@ def common_gaps(changes: Sequence[Change], old: Roster, new: Roster) -> Iterator
     yield Gap.of("subject", old.subjects - new.subjects)
     yield Gap.of("config", old.configs - new.configs)
     yield Gap.of("judge", (judge for config, judge in old.judges - new.judges if config in new.configs))
-    lost = (change for change in changes if change.gates and change.old is not None and not change.compared)
-    yield Gap.of("gating metric", (title_of(change) for change in lost if new.has(change.scope)))
+    gating = (change for change in changes if change.gates and (change.is_whole or change.is_named))
+    yield Gap.of(
+        "gating metric",
+        (
+            title_of(change)
+            for change in gating
+            if change.old is not None and not change.compared and new.has(change.scope)
+        ),
+    )
     yield Gap.of("untestable metric", (title_of(change) for change in changes if TOO_FEW in (change.note or "")))
 
 
-def obstacles(changes: Sequence[Change], gaps: Sequence[Gap], new: Roster, settings: DiffSettings) -> Iterator[Notice]:
+def obstacles(
+    changes: Sequence[Change], gaps: Sequence[Gap], old: Roster, new: Roster, settings: DiffSettings
+) -> Iterator[Notice]:
     """A gate must not pass on data that it could not compare."""
     gating = [change for change in changes if change.gates]
     present = {change.metric for change in gating}
-    if absent := tuple(metric for metric in settings.gates or () if metric not in present):
+    if absent := absent_gates(changes, settings):
         yield Notice("Neither side has these gating metrics. Supply their data, or gate on others", absent)
-    lost = [] if settings.allow_missing else list(_lost_evidence(changes, new, settings))
+    lost = (
+        []
+        if settings.allow_missing
+        else [*_replaced(gating, old, new), *_lost_evidence(changes, new), *_untestable_falls(gating)]
+    )
     yield from lost
     if not lost and gating and not any(change.p is not None or change.compared for change in gating):
         yield Notice("The sides share no gating metric. If a subject, judge or config was renamed, say so with --pair")
@@ -66,17 +82,43 @@ def _suffices(change: Change) -> bool:
     return gate is not None and gate.suffices and change.old is not None
 
 
-def _owner(change: Change) -> frozenset[tuple[str, str | int]]:
+def _owner(change: Change) -> Owner:
     return frozenset(owner_of(change.scope).items())
 
 
-def _speaks_for_others(change: Change) -> bool:
-    """A figure that only stands in for others counts where it gates, and not beside them."""
-    gate = declared(change.metric).gate
-    return gate is not None and gate.essential and not gate.stands_in_for
+def _speaks_for(change: Change, owners: set[Owner]) -> bool:
+    """An essential figure of one of these, or of one of a panel's judges."""
+    if not declared(change.metric).is_essential or change.is_traded:
+        return False
+    own = _owner(change)
+    return own in owners or ("subject" not in change.scope and any(owner <= own for owner in owners))
 
 
-def _lost_evidence(changes: Sequence[Change], new: Roster, settings: DiffSettings) -> Iterator[Notice]:
+def _replaced(gating: Sequence[Change], old: Roster, new: Roster) -> Iterator[Notice]:
+    """One that arrives as another leaves may be its successor, however bad, and which is not guessed."""
+    # A panel's own figures show what a change of its judges did.
+    panels = {change.scope["config"] for change in gating if change.scope.keys() == {"config"} and change.compared}
+    configs = (old.configs & new.configs) - panels
+    judges = [{judge for config, judge in side.judges if config in configs} for side in (old, new)]
+    for key, noun, (before, after) in (
+        ("subject", "model", (old.subjects, new.subjects)),
+        ("config", "prompt", (old.configs, new.configs)),
+        ("judge", "judge", judges),
+    ):
+        left = sorted((before - after) & {change.scope.get(key) for change in gating})
+        if left and (arrived := sorted(after - before)):
+            remedy = "Compare them with --pair OLD NEW, or accept that with --allow-missing"
+            yield Notice(f"A {noun} left and another arrived. {remedy}. Left, then arrived", (*left[:2], *arrived))
+
+
+def _untestable_falls(gating: Sequence[Change]) -> Iterator[Notice]:
+    if fallen := tuple(title_of(change) for change in gating if TOO_FEW in (change.note or "") and change.leaning < 0):
+        yield Notice(
+            "These fell, on too few problems or items to test. Add more, or accept it with --allow-missing", fallen
+        )
+
+
+def _lost_evidence(changes: Sequence[Change], new: Roster) -> Iterator[Notice]:
     gating = [change for change in changes if change.gates and change.old is not None]
     if gone := _mostly_gone(gating, new):
         text = "Most of the subjects or judges that gate are gone. Pair those that were renamed with --pair"
@@ -87,11 +129,10 @@ def _lost_evidence(changes: Sequence[Change], new: Roster, settings: DiffSetting
     watched = [
         change
         for change in changes
-        if change.old is not None and "slice" not in change.scope and new.has(change.scope)
-        if change.gates or (_speaks_for_others(change) and change.new is not None)
-        if any(owner <= _owner(change) for owner in owners)
+        if change.old is not None and (change.is_whole or change.is_named) and new.has(change.scope)
+        if change.gates or (_speaks_for(change, owners) and change.new is not None)
     ]
-    required = (change for change in watched if declared(change.metric).is_essential or settings.gates is not None)
+    required = (change for change in watched if declared(change.metric).is_essential or change.is_named)
     if lost := tuple(title_of(change) for change in required if not change.compared):
         yield Notice(f"These lack most of their problems, grades or labels on the new side. {_ACCEPT}", lost)
     if hiding := tuple(title_of(change) for change in watched if change.could_hide and change.compared):

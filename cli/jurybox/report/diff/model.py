@@ -1,7 +1,7 @@
 """What a diff holds."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal
 
 from jurybox.formatting import counted
@@ -16,6 +16,9 @@ NO_DIRECTION = "It moved, but neither direction is better."
 MOSTLY_MISSING = "Most of the old side's problems or items lack this figure on the new side."
 COULD_HIDE = "Runs, grades or verdicts are missing on the new side, and could hide a regression."
 TOO_FEW = "There are too few problems or items: even if all got worse, that would not be significant."
+
+PARTS = ("task", "slice")
+"""The keys of a scope that pick a part of the data."""
 
 _NAMES_SHOWN = 5
 
@@ -42,10 +45,14 @@ class Measured:
     """Both sides were scored afresh by the new side's rules, so a changed setting does not part them."""
     span: float | None = None
     """The width of the figure's range, where its unit does not say. The margin is a share of it."""
+    p_of_runs: float | None = None
+    """For a few problems with repeats: the exact test of their runs, which says nothing of other problems."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Change:
+    """One figure in both releases."""
+
     metric: str
     scope: Scope
     """In the new side's names."""
@@ -67,6 +74,32 @@ class Change:
     method: str | None = None
     note: str | None = None
 
+    # The fields below serve the gate, and are not in the JSON.
+    least_p: float = field(default=0.0, repr=False)
+    """The least p-value that so few independent units could give."""
+    p_of_runs: float | None = field(default=None, repr=False)
+    leaning: int = field(default=0, repr=False)
+    """1 or -1 where it is past the margin and its interval, before any adjustment, is all better or all worse."""
+    is_named: bool = field(default=False, repr=False)
+    """The user asked to gate on this very figure."""
+    is_traded: bool = field(default=False, repr=False)
+    """It would gate, had another figure not improved."""
+
+    @property
+    def is_whole(self) -> bool:
+        """Of all the data, and not of one task or slice."""
+        return self.scope.keys().isdisjoint(PARTS)
+
+    @property
+    def is_required(self) -> bool:
+        """The gate does not pass without it."""
+        return self.gates and (self.is_named or (declared(self.metric).is_essential and self.is_whole))
+
+    @property
+    def shown_status(self) -> str:
+        """For readers, to whom only what fails the gate is called a regression."""
+        return "moved" if self.moved and not self.gates else self.status
+
     @property
     def moved(self) -> bool:
         """Significantly and past the margin, in a good, a bad or a neutral direction."""
@@ -83,6 +116,9 @@ class Change:
     def compared(self) -> bool:
         """Tested, or found identical, on most of the data that the old side offers."""
         return (self.p is not None or self.status == "unchanged") and MOSTLY_MISSING not in (self.note or "")
+
+
+_PRINTED = [each.name for each in fields(Change) if each.repr]
 
 
 @dataclass(frozen=True)
@@ -195,5 +231,5 @@ class Diff:
             "not_compared": [{"what": gap.noun, "count": gap.count, "names": list(gap.names)} for gap in self.gaps],
             "passed": self.passed,
             "simulated": self.simulated,
-            "changes": [dict(vars(change)) for change in self.changes],
+            "changes": [{name: getattr(change, name) for name in _PRINTED} for change in self.changes],
         }

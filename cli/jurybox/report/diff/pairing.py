@@ -10,11 +10,15 @@ from jurybox.records.columns import ABSENT, Coded
 from jurybox.report.diff.model import Measured, NotComparableError, declared
 from jurybox.report.model import Scope
 from jurybox.report.outcomes import Outcomes, Range, Units
-from jurybox.stats.differences import Difference, paired_means
+from jurybox.stats.differences import Difference, p_given_problems, paired_means
 from jurybox.stats.scaled_means import scaled_difference
 
 RETIRED = 0.1
 """Up to this share of the problems or items may go, and be taken as retired on purpose."""
+_FEW_PROBLEMS = 2.0**-15
+"""The least p-value of 16 problems. More can fail the gate beside any likely number of other tests."""
+_MOST_RUNS = 20_000
+"""The exact test takes time in the square of the runs."""
 NOTHING_SHARED = "It is undefined on the problems or items that both sides share."
 
 
@@ -64,6 +68,8 @@ class PairedOutcomes:
     """The new side has no such unit."""
     unscored: Floats | None = None
     """For each unit, the share of its new trials that should have given a value and did not."""
+    runs: tuple[Ints, Ints] | None = None
+    """Where a value is a share of runs that each pass or fail: how many each side has."""
     interchangeable: bool = True
     """Trials that one unit has over make up for those that another lacks, as runs do and calls on an item do not."""
 
@@ -86,7 +92,7 @@ class PairedOutcomes:
         """The chosen units."""
         unscored = None if self.unscored is None else self.unscored[chosen]
         old, new = self.old.where(chosen), self.new.where(chosen)
-        return replace(self, old=old, new=new, gone=self.gone[chosen], unscored=unscored)
+        return replace(self, old=old, new=new, gone=self.gone[chosen], unscored=unscored, runs=None)
 
     @property
     def shared(self) -> Bools:
@@ -118,7 +124,20 @@ class PairedOutcomes:
         measured, gate = self.difference(scope), declared(metric).gate
         if gate is None or not gate.essential or scope.keys() & {"slice", "task"}:
             return measured
-        return replace(measured, at_worst=self.at_worst(measured.difference, of_answers=gate.suffices))
+        worst = self.at_worst(measured.difference, of_answers=gate.suffices)
+        return replace(measured, at_worst=worst, p_of_runs=self._p_of_runs(measured.difference))
+
+    def _p_of_runs(self, seen: Difference) -> float | None:
+        """The exact test, where the values are shares of repeated runs on so few problems that it may be needed."""
+        if self.runs is None or seen.least_p < _FEW_PROBLEMS:
+            return None
+        old, new = (
+            ((side.values * runs)[self.shared], runs[self.shared])
+            for side, runs in zip((self.old, self.new), self.runs, strict=True)
+        )
+        if not len(old[1]) < min(old[1].sum(), new[1].sum()) <= max(old[1].sum(), new[1].sum()) <= _MOST_RUNS:
+            return None
+        return p_given_problems(*((hits.round().astype(np.int64), runs) for hits, runs in (old, new)))
 
     def at_worst(self, seen: Difference, *, of_answers: bool = True) -> Difference | None:
         """The change if every missing trial got the worst value, or on an open scale the worst that was seen.

@@ -77,7 +77,9 @@ class Paired:
 
     def gaps(self, changes: Sequence[Change]) -> Iterable[Gap]:
         """What the old side has and the new lacks. `changes` are this analysis's own."""
-        short = (change for change in changes if change.gates and change.compared and change.missing)
+        short = (
+            change for change in changes if change.gates and change.is_whole and change.compared and change.missing
+        )
         return [Gap.of("partly missing metric", map(title_of, short))]
 
     def obstacles(self, changes: Sequence[Change]) -> Iterable[Notice]:

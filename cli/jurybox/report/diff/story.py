@@ -8,14 +8,19 @@ from typing import Literal, TypeVar
 from jurybox import formatting
 from jurybox.formatting import counted
 from jurybox.report.diff import wording
-from jurybox.report.diff.model import NO_DIRECTION, Change, Diff, ProblemChange, declared
+from jurybox.report.diff.model import NO_DIRECTION, PARTS, Change, Diff, ProblemChange, declared
 from jurybox.report.evidence import Answer
 from jurybox.report.model import Scope
 
-Trend = Literal["worse", "better", "other"]
+Trend = Literal["worse", "better", "other", "usage"]
 Listed = TypeVar("Listed")
 
-_TITLES: dict[Trend, str] = {"worse": "Got worse", "better": "Got better", "other": "Also changed"}
+_TITLES: dict[Trend, str] = {
+    "worse": "Got worse",
+    "better": "Got better",
+    "other": "Also changed",
+    "usage": "Cost, length and latency",
+}
 _TRENDS: dict[str, Trend] = {"regressed": "worse", "improved": "better"}
 _MOST_SLICES = 5
 
@@ -33,7 +38,8 @@ class Move:
 
     @property
     def slice(self) -> str:
-        return str(self.change.scope["slice"])
+        """Its task, its slice or both."""
+        return ", ".join(str(self.change.scope[key]) for key in PARTS if key in self.change.scope)
 
 
 @dataclass(frozen=True)
@@ -69,20 +75,18 @@ class Part:
 
 
 def story(diff: Diff, most_chapters: int) -> list[Part]:
-    """What got worse comes first. Cost, length and latency stand beside the change that they may explain."""
+    """What got worse comes first, and is what fails the gate."""
     by_name: dict[str, list[Change]] = defaultdict(list)
     with_config = wording.has_configs(diff)
     for change in _main_moves(diff):
         by_name[wording.scope_text(_whole(change.scope), with_config) or "Overall"].append(change)
     chapters: dict[Trend, list[Chapter]] = {trend: [] for trend in _TITLES}
     for name, changes in by_name.items():
-        quality = [change for change in changes if not declared(change.metric).usage]
-        leading = min(quality, key=lambda change: "slice" in change.scope, default=None)
         grouped: dict[Trend, dict[tuple[str, bool], list[Change]]] = defaultdict(lambda: defaultdict(list))
         for change in changes:
-            trend = _TRENDS.get(change.status, "other")
-            if leading and declared(change.metric).usage and trend != "worse":
-                trend = _TRENDS.get(leading.status, "other")
+            trend: Trend = "usage" if declared(change.metric).usage else "other"
+            if change.gates:
+                trend = _TRENDS.get(change.status, trend)
             grouped[trend][change.metric, _rose(change)].append(change)
         for trend, by_metric in grouped.items():
             chapters[trend].append(Chapter(name, [_passage(alike) for alike in by_metric.values()]))
@@ -98,26 +102,24 @@ def _rose(change: Change) -> bool:
 
 
 def _whole(scope: Scope) -> Scope:
-    return {key: value for key, value in scope.items() if key != "slice"}
+    return {key: value for key, value in scope.items() if key not in PARTS}
 
 
 def _main_moves(diff: Diff) -> list[Change]:
     """The main metrics that moved, the gravest first."""
     moved = [change for change in wording.said_once(diff.changes) if change.moved]
-    gating = {change.metric for change in diff.changes if change.gates}
-    places = {(change.metric, change.status, str(change.scope)) for change in moved}
-    as_a_whole = {(change.metric, str(change.scope), _rose(change)) for change in moved if "slice" not in change.scope}
+    as_a_whole = {(change.metric, str(change.scope), _rose(change)) for change in moved if change.is_whole}
+    against_baseline = any(change.gates and declared(change.metric).is_relative for change in diff.changes)
 
     def is_main(change: Change) -> bool:
-        metric, whole = declared(change.metric), str(_whole(change.scope))
+        metric = declared(change.metric)
         if change.gates:
             return True
         if metric.usage:
-            return "slice" not in change.scope or (change.metric, whole, _rose(change)) not in as_a_whole
-        traded = (
-            metric.gate and change.status == "regressed" and (metric.gate.gives_way_to, "improved", whole) in places
-        )
-        return (metric.headline or change.metric in gating) and "k" not in change.scope and not traded
+            return change.is_whole or (change.metric, str(_whole(change.scope)), _rose(change)) not in as_a_whole
+        if metric.is_relative:  # Each is also there from the opponent's side.
+            return not against_baseline and _rose(change)
+        return bool(metric.headline or metric.gate) and "k" not in change.scope and not change.is_traded
 
     return sorted(filter(is_main, moved), key=_gravity)
 
@@ -125,7 +127,7 @@ def _main_moves(diff: Diff) -> list[Change]:
 def _gravity(change: Change) -> tuple[bool, bool, bool, float]:
     metric = declared(change.metric)
     size = abs(change.delta or 0) / (1 if metric.unit in ("share", "score") else abs(change.old or 1))
-    return metric.usage is not None, not metric.is_essential, "slice" in change.scope, -size
+    return metric.usage is not None, not metric.is_essential, not change.is_whole, -size
 
 
 def _weight(chapter: Chapter) -> tuple[bool, bool, bool, float]:
@@ -136,8 +138,8 @@ def _weight(chapter: Chapter) -> tuple[bool, bool, bool, float]:
 def _passage(changes: Sequence[Change]) -> Passage:
     metric, rose = declared(changes[0].metric), _rose(changes[0])
     opening = (metric.usage or (f"{metric.title} fell", f"{metric.title} rose"))[rose]
-    whole = next((_move(change) for change in changes if "slice" not in change.scope), None)
-    slices = [change for change in changes if "slice" in change.scope]
+    whole = next((_move(change) for change in changes if change.is_whole), None)
+    slices = [change for change in changes if not change.is_whole]
     # A slice that is all of the data would say the same again.
     slices = [change for change in slices if not whole or change.n != whole.change.n]
     return Passage(opening, whole, list(map(_move, slices[:_MOST_SLICES])), max(len(slices) - _MOST_SLICES, 0))
@@ -166,7 +168,7 @@ def largest_drops(diff: Diff) -> list[ProblemChange]:
     worse = {
         (change.scope.get("subject"), change.scope.get("slice"))
         for change in _main_moves(diff)
-        if change.status == "regressed" and not declared(change.metric).usage
+        if change.status == "regressed" and not change.is_traded and not declared(change.metric).usage
     }
     drops = [problem for problem in diff.problems if problem.drop > 0]
     drops.sort(key=lambda problem: -abs(problem.score[1] - problem.score[0]) if problem.score else 0)

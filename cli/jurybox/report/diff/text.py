@@ -122,7 +122,7 @@ def _wrapped(text: str, indent: int = 0) -> str:
 
 def _cells(line: wording.Line, notes: list[str]) -> Sequence[str]:
     change = line.change
-    names = change.status, _one_line(change.metric), _one_line(line.scope)
+    names = change.shown_status, _one_line(change.metric), _one_line(line.scope)
     mark = f"[{notes.index(change.note) + 1}]" if change.note else ""
     return *names, line.old, line.new, line.delta, line.interval, line.p, f"{change.n:,}", mark
 

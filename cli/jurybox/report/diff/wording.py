@@ -9,7 +9,7 @@ from jurybox.formatting import counted
 from jurybox.report.diff.model import Change, Diff, declared
 from jurybox.report.model import Scope
 
-_STATUS_ORDER = ("regressed", "improved", "removed", "inconclusive", "added", "unchanged")
+_STATUS_ORDER = ("regressed", "improved", "moved", "removed", "inconclusive", "added", "unchanged")
 _NAMED_KEYS = ("subject", "judge", "other", "check")
 
 
@@ -66,16 +66,21 @@ def explanation(diff: Diff) -> str:
     return text
 
 
-def said_once(changes: Sequence[Change]) -> list[Change]:
-    """Without those that only repeat another's figures, as pass@1 and pass^1 do the pass rate's."""
+def repeats_of_others(changes: Sequence[Change]) -> set[int]:
+    """The `id` of each that only repeats another's figures, as pass@1 and pass^1 do the pass rate's."""
 
     def figures(change: Change, metric: str | None) -> tuple[object, ...]:
-        return metric, change.old, change.new, *sorted(part for part in change.scope.items() if part[0] != "k")
+        scope = sorted(part for part in change.scope.items() if part[0] != "k")
+        return metric, change.old, change.new, change.low, change.high, *scope
 
     stated = {figures(change, change.metric) for change in changes}
-    return [
-        change for change in changes if change.gates or figures(change, declared(change.metric).restates) not in stated
-    ]
+    return {id(change) for change in changes if figures(change, declared(change.metric).restates) in stated}
+
+
+def said_once(changes: Sequence[Change]) -> list[Change]:
+    """Without those that only repeat another, unless they gate."""
+    repeated = repeats_of_others(changes)
+    return [change for change in changes if change.gates or id(change) not in repeated]
 
 
 def has_configs(diff: Diff) -> bool:
@@ -86,14 +91,20 @@ def has_configs(diff: Diff) -> bool:
 def select(diff: Diff, most_gating: int, most_others: int, in_story: Iterable[Change] = ()) -> Selection:
     """The gating changes, and the others that deserve a look and are not `in_story` already; the worst first."""
     gating = _worst_first(change for change in diff.changes if change.gates)
-    if len(gating) > most_gating:
-        most_gating = min(most_gating, sum(change.status != "unchanged" for change in gating))
+    # A task or slice that did not move is only counted.
+    gating.sort(key=lambda change: not (change.is_whole or change.is_named or change.moved))
+    listed = [change for change in gating if change.is_whole or change.is_named or change.moved]
+    most_gating = (
+        len(listed)
+        if len(listed) <= most_gating
+        else min(most_gating, sum(change.status != "unchanged" for change in listed))
+    )
     skipped, once = set(map(id, in_story)), set(map(id, said_once(diff.changes)))
     others = _worst_first(change for change in diff.changes if not change.gates and id(change) not in skipped)
     notable = [change for change in others if id(change) in once and _is_notable(change)]
     if skipped:
         # The story has the cost, length and latency, whose slices would crowd out the rest.
-        notable = [change for change in notable if not (declared(change.metric).usage and "slice" in change.scope)]
+        notable = [change for change in notable if not (declared(change.metric).usage and not change.is_whole)]
     # A curve moves as a whole, so one point of each comes before a second point of any.
     firsts = {id(change) for change in {_curve(change): change for change in reversed(notable)}.values()}
     chosen = {id(change) for change in sorted(notable, key=lambda change: id(change) not in firsts)[:most_others]}
@@ -132,7 +143,7 @@ def signed(value: float | None, unit: formatting.Unit) -> str:
 
 
 def _tally(changes: Iterable[Change]) -> str:
-    counts = Counter(change.status for change in changes)
+    counts = Counter(change.shown_status for change in changes)
     return ", ".join(
         f"{count:,} {status}" for status in _STATUS_ORDER for key, count in counts.items() if key == status
     )
@@ -140,7 +151,7 @@ def _tally(changes: Iterable[Change]) -> str:
 
 def _worst_first(changes: Iterable[Change]) -> list[Change]:
     def rank(change: Change) -> tuple[int, bool, float]:
-        return _STATUS_ORDER.index(change.status), "slice" in change.scope, 1.0 if change.p is None else change.p
+        return _STATUS_ORDER.index(change.status), not change.is_whole, 1.0 if change.p is None else change.p
 
     return sorted(changes, key=rank)
 
@@ -150,7 +161,7 @@ def _is_notable(change: Change) -> bool:
         return True
     if declared(change.metric).is_flag:
         return bool(change.old) != bool(change.new)
-    if not declared(change.metric).headline or "slice" in change.scope or change.status == "unchanged":
+    if not declared(change.metric).headline or not change.is_whole or change.status == "unchanged":
         return False
     return change.low is None or change.high is None or not change.low <= 0 <= change.high
 
