@@ -177,7 +177,9 @@ def test_the_folders_of_other_tools_hold_no_rulings(folder):
 
 
 def test_the_judges_of_the_settings_must_rule():
-    Path("jurybox.toml").write_text("".join(f'[[judge.judges]]\nname = "{name}"\ncommand = ["true"]\n' for name in "ab"))
+    Path("jurybox.toml").write_text(
+        "".join(f'[[judge.judges]]\nname = "{name}"\ncommand = ["true"]\n' for name in "ab")
+    )
     path = write_jsonl(Path("v.jsonl"), [vote("a", True)])
     assert [jurybox("gate", path, *flags).exit_code for flags in ([], ["--judge", "a"])] == [1, 0]
 
