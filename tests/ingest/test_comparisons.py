@@ -6,6 +6,7 @@ import pytest
 
 from jurybox.records.columns import ABSENT
 from jurybox.records.judgements import TIE, A, B
+from support import jurybox
 from support.reading import as_csv, faults, read, save
 
 BATTLE = {"model_a": "m", "model_b": "n", "winner": "model_a"}
@@ -73,6 +74,19 @@ def test_fastchat_ratings():
     dataset = read(save("single.jsonl", [row, row | second]))
     assert str(dataset.ratings.rating.tolist()) == "[nan, 8.5]" and dataset.ratings.config.names == ["single-v1"]
     assert dataset.rated.length[1] == 3 and dataset.rated.cluster.tolist() == [0, 0] and not len(dataset.verdicts)
+
+
+def test_mt_bench_means_are_those_of_fastchats_script():
+    """It drops each score of -1, and takes the mean of the rows of each turn and of both."""
+    scores = {1: [10, 9, 8, 10, 3, -1], 2: [-1, -1, 4, 6, 2, 5]}
+    rows = [
+        {"question_id": question, "model": "m", "judge": ["gpt-4", "single-v1"], "score": score, "turn": turn}
+        for turn, own in scores.items()
+        for question, score in enumerate(own)
+    ]
+    metrics = json.loads(jurybox("analyze", save("single.jsonl", rows)).stdout)["metrics"]
+    means = {row["scope"].get("slice"): row["value"] for row in metrics if row["metric"] == "ratings.mean"}
+    assert means == pytest.approx({None: 57 / 9, "turn 1": 40 / 5, "turn 2": 17 / 4})
 
 
 @pytest.mark.parametrize("version", [1, 2])

@@ -68,7 +68,7 @@ def test_errors_and_conversations():
     talk = row("2", output=None, messages=messages, metadata={"stop_reason": "max_tokens"})
     dataset = read(save("s.jsonl", [row(score=0.0, error="timeout"), talk]))
     assert [(one.error, one.raw_output, one.passed) for one in runs_of(dataset)] == [
-        ("timeout", None, None),
+        ("timeout", None, False),
         (None, "b", True),
     ]
     assert dataset.runs.cut_off.tolist() == [False, True]

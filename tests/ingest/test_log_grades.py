@@ -1,6 +1,7 @@
 """What other tools' scores become: rulings, gold labels, numbers, or nothing."""
 
 import itertools
+import json
 import math
 
 import numpy as np
@@ -26,10 +27,11 @@ def inspect(*samples, **spec):
     return inspect_logs((list(samples), spec))
 
 
-def test_an_invalidated_sample_is_neither_a_pass_nor_a_ruling():
+def test_an_invalidated_sample_is_no_run_no_ruling_and_no_failed_call():
     scores = {"match": "C", "model_graded_qa": "C"}
     dataset = read(inspect(sample(1, scores, invalidation={"reason": "leaked"}), sample(2, scores)))
-    assert (passed(dataset), dataset.runs.failed.tolist(), len(dataset.verdicts)) == ([None, True], [True, False], 1)
+    assert (passed(dataset), dataset.runs.failed.tolist(), len(dataset.verdicts)) == ([True], [False], 1)
+    assert [entry.count for entry in dataset.left_out] == [1]
 
 
 @pytest.mark.parametrize(
@@ -230,6 +232,56 @@ def test_promptfoo_scores_references_and_cut_off_replies_are_kept():
     assert np.isnan(promptfoo(result(True, assertion("equals", True))).runs.score).all()
 
 
-def test_a_metric_where_lower_is_better_names_the_setting():
-    rows = [document(metrics=["perplexity"], perplexity=12.5)]
-    assert "score_better" in read(evaluation(1, rows, higher_is_better={"t": {"perplexity": False}})).warnings[0]
+def test_a_metric_where_lower_is_better_says_so_and_is_never_a_pass():
+    rows = [document(place, metrics=["toxic"], toxic=toxic) for place, toxic in enumerate([1, 0])]
+    out = evaluation(1, rows, higher_is_better={"t": {"toxic": False}})
+    runs = read(out).runs
+    assert (runs.score.tolist(), runs.score_better.names, passed(read(out))) == ([1, 0], ["lower"], [None, None])
+    assert passed(read(out, threshold=0.5)) == [False, True]
+
+
+def test_models_are_graded_by_one_score_in_whatever_order_their_logs_list_them():
+    logs = ([sample(scores={"a": "I", "b": "C"})], {}), ([sample(scores={"b": "C", "a": "I"})], {"model": "n"})
+    assert passed(read(inspect_logs(*logs))) == [False, False]
+
+
+def test_a_task_that_is_scored_only_as_a_whole_does_not_spoil_its_folder():
+    evaluation(1, [document(resps=[[["-1", "False"]], [["-2", "False"]]], metrics=["mcc"], mcc=[0, 1])], task="cola")
+    dataset = read(evaluation(2, [document(metrics=["bleu", "acc"], bleu=["a", "b"])]))
+    assert (passed(dataset), [entry.count for entry in dataset.left_out]) == ([True], [1])
+
+
+def test_a_stripped_output_is_no_answer():
+    stripped = {"response": {"output": "[output stripped]"}}
+    dataset = promptfoo(result(False, assertion("equals", False)) | stripped, result(True, **{"assert": []}) | stripped)
+    assert [(one.raw_output, one.passed) for one in runs_of(dataset)] == [(None, False)]
+    assert [entry.count for entry in dataset.left_out] == [1]
+
+
+def test_a_promptfoo_grade_stands_beside_an_error():
+    row = result(True, assertion("equals", True)) | {"response": {"output": "x", "error": "the stream broke"}}
+    assert passed(promptfoo(row)) == [True]
+
+
+def deepeval(*metrics):
+    case = {"name": "t", "input": "q", "actualOutput": "a", "success": True, "metricsData": list(metrics)}
+    return read(save("run.json", json.dumps({"testCases": [case], "testPassed": 1})))
+
+
+@pytest.mark.parametrize(
+    "metric",
+    [
+        {"name": "Agent Loop Detection"},
+        {"name": "Response Latency"},
+        {"name": "Tool Correctness", "evaluationModel": "j", "reason": "No available tools were provided to assess"},
+    ],
+)
+def test_a_deepeval_metric_that_asks_no_model_is_no_judge(metric):
+    judge = {"name": "Bias", "evaluationModel": "j", "success": True}
+    assert rulings(deepeval(metric | {"success": True}, judge)) == [("j (Bias)", True)]
+
+
+@pytest.mark.parametrize(("score", "better"), [(0.1, "lower"), (0.9, "higher")])
+def test_a_deepeval_score_is_better_on_the_side_where_it_passes(score, better):
+    metric = {"name": "Toxicity", "success": True, "score": score, "threshold": 0.5}
+    assert deepeval(metric).runs.score_better.names == [better]

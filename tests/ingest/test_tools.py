@@ -135,7 +135,7 @@ def test_promptfoo_counts_equal_its_own_but_for_unchecked_runs(shared):
     assert contents(read(*folder.glob("generated_repeat3.*"))) == contents(dataset)
 
 
-def test_promptfoo_repeats_from_its_cache_are_warned_of():
+def test_promptfoo_repeats_from_its_cache_are_marked():
     row = {
         "success": True,
         "provider": {"id": "https://me:key@host/v1?key=1"},
@@ -144,7 +144,7 @@ def test_promptfoo_repeats_from_its_cache_are_warned_of():
     }
     assert read(save("one.jsonl", [row])).warnings == ()
     dataset = read(save("two.jsonl", [row, row | {"testIdx": 1}]))
-    assert "--no-cache" in dataset.warnings[0]
+    assert dataset.runs.cached.all()
     assert dataset.runs.subject.names == ["host/v1"]
 
 
@@ -312,3 +312,15 @@ def test_judge_calls_that_failed_are_left_out_and_counted_wherever_they_stand():
         save("a.jsonl", [{"custom_id": "z", "result": {"type": "expired"}}, message("a", "Yes.")]), fields=fields
     )
     assert (dataset.verdicts.verdict.tolist(), dataset.left_out[0].examples) == ([1], ("a.jsonl:1",))
+
+
+def test_one_custom_id_on_prompts_of_other_lengths_is_no_repeat():
+    for name, tokens in (("a", 5), ("b", 9), ("c", 5)):
+        line = batch_line("request-1", name)
+        line["response"]["body"]["usage"] = {"prompt_tokens": tokens, "completion_tokens": 1}
+        save(f"batches/{name}.jsonl", [line])
+    assert [found[::2] for found in batch_runs("batches")] == [
+        ("request-1", 0),
+        ("request-1", 1),
+        ("request-1 (prompt 2)", 0),
+    ]

@@ -272,12 +272,12 @@ def _read_table(rows: Iterator[Row], file: FileSink, decimal_comma: bool = False
 def _zipped(path: Path, settings: InputSettings) -> Recognised:
     with open_zip(path) as archive:
         is_workbook = any(name.startswith("xl/") for name in archive.namelist())
-        first = None if is_workbook else inspect_ai.packed_header(archive)
     if is_workbook:
         return _workbook(path, settings)
-    if not (isinstance(first, dict) and inspect_ai.TOOL.matches(first)):
+    log = inspect_ai.packed_log(path)
+    if log is None or not inspect_ai.TOOL.matches(log):
         raise NoRecords("a zip file that is neither a workbook nor an Inspect AI log", "Unpack it first.")
-    return _of_tool(inspect_ai.TOOL, [first], lambda stream, file: inspect_ai.packed_entries(path))
+    return _of_tool(inspect_ai.TOOL, [log], lambda stream, file: iter([(0, log)]))
 
 
 def _workbook(path: Path, settings: InputSettings) -> Recognised:

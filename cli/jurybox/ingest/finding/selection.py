@@ -129,10 +129,15 @@ def _superseded(kept: dict[Source, Recognised]) -> list[tuple[Source, str]]:
     editions = defaultdict(list)
     for source, recognised in kept.items():
         if edition := recognised.edition:
-            editions[edition.work or (*source.place[:-1], stem(source.place[-1]))].append((edition.rank, source))
+            editions[edition.work or (*source.place[:-1], stem(source.place[-1]))].append((edition, source))
     superseded = []
     for ranked in editions.values():
-        best = max(ranked, key=lambda entry: entry[0])[1]
+        highest = max(edition.rank for edition, _ in ranked)
+        tied = [entry for entry in ranked if entry[0].rank == highest]
+        try:
+            best = max(tied, key=lambda entry: entry[0].changed())[1] if len(tied) > 1 else tied[0][1]
+        except Unreadable:
+            continue  # All are read then, and the damaged one gives its fault.
         superseded += [(source, f"{best.shown} holds the same runs") for _, source in ranked if source is not best]
     return superseded
 

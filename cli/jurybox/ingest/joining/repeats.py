@@ -67,7 +67,7 @@ _INCIDENTAL_WORDS = _names(
 )
 _OPERATIONAL = _names(
     """api_key token hf_token auth_token access_token use_auth_token headers extra_headers base_url api_base_url url
-    api_host host port organization timeout attempt_timeout stream_idle_timeout max_retries max_connections
+    api_host host port organization timeout attempt_timeout stream_idle_timeout max_connections
     adaptive_connections num_concurrent batch batch_size max_batch_size device device_map parallelize
     tensor_parallel_size data_parallel_size gpu_memory_utilization trust_remote_code cache cache_dir cache_prompt
     download_dir logprobs top_logprobs custom_outputs"""
@@ -86,7 +86,7 @@ def _leaf(path: str) -> str:
 
 
 def _is_operational(path: str) -> bool:
-    return _leaf(path) in _OPERATIONAL or "seed" in _leaf(path).split("_")
+    return _leaf(path) in _OPERATIONAL or not {"seed", "retries"}.isdisjoint(_leaf(path).split("_"))
 
 
 @lru_cache(maxsize=4096)

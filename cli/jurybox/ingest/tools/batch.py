@@ -11,11 +11,13 @@ from jurybox.errors import JuryboxError
 from jurybox.formatting import counted
 from jurybox.ingest.containers import Entries
 from jurybox.ingest.faults import Unreadable, listed, shown
+from jurybox.ingest.joining.repeats import digest
 from jurybox.ingest.joining.sink import FileSink
 from jurybox.ingest.tools.tool import Tool, expect, leave_out_failed_calls, within
 from jurybox.replies.bodies import MISSHAPEN, Reply, read_body
 
 _OK = 200
+_RULINGS = ("verdict", "prefers", "rating")
 _REPEAT_SUFFIX = re.compile(
     r"(?P<problem_id>.*[^\W_])[\W_]{1,3}(?:r|rep|repeat|run|epoch|trial)[-_=]?(?P<run_index>[0-9]{1,9})", re.IGNORECASE
 )
@@ -108,31 +110,36 @@ def _id_pattern(template: str) -> re.Pattern[str]:
 
 
 def _read(call_in: Callable[[Any], _Call], root: str, entries: Entries, file: FileSink) -> None:
-    if file.settings.fields.get("verdict", "").startswith(f"{root}."):
-        _read_judge_calls(call_in, entries, file)
+    if mapped := [name for name in _RULINGS if file.settings.fields.get(name, "").startswith(f"{root}.")]:
+        _read_judge_calls(call_in, mapped[0], entries, file)
     else:
         _add_runs(_requests(call_in, entries, file), file)
 
 
-def _read_judge_calls(call_in: Callable[[Any], _Call], entries: Entries, file: FileSink) -> None:
+def _read_judge_calls(call_in: Callable[[Any], _Call], ruling: str, entries: Entries, file: FileSink) -> None:
     """The field map reads the calls that were answered. A call that failed is no ruling, and may not name its judge."""
     failed = []
     for line, written in entries:
-        call = None
-        with file.entry(line):
+        with file.entry(line) as records:
             call = call_in(written)
-        if call and (call.error or _is_unfinished(call.body)):
-            failed.append(line)
-        elif call:
-            file.add(written, line)
+            replies = [] if call.error else _replies_if_any(call.body)
+            if call.error or (replies and all(reply.unfinished for reply in replies)):
+                failed.append(line)
+                continue
+            ending: dict[str, Any] = {"truncated": True} if any(reply.truncated for reply in replies) else {}
+            if replies and all(reply.declined or not (reply.text or reply.tool_calls) for reply in replies):
+                ending[ruling] = None
+            for row in file.normaliser.rows(written):
+                read = file.normaliser.read(row._replace(record=row.record | ending))
+                records += [(record.kind, record.fields) for record in read]
     leave_out_failed_calls(failed, file)
 
 
-def _is_unfinished(body: dict[str, Any]) -> bool:
+def _replies_if_any(body: dict[str, Any]) -> list[Reply]:
     try:
-        return all(reply.unfinished for reply in read_body(body))
+        return read_body(body)
     except MISSHAPEN:
-        return False
+        return []
 
 
 def _requests(call_in: Callable[[Any], _Call], entries: Entries, file: FileSink) -> list[_Request]:
@@ -149,7 +156,8 @@ def _requests(call_in: Callable[[Any], _Call], entries: Entries, file: FileSink)
             index = int(parts["run_index"]) if "run_index" in parts else None
             model = call.body.get("model") if isinstance(call.body.get("model"), str) else None
             replies = [] if call.error else _replies(call.body)
-            answers = [_answer(reply) for reply in replies] or [{"error": call.error}]
+            answers = [_answer(reply) | _identity(call, place) for place, reply in enumerate(replies)]
+            answers = answers or [{"error": call.error}]
             tokens = replies[0].usage.input_tokens if replies and replies[0].usage else None
             requests.append(
                 _Request(parts["problem_id"], index, parts.get("subject", model), model, line, answers, tokens)
@@ -158,11 +166,7 @@ def _requests(call_in: Callable[[Any], _Call], entries: Entries, file: FileSink)
 
 
 def _replies(body: dict[str, Any]) -> list[Reply]:
-    try:
-        replies = read_body(body)
-    except MISSHAPEN:
-        replies = []
-    if not replies:
+    if not (replies := _replies_if_any(body)):
         raise Unreadable("holds no generated answer", "Only batches of completions, responses or messages can be read.")
     return replies
 
@@ -173,6 +177,11 @@ def _answer(reply: Reply) -> dict[str, Any]:
     return {"raw_output": reply.text, "tool_calls": reply.tool_calls or None, "truncated": reply.truncated or None}
 
 
+def _identity(call: _Call, choice: int) -> dict[str, Any]:
+    """The same reply may stand in a batch's file and in one that joins several."""
+    return {"reply_id": digest([call.custom_id, call.body["id"], choice])[:24]} if call.body.get("id") else {}
+
+
 def _add_runs(requests: list[_Request], file: FileSink) -> None:
     # A failed request names no model, but a batch mostly has only one.
     models = {request.model for request in requests if request.model}
@@ -180,24 +189,23 @@ def _add_runs(requests: list[_Request], file: FileSink) -> None:
     known |= models
     usual = next(iter(models or known)) if len(models or known) == 1 else None
     several = any(len(request.answers) > 1 for request in requests)
-    lengths: dict[tuple[str, str | None], int] = file.shared.setdefault(("batch", "prompt tokens"), {})
-    unlike: dict[str, None] = {}
+    lengths: dict[tuple[str, str | None], list[int]] = file.shared.setdefault(("batch", "prompt tokens"), {})
+    others: dict[str, None] = {}
     for request in sorted(requests, key=lambda request: (request.problem_id, request.run_index or 0)):
         with file.entry(request.line) as records:
-            subject = request.subject or usual or file.normaliser.unnamed_subject()
-            keys = {
-                "problem_id": request.problem_id,
-                "subject": subject,
-                "run_index": None if several else request.run_index,
-            }
+            problem_id, subject = request.problem_id, request.subject or usual or file.normaliser.unnamed_subject()
+            # Batches often count their requests from 1. Repeats that say so may differ, as in their examples.
+            if request.prompt_tokens and request.run_index is None:
+                seen = lengths.setdefault((problem_id, subject), [])
+                seen += [] if request.prompt_tokens in seen else [request.prompt_tokens]
+                if place := seen.index(request.prompt_tokens):
+                    problem_id = f"{problem_id} (prompt {place + 1})"
+                    others[problem_id] = None
+            keys = {"problem_id": problem_id, "subject": subject, "run_index": None if several else request.run_index}
             records += [("run", keys | answer) for answer in request.answers]
-            if (tokens := request.prompt_tokens) and lengths.setdefault(
-                (request.problem_id, subject), tokens
-            ) != tokens:
-                unlike[request.problem_id] = None
-    if unlike:
-        problem = f"The runs of {listed(unlike, 3)} count as repeats, though their prompts differ in length."
-        file.note(f"{problem} If they are not repeats, give them their own custom_id.", warn=True)
+    if others:
+        why = "Some custom_ids name prompts of another length than before"
+        file.note(f"{why}, so these are problems of their own: {listed(others, 3)}.", warn=True)
     _note_what_was_found(requests, file)
 
 

@@ -11,13 +11,18 @@ from jurybox.ingest.containers import Entries
 from jurybox.ingest.faults import Unreadable
 from jurybox.ingest.joining.repeats import Question, digest, name_under, problem_ids, question
 from jurybox.ingest.joining.sink import FileSink, Records
-from jurybox.ingest.tools.scores import chosen_score
+from jurybox.ingest.tools.scores import Scale, chosen_score, direction
 from jurybox.ingest.tools.tool import Edition, Tool, expect, next_run, within
 from jurybox.records.fields import ALL_FIELDS
 
 NAME = "DeepEval"
-_CODED = frozenset({"Exact Match", "Pattern Match", "Json Correctness", "Tool Permission"})
+_CODED = frozenset(
+    {"Exact Match", "Pattern Match", "Json Correctness", "Tool Permission"}
+    | {"Agent Loop Detection", "Conversation Tool Correctness"}
+)
 """The metrics whose score no model decides."""
+_TOOLS_COMPARED_ONLY = "No available tools were provided"
+"""Tool Correctness always names a model, but asks it only about the choice among available tools."""
 _NUMBERED = re.compile(r"(conversational_)?test_case_[0-9]+")
 _REPEAT = re.compile(r"\[[0-9]+-[0-9]+\]$|-[0-9]+-[0-9]+(?=\]$)")
 """What `deepeval test run --repeat` adds to a test's name."""
@@ -25,7 +30,8 @@ _ALL = "success"
 
 
 class _Metric(Struct, rename="camel"):
-    name: str
+    name: str = "Expectations"
+    """A case's expectations are checked like a metric, but have no name."""
     success: bool | None = None
     score: float | None = None
     threshold: float | None = None
@@ -38,6 +44,18 @@ class _Metric(Struct, rename="camel"):
     @property
     def ruling(self) -> bool | None:
         return None if self.error else self.success
+
+    @property
+    def is_coded(self) -> bool:
+        is_compared = self.evaluation_model is None or _TOOLS_COMPARED_ONLY in (self.reason or "")
+        return self.name in _CODED or (self.name == "Tool Correctness" and is_compared)
+
+    @property
+    def scale(self) -> Scale:
+        """The side of its threshold on which it passes. In older versions Toxicity, Bias and others pass below."""
+        if self.ruling is None or self.score is None or self.threshold in (None, self.score):
+            return {}
+        return direction(lower_is_better=(self.score < (self.threshold or 0)) == self.ruling)
 
 
 class _Turn(Struct):
@@ -58,6 +76,12 @@ class _Case(Struct, rename="camel"):
     completion_time: float | None = None
     success: bool | None = None
     metrics_data: list[_Metric] | None = None
+    expectations_data: _Metric | None = None
+
+    @property
+    def metrics(self) -> list[_Metric]:
+        listed, expected = self.metrics_data or [], self.expectations_data
+        return [*listed, expected] if expected and all(one.name != expected.name for one in listed) else listed
 
     @property
     def prompt(self) -> str:
@@ -68,7 +92,7 @@ class _Case(Struct, rename="camel"):
         """A case is numbered by its place in the run, so it is known by what it asks."""
         name = "test" if _NUMBERED.fullmatch(self.name) else _REPEAT.sub("", self.name)[:80] or "test"
         asks = digest([self.prompt, self.expected_output, self.context])[:10]
-        metrics = sorted((metric.name, metric.threshold or 0) for metric in self.metrics_data or () if not metric.flaky)
+        metrics = sorted((metric.name, metric.threshold or 0) for metric in self.metrics if not metric.flaky)
         return f"{name} {asks}", question([name, asks, metrics])
 
 
@@ -107,26 +131,29 @@ def _read(entries: Entries, file: FileSink) -> None:
 
 
 def _add_cases(cases: list[tuple[str, _Case]], hyperparameters: dict[str, Any], file: FileSink) -> None:
-    metrics = [metric for _, case in cases for metric in case.metrics_data or ()]
+    metrics = [metric for _, case in cases for metric in case.metrics]
     offered = dict.fromkeys([_ALL, *(metric.name for metric in metrics)])
     deciding = chosen_score(file.settings.scorer or None, offered, _ALL, file)
     named = (value for name, value in hyperparameters.items() if name.casefold() == "model" and isinstance(value, str))
     model = next(named, None) or file.normaliser.unnamed_subject() or NAME
     subject = name_under({"hyperparameters": hyperparameters}, model, NAME, file)
     problems = problem_ids((case.asked for _, case in cases), NAME, file)
+    names_models = any(metric.evaluation_model for metric in metrics)
     for what, case in cases:
         with file.entry(0, what) as records:
             keys = next_run(problems[case.asked], subject, NAME, file)
             problem = {"prompt": case.prompt, "reference": case.expected_output or None}
             records.append(("problem", {"problem_id": keys["problem_id"]} | problem))
-            records += [(kind, keys | fields) for kind, fields in _records(case, deciding, len(offered) == 2, file)]
+            run = _run(case, deciding, len(offered) == 2)
+            graded: Records = [("run", run), *([] if "error" in run else _rulings(case, names_models, file))]
+            records += [(kind, keys | fields) for kind, fields in graded]
     file.note("A run passed if DeepEval says so. Its metrics are judges, and only coded ones give a gold label.")
     if errors := sum(bool(metric.error) for metric in metrics):
         file.note(f"{counted(errors, 'metric')} ended in an error, which is neither a ruling nor a failure.", warn=True)
 
 
-def _records(case: _Case, deciding: str, is_only_metric: bool, file: FileSink) -> Records:
-    metrics = case.metrics_data or []
+def _run(case: _Case, deciding: str, is_only_metric: bool) -> dict[str, Any]:
+    metrics = case.metrics
     counting = [metric for metric in metrics if metric.name == deciding or (deciding == _ALL and not metric.flaky)]
     rulings = [metric.ruling for metric in counting]
     if deciding == _ALL and not any(metric.error for metric in counting):
@@ -148,9 +175,18 @@ def _records(case: _Case, deciding: str, is_only_metric: bool, file: FileSink) -
     if run["raw_output"] is None and passed is None and run["score"] is None:
         if not metrics:
             raise Unreadable("holds neither an output nor a metric", "Give the test case an actual_output.")
-        return [("run", {"error": "the test case has no output, and its metrics gave no result"})]
-    records: Records = [("run", run)]
-    judges = [metric for metric in metrics if metric.name not in _CODED]
+        return {"error": "the test case has no output, and its metrics gave no result"}
+    return {**run, **counting[0].scale} if has_score else run
+
+
+def _rulings(case: _Case, names_models: bool, file: FileSink) -> Records:
+    """The judges' verdicts and their label. Beside metrics that name their model, one that names none asked none."""
+    records: Records = []
+    judges = [
+        metric
+        for metric in case.metrics
+        if not metric.is_coded and (metric.evaluation_model or metric.evaluation_cost or not names_models)
+    ]
     uses: Counter[str] = Counter()
     for metric in judges:
         judge = f"{metric.evaluation_model} ({metric.name})" if metric.evaluation_model else metric.name
@@ -160,7 +196,7 @@ def _records(case: _Case, deciding: str, is_only_metric: bool, file: FileSink) -
         ruling = {"verdict": metric.ruling, "score": metric.score, "rationale": metric.error or metric.reason}
         records.append(("verdict", {"judge": judge, "cost": metric.evaluation_cost} | ruling))
     if judges:
-        coded = [metric.ruling for metric in metrics if metric.name in _CODED and not metric.flaky]
+        coded = [metric.ruling for metric in case.metrics if metric.is_coded and not metric.flaky]
         label = False if False in coded else True if coded and None not in coded else None
         records.append(("label", {"label": label}))
     return records

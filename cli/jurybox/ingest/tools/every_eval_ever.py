@@ -1,7 +1,7 @@
 """Every Eval Ever: a row for each sample and metric, and an aggregate file that tells the setup and the judges."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -9,12 +9,15 @@ from msgspec import Struct, field
 
 from jurybox.ingest.containers import Entries
 from jurybox.ingest.faults import shown
-from jurybox.ingest.joining.repeats import Question, name_under, problem_ids, question
+from jurybox.ingest.joining.repeats import Question, digest, name_under, problem_ids, question
 from jurybox.ingest.joining.sink import FileSink, Records
 from jurybox.ingest.tools.scores import (
     Grading,
+    Scale,
     choose_grading,
+    direction,
     is_between,
+    is_lower_better,
     outcome,
     sounds_like_a_judge,
     sounds_yes_or_no,
@@ -87,6 +90,7 @@ class _Graded:
     metric: str
     evaluation: _Evaluation
     is_judged: bool
+    scale: Scale
     problem: dict[str, Any]
     run: dict[str, Any]
 
@@ -155,9 +159,17 @@ def _graded(line: int, row: _Row, asked: tuple[str, Question], metric: str, resu
     )
     problem = {"prompt": row.input.raw, "reference": row.input.reference if any(row.input.reference or ()) else None}
     epoch = str(within(row.metadata, "epoch"))
-    return _Graded(
-        line, asked, epoch, metric, row.evaluation, is_judged, problem, {"error": row.error} if row.error else run
-    )
+    if row.error:
+        run = {"error": row.error}
+    return _Graded(line, asked, epoch, metric, row.evaluation, is_judged, _scale(results), problem, run)
+
+
+def _scale(results: list[Any]) -> Scale:
+    config = within(results[0], "metric_config") if len(results) == 1 else None
+    low, high = within(config, "min_score"), within(config, "max_score")
+    # The range is that of the total, which may be a percentage of the rows' shares.
+    bounds = {"score_min": low, "score_max": high} if (low, high) == (0, 1) else {}
+    return {**direction(lower_is_better=within(config, "lower_is_better")), **bounds}
 
 
 def _runs(rows: list[_Graded], file: FileSink) -> list[dict[str, _Graded]]:
@@ -180,7 +192,7 @@ def _runs(rows: list[_Graded], file: FileSink) -> list[dict[str, _Graded]]:
 
 def _values(runs: list[dict[str, _Graded]]) -> list[dict[str, Any]]:
     """`is_correct` means something only for a metric that is yes or no, and is false throughout for many others."""
-    rows = [(metric, row.evaluation) for run in runs for metric, row in run.items() if "error" not in row.run]
+    rows = [(metric, row.evaluation) for run in runs for metric, row in run.items() if not is_lower_better(row.scale)]
     scoring = {metric for metric, found in rows if found.score}
     claimed = {metric for metric, found in rows if found.is_correct or metric not in scoring}
     claimed -= {metric for metric, found in rows if found.score not in (0, 1) or found.is_correct is None}
@@ -188,7 +200,6 @@ def _values(runs: list[dict[str, _Graded]]) -> list[dict[str, Any]]:
         {
             metric: row.evaluation.is_correct if metric in claimed else row.evaluation.score
             for metric, row in run.items()
-            if "error" not in row.run
         }
         for run in runs
     ]
@@ -199,20 +210,30 @@ def _add_runs(evaluated: _Evaluated, runs: list[dict[str, _Graded]], setup: dict
     names = sorted(dict.fromkeys(name for held in values for name in held), key=lambda name: not sounds_yes_or_no(name))
     offered = {name: [held[name] for held in values if name in held] for name in names}
     judged = {name for run in runs for name, row in run.items() if row.is_judged} & offered.keys()
-    grading = choose_grading(offered, judged, task, file, file.settings.scorer or None) if offered else None
-    fractional = {name for name in judged if any(is_between(value, file) for value in offered[name])}
+    scales = {name: row.scale for run in runs for name, row in run.items()}
+    grading = choose_grading(offered, judged, task, file, scales=scales)
+    fractional = {
+        name
+        for name in judged
+        if is_lower_better(scales[name]) or any(is_between(value, file) for value in offered[name])
+    }
     subject = name_under(setup, evaluated.model, task, file)
     firsts = [next(iter(run.values())) for run in runs]
     problems = problem_ids((first.asked for first in firsts), task, file)
     earlier = file.shared.get((NAME, "runs"), {})
     if any((problem, subject) in earlier for problem in problems.values()):
-        file.note("Another evaluation has the same model and questions, so these count as further repeats.", warn=True)
+        file.note("Another evaluation has the same model and questions, so its runs are further repeats.", warn=True)
+    places: Counter[tuple[Any, ...]] = Counter()
     for first, held in zip(firsts, values, strict=True):
         with file.entry(first.line) as records:
             problem_id = problems[first.asked]
-            keys = next_run(problem_id, subject, NAME, file)
-            records.append(("problem", {"problem_id": problem_id, "slice": task} | first.problem))
-            graded = _records(first.run, held, grading, judged, fractional, file)
+            keys = next_run(problem_id, subject, NAME, file) | {"task": task}
+            records.append(("problem", {"problem_id": problem_id, "task": task, "slice": task} | first.problem))
+            # The files of one evaluation may overlap, as shards and their merged file do.
+            places[problem_id, first.epoch] += 1
+            reply = [evaluated.evaluation_id, first.epoch, places[problem_id, first.epoch], first.run.get("raw_output")]
+            run = first.run | {"reply_id": digest(reply)[:24] if evaluated.evaluation_id else None}
+            graded = _records(run, held, grading, judged, fractional, file)
             records += [(kind, keys | fields) for kind, fields in graded]
     file.note(f"Task {shown(task)} by {shown(subject)}.")
 
@@ -220,15 +241,13 @@ def _add_runs(evaluated: _Evaluated, runs: list[dict[str, _Graded]], setup: dict
 def _records(
     run: dict[str, Any],
     values: dict[str, Any],
-    grading: Grading | None,
+    grading: Grading,
     judged: set[str],
     fractional: set[str],
     file: FileSink,
 ) -> Records:
-    if grading is None or "error" in run:
-        return [("run", run)]
     records: Records = [("run", run | grading.of(values, file))]
-    for name in sorted(judged & values.keys()):
+    for name in () if "error" in run else sorted(judged & values.keys()):
         verdict = None if name in fractional else outcome(values[name], file, name)
         records.append(("verdict", {"judge": name, "verdict": verdict, "score": float(values[name])}))
     if grading.deciding in judged:

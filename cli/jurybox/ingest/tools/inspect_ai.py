@@ -1,10 +1,10 @@
 """Inspect AI logs. Epochs become runs, and scorers that call a model become judges."""
 
 import re
-import zipfile
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,7 @@ from jurybox.ingest.faults import Unreadable, listed, shown
 from jurybox.ingest.joining.repeats import Question, digest, name_under, problem_ids, question
 from jurybox.ingest.joining.sink import FileSink, Records
 from jurybox.ingest.tools.scores import Grading, choose_grading, is_between, number, outcome
-from jurybox.ingest.tools.tool import Edition, Tool, content_text, expect
+from jurybox.ingest.tools.tool import Edition, Tool, content_text, expect, leave_out, within
 from jurybox.replies.bodies import is_cut_off
 
 NAME = "Inspect AI"
@@ -47,6 +47,7 @@ class _Spec(Struct):
     model_roles: dict[str, Any] | None = None
     config: dict[str, Any] | None = None
     scorers: list[_Listed] | None = None
+    headline_metric: dict[str, Any] | None = None
 
 
 class _Summary(Struct):
@@ -56,6 +57,7 @@ class _Summary(Struct):
 
 class _Results(Struct):
     scores: list[_Summary] = field(default_factory=list)
+    headline: dict[str, Any] | None = None
 
 
 class _Header(Struct):
@@ -71,6 +73,7 @@ class _Call(Struct):
 
 
 class _Message(Struct):
+    id: str | None = None
     role: str = ""
     content: Any = None
     tool_calls: list[_Call] | None = None
@@ -101,6 +104,7 @@ class _Event(Struct):
     name: Any = None
     id: Any = None
     model: Any = None
+    cache: Any = None
 
 
 class _Usage(Struct):
@@ -110,6 +114,7 @@ class _Usage(Struct):
 class _WrittenSample(Struct):
     id: int | str
     epoch: int
+    uuid: str | None = None
     input: str | list[_Message] = ""
     target: Any = None
     choices: Any = None
@@ -118,7 +123,6 @@ class _WrittenSample(Struct):
     output: _Output = field(default_factory=_Output)
     scores: dict[str, _WrittenScore] | None = None
     error: dict[str, Any] | None = None
-    invalidation: dict[str, Any] | None = None
     events: list[_Event] = field(default_factory=list)
     model_usage: dict[str, _Usage] | None = None
     attachments: dict[str, str] = field(default_factory=dict)
@@ -135,6 +139,8 @@ class _Score:
     votes: list[Any] | None
     holds_grading: bool
     """It keeps the exchange with a model grader."""
+    stage: str | None
+    """The stage of a cascade that gave it."""
 
 
 @dataclass(frozen=True)
@@ -144,7 +150,6 @@ class _Sample:
     question: Question
     problem: dict[str, Any]
     run: dict[str, Any]
-    is_invalidated: bool
     scores: dict[str, _Score]
     costs: dict[str, float | None]
     """For every model that was called."""
@@ -174,26 +179,24 @@ class _Scoring:
     """The judges' scorers whose numbers are no rulings."""
 
 
-def packed_header(archive: zipfile.ZipFile) -> Any:
-    """The header of a `.eval` file, or None for any other zip. An unfinished log has only its journal."""
-    names = archive.namelist()
-    return next((jsontext.parse(read_member(archive, name)) for name in _HEADERS if name in names), None)
-
-
-def packed_entries(path: Path) -> Entries:
-    """A `.eval` file in the shape of a `.json` log, whose samples are unpacked one at a time."""
+def packed_log(path: Path) -> Any:
+    """A `.eval` file in the shape of a `.json` log, whose samples are unpacked one at a time. None for other zips."""
     with open_zip(path) as archive:
-        names = sorted({name for name in archive.namelist() if name.startswith("samples/") and name.endswith(".json")})
-        yield 0, packed_header(archive) | {"samples": _Packed(archive, names)}
+        # An unfinished log has only its journal.
+        names = archive.namelist()
+        header = next((jsontext.parse(read_member(archive, name)) for name in _HEADERS if name in names), None)
+    return header | {"samples": _Packed(path)} if isinstance(header, dict) else None
 
 
 @dataclass(frozen=True)
 class _Packed:
-    archive: zipfile.ZipFile
-    names: list[str]
+    path: Path
 
     def __iter__(self) -> Iterator[Any]:
-        return (jsontext.parse(read_member(self.archive, name)) for name in self.names)
+        with open_zip(self.path) as archive:
+            for name in sorted(set(archive.namelist())):
+                if name.startswith("samples/") and name.endswith(".json"):
+                    yield jsontext.parse(read_member(archive, name))
 
 
 def _matches(first: dict[str, Any]) -> bool:
@@ -201,10 +204,24 @@ def _matches(first: dict[str, Any]) -> bool:
 
 
 def _edition(first: dict[str, Any]) -> Edition | None:
-    # A retry keeps the task's id, and takes over the samples that were done.
-    spec = first["eval"]
+    """A retry keeps the task's id, and takes over the samples that were done. So does a log that was scored again."""
+    spec, samples = first["eval"], first.get("samples")
+    if not spec.get("task_id"):
+        return None
     rank = f"{first.get('status') == 'success'} {spec.get('created')}"
-    return Edition((NAME, str(spec["task_id"]), str(spec["model"])), rank) if spec.get("task_id") else None
+    # A `.json` log is in memory, and should not stay there.
+    changed = partial(_last_change, samples) if isinstance(samples, _Packed) else partial(str, _last_change(samples))
+    return Edition((NAME, str(spec["task_id"]), str(spec["model"])), rank, changed)
+
+
+def _last_change(samples: Any) -> str:
+    """The time of the latest event or invalidation. The header does not say when a log was scored or edited."""
+    latest = ""
+    for sample in samples if isinstance(samples, list | _Packed) else ():
+        events = within(sample, "events")
+        for change in [within(sample, "invalidation"), *(events if isinstance(events, list) else ())]:
+            latest = max(latest, str(within(change, "timestamp") or ""))
+    return latest
 
 
 def _read(entries: Entries, file: FileSink) -> None:
@@ -219,12 +236,16 @@ def _read(entries: Entries, file: FileSink) -> None:
 
 
 def _samples(samples: Iterable[Any], file: FileSink) -> list[tuple[str, _Sample]]:
-    found = []
+    found, invalidated = [], []
     for place, written in enumerate(samples, 1):
         known = isinstance(written, dict) and "id" in written
         what = f"sample {shown(written['id'])}, epoch {shown(written.get('epoch'))}" if known else f"sample {place}"
+        if within(written, "invalidation") is not None:
+            invalidated.append(what)
+            continue
         with file.entry(0, what):
             found.append((what, _sample(written)))
+    leave_out("sample", invalidated, "that somebody invalidated", file)
     return found
 
 
@@ -232,14 +253,13 @@ def _sample(written: Any) -> _Sample:
     sample = expect(written, _WrittenSample, NAME)
     contents = [sample.input] if isinstance(sample.input, str) else [message.content for message in sample.input]
     prompt = "\n\n".join(_text(content, sample) for content in contents)
-    run = _run(sample)
+    run = _run(sample) | _identity(sample)
     return _Sample(
         id=str(sample.id),
         epoch=sample.epoch,
         question=question([prompt, _media(contents, sample), sample.target or None, sample.choices, sample.files]),
         problem={"prompt": prompt, "reference": sample.target or None},
         run=run,
-        is_invalidated=sample.invalidation is not None,
         scores={} if "error" in run else {name: _score(score) for name, score in (sample.scores or {}).items()},
         costs={model: usage.total_cost for model, usage in (sample.model_usage or {}).items()},
         called_by=_called_by(sample.events) if sample.events else None,
@@ -247,8 +267,6 @@ def _sample(written: Any) -> _Sample:
 
 
 def _run(sample: _WrittenSample) -> dict[str, Any]:
-    if sample.invalidation is not None:
-        return {"error": f"the sample was invalidated: {sample.invalidation.get('reason') or 'no reason is given'}"}
     if sample.error is not None and not sample.scores:
         return {"error": str(sample.error.get("message") or "the sample failed")}
     choice = next(iter(sample.output.choices), None)
@@ -265,6 +283,14 @@ def _run(sample: _WrittenSample) -> dict[str, Any]:
     }
 
 
+def _identity(sample: _WrittenSample) -> dict[str, Any]:
+    """A sample keeps its uuid when its log is merged with others, and a reply keeps its id in the cache."""
+    caching = [event.cache for scorer, event in _calls(sample.events) if scorer is None]
+    is_stored, is_cached = any(caching), bool(caching) and all(use == "read" for use in caching)
+    reply = next((choice.message.id for choice in sample.output.choices if is_stored), None)
+    return {"reply_id": reply or sample.uuid, "cached": is_cached or None}
+
+
 def _score(score: _WrittenScore) -> _Score:
     metadata = score.metadata or {}
     votes = metadata["panel"].get("votes") if isinstance(metadata.get("panel"), dict) else None
@@ -278,23 +304,29 @@ def _score(score: _WrittenScore) -> _Score:
         explanation=score.explanation,
         votes=votes,
         holds_grading="grading" in metadata,
+        stage=str(metadata["decided_by"]) if "decided_by" in metadata else None,
     )
 
 
 def _called_by(events: list[_Event]) -> dict[str, list[str]]:
-    """Scorers run one after another, each in a span, or in older logs in a step."""
     called = defaultdict(list)
+    for scorer, event in _calls(events):
+        if scorer is not None:
+            called[scorer].append(str(event.model))
+    return dict(called)
+
+
+def _calls(events: list[_Event]) -> Iterator[tuple[str | None, _Event]]:
+    """Each call of a model, with the scorer that made it. Each scorer runs in a span, or in older logs a step."""
     scorer: _Event | None = None
     for event in events:
-        if scorer is None:
-            scorer = (
-                event if event.type == "scorer" and (event.event == "span_begin" or event.action == "begin") else None
-            )
-        elif event.event == "model":
-            called[str(scorer.name).rpartition("/")[2]].append(str(event.model))
+        if event.event == "model":
+            yield str(scorer.name).rpartition("/")[2] if scorer else None, event
+        elif scorer is None:
+            begins = event.type == "scorer" and (event.event == "span_begin" or event.action == "begin")
+            scorer = event if begins else None
         elif (event.event == "span_end" and event.id == scorer.id) or (event.type, event.action) == ("scorer", "end"):
             scorer = None
-    return dict(called)
 
 
 def _attached(text: str, sample: _WrittenSample) -> str:
@@ -320,21 +352,20 @@ def _add_samples(header: _Header, placed: list[tuple[str, _Sample]], file: FileS
     problems = problem_ids(((f"{task}/{sample.id}", sample.question) for sample in samples), task, file)
     earlier, answered = file.shared.get((NAME, "runs", task, subject), (0, set()))
     if not answered.isdisjoint(problems.values()):
-        file.note("Another log runs the same task and model alike, so these count as further repeats.", warn=True)
+        file.note("Another log runs the same task and model alike, so new replies here are further repeats.")
     for what, sample in placed:
         with file.entry(0, what) as records:
             problem_id = problems[f"{task}/{sample.id}", sample.question]
-            keys = {"problem_id": problem_id, "subject": subject, "run_index": earlier + sample.epoch - 1}
-            records.append(("problem", {"problem_id": problem_id, "slice": task} | sample.problem))
+            about = {"problem_id": problem_id, "task": task}
+            keys = about | {"subject": subject, "run_index": earlier + sample.epoch - 1}
+            records.append(("problem", about | {"slice": task} | sample.problem))
             run = keys | sample.run | {"cost": sample.costs.get(header.eval.model)}
             records += _scored(sample, keys, run, scoring, file) if scoring and "error" not in run else [("run", run)]
     epochs = max((sample.epoch for sample in samples), default=0)
     file.shared[NAME, "runs", task, subject] = earlier + epochs, answered.union(problems.values())
     file.note(f"Task {shown(task)} by {shown(subject)}; epoch 1 is run_index {earlier}.")
-    if failures := sum("error" in sample.run and not sample.is_invalidated for sample in samples):
-        file.note(f"{counted(failures, 'sample')} failed and went unscored; Inspect's accuracy leaves them out too.")
-    if invalidated := sum(sample.is_invalidated for sample in samples):
-        file.note(f"Left out {counted(invalidated, 'invalidated sample')}, counted among the failed calls.", warn=True)
+    if failures := sum("error" in sample.run for sample in samples):
+        file.note(f"{counted(failures, 'sample')} failed and went unscored. Inspect's accuracy is that of the others.")
 
 
 def _subject(header: _Header, scoring: _Scoring | None, file: FileSink) -> str:
@@ -380,12 +411,21 @@ def _scoring(header: _Header, samples: list[_Sample], file: FileSink) -> _Scorin
     scorers = _scorers(header, list(dict.fromkeys(owners.values())), scored, file)
     offered = {key: [held[key][1] for held in values if key in held] for key in owners}
     by_models = [key for key, scorer in owners.items() if scorers[scorer].is_judge]
-    grading = choose_grading(offered, by_models, header.eval.task, file, file.settings.scorer or None)
+    grading = choose_grading(offered, by_models, header.eval.task, file, headline=_headline(header, owners))
     fractional = {key for key in by_models if any(is_between(value, file) for value in offered[key])}
     if fractional & scorers.keys():
         whose = listed(sorted(fractional & scorers.keys()))
         file.note(f"The partial grades of {whose} are no rulings until --threshold says which accept.", warn=True)
     return _Scoring(grading, owners[grading.deciding], scorers, _judges(scorers, header.eval.task, file), fractional)
+
+
+def _headline(header: _Header, owners: dict[str, str]) -> str | None:
+    """The score that the task declares as its own. Undeclared, Inspect's headline is just the first."""
+    if not header.eval.headline_metric:
+        return None
+    named = (header.results and header.results.headline) or header.eval.headline_metric
+    own = [key for key, scorer in owners.items() if named.get("scorer") in (scorer, None)]
+    return next((key for key in own if key == f"{owners[key]}.{named.get('score')}"), next(iter(own), None))
 
 
 def _scorers(header: _Header, names: list[str], samples: list[_Sample], file: FileSink) -> dict[str, _Scorer]:
@@ -483,11 +523,20 @@ def _scored(sample: _Sample, keys: dict[str, Any], run: dict[str, Any], scoring:
     grades = scoring.grading.of({key: value for key, (_, value) in _values(sample, file).items()}, file)
     records: Records = [("run", run | grades)]
     for name, score in sample.scores.items():
-        if name in scoring.judges:
+        if name in scoring.judges and not _is_by_code(name, sample, scoring.scorers[name]):
             records += [("verdict", keys | verdict) for verdict in _verdicts(name, score, scoring, file)]
     if scoring.deciding in scoring.judges:
         records.append(("label", keys | {"label": None}))
     return records
+
+
+def _is_by_code(name: str, sample: _Sample, scorer: _Scorer) -> bool:
+    """Whether a stage that calls no model gave this sample's score, in a cascade whose other stages do."""
+    score = sample.scores[name]
+    if score.stage is None or score.holds_grading:
+        return False
+    stage = str(within(scorer.options, score.stage, "name")).rpartition("/")[2]
+    return bool(_CODED.fullmatch(stage)) or (sample.called_by is not None and name not in sample.called_by)
 
 
 def _verdicts(scorer: str, score: _Score, scoring: _Scoring, file: FileSink) -> Iterator[dict[str, Any]]:

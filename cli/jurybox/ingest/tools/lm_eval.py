@@ -1,20 +1,22 @@
 """lm-evaluation-harness, run with --log_samples. The results file beside the samples tells the model and its setup."""
 
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Any
 
 from msgspec import Struct
 
 from jurybox.formatting import counted
 from jurybox.ingest.containers import Entries
-from jurybox.ingest.faults import Unreadable, shown
-from jurybox.ingest.joining.repeats import Question, name_under, problem_ids, question
+from jurybox.ingest.faults import listed, shown
+from jurybox.ingest.joining.repeats import Question, digest, name_under, problem_ids, question
 from jurybox.ingest.joining.sink import FileSink
-from jurybox.ingest.tools.scores import Grading, choose_grading, sounds_like_a_judge
-from jurybox.ingest.tools.tool import Tool, expect, next_run, stem, within
+from jurybox.ingest.tools.scores import Grading, Scale, choose_grading, direction, number, sounds_like_a_judge
+from jurybox.ingest.tools.tool import Tool, expect, leave_out, next_run, stem, within
 
 NAME = "lm-evaluation-harness"
 _SAMPLES_NAME = re.compile(r"(?P<folder>(?:.*/)?)samples_(?P<task>.+)_(?P<date>\d{4}-\d\d-\d\dT[\d.-]+\d)\.jsonl.*")
@@ -25,6 +27,14 @@ _OF_THE_TASK = (
     *("gen_prefix", "fewshot_split"),
 )
 _OF_THE_CHAT = ("system_instruction", "chat_template")
+_PERPLEXITY: Scale = {"score_better": "lower", "log_score": True}
+_OF_LIKELIHOODS: dict[str, Scale] = {
+    "perplexity": _PERPLEXITY,
+    "weighted_perplexity": _PERPLEXITY,
+    "bits_per_byte": {"score_better": "lower"},
+}
+"""The aggregations whose rows hold log-likelihoods, where higher is better although their totals are the reverse."""
+_USUAL_AGGREGATIONS = {"word_perplexity": "weighted_perplexity", "byte_perplexity": "weighted_perplexity"}
 
 
 class _Row(Struct):
@@ -49,6 +59,8 @@ class _Document:
     """None where the model was asked for likelihoods."""
     scores: dict[str, Any]
     """By 'metric,filter'."""
+    weights: dict[str, float]
+    """For the scores that are means over the document's words or bytes, how many there are."""
 
 
 def results_beside(samples: str, names: Iterable[str]) -> str | None:
@@ -74,32 +86,46 @@ def _read_samples(entries: Entries, file: FileSink) -> None:
     grading = _grading(documents, task, results, file)
     subject = _subject(task, results, documents, grading, file)
     problems = problem_ids(((document.id, document.question) for document in documents), task, file)
+    empty = []
     for document in documents:
         with file.entry(document.line) as records:
-            problem_id = problems[document.id, document.question]
             replies: Sequence[str | None] = document.replies or (None,)
-            records.append(("problem", {"problem_id": problem_id, "slice": task} | document.problem))
             grades = grading.of(document.scores, file) if grading and len(replies) == 1 else {}
-            if document.replies is None and all(grade is None for grade in grades.values()):
-                raise Unreadable("holds neither a reply nor a score of its own", "Leave this task out.")
-            run = {"problem_id": problem_id, "subject": subject} | grades
-            records += [("run", run | {"raw_output": reply}) for reply in replies]
+            if document.replies is None and grades.get("passed") is None and grades.get("score") is None:
+                empty.append(document.id)
+                continue
+            about = {"problem_id": problems[document.id, document.question], "task": task}
+            records.append(("problem", about | {"slice": task} | document.problem))
+            weight = document.weights.get(grading.deciding) if grading else None
+            run = about | grades | {"subject": subject, "problem_weight": weight}
+            records += [("run", run | {"raw_output": reply} | _identity(document, task, results)) for reply in replies]
             if grading and grades and sounds_like_a_judge(grading.deciding.partition(",")[0]):
                 # A model's grade is no gold label. To say so, the run needs its index.
-                records.append(("label", next_run(problem_id, subject, NAME, file) | {"label": None}))
+                records.append(("label", about | next_run(about["problem_id"], subject, NAME, file) | {"label": None}))
+    leave_out("document", empty, "with neither a reply nor a score of its own", file)
     file.note(f"Task {shown(task)} by {shown(subject)}.")
     if unscored := sum(len(document.replies or ()) > 1 for document in documents):
         why = "the harness scores a document's repeats together, so these runs neither pass nor fail"
         file.note(f"{counted(unscored, 'document')} with repeats: {why}.", warn=True)
 
 
+def _identity(document: _Document, task: str, results: Any) -> dict[str, Any]:
+    """Under --use_cache, the harness plays back every request but those that sample."""
+    store = within(results, "config", "use_cache")
+    options = (within(results, "config", "gen_kwargs"), within(results, "configs", task, "generation_kwargs"))
+    if not store or len(document.replies or ()) > 1 or any(within(given, "do_sample") for given in options):
+        return {}
+    return {"reply_id": digest([store, document.problem["prompt"], document.replies])[:24]}
+
+
 def _documents(entries: Entries, task: str, results: Any, file: FileSink) -> list[_Document]:
     """A document has one row for each filter, all with the same replies."""
-    listed = within(results, "configs", task, "filter_list")
-    filters = [str(within(entry, "name")) for entry in listed] if isinstance(listed, list) else []
+    configured = within(results, "configs", task, "filter_list")
+    filters = [str(within(entry, "name")) for entry in configured] if isinstance(configured, list) else []
     documents: list[_Document] = []
     alike: dict[tuple[str, int], list[_Document]] = defaultdict(list)
     rows_seen: Counter[tuple[str, int, str | None]] = Counter()
+    aggregation = cache(partial(_aggregation, task, results))
     for line, written in entries:
         with file.entry(line):
             row = expect(written, _Row, NAME)
@@ -111,12 +137,31 @@ def _documents(entries: Entries, task: str, results: Any, file: FileSink) -> lis
                 name = filters[place] if place < len(filters) else f"#{place + 1}" if place else "none"
                 place = 0
             if place == len(alike[key]):
-                documents.append(_document(line, key[0], row))
+                is_likelihood = any(aggregation(metric) in _OF_LIKELIHOODS for metric in _metrics(row, written))
+                documents.append(_document(line, key[0], row, is_likelihood))
                 alike[key].append(documents[-1])
-            alike[key][place].scores.update(
-                {f"{metric},{name}": written.get(metric) for metric in _metrics(row, written)}
-            )
+            for metric in _metrics(row, written):
+                _add_score(alike[key][place], f"{metric},{name}", written.get(metric), aggregation(metric), file)
     return documents
+
+
+def _aggregation(task: str, results: Any, metric: str) -> str:
+    """How the harness totals a metric. Those that it brings along need not say."""
+    metrics = within(results, "configs", task, "metric_list")
+    own = (entry for entry in (metrics if isinstance(metrics, list) else ()) if within(entry, "metric") == metric)
+    return str(within(next(own, None), "aggregation") or _USUAL_AGGREGATIONS.get(metric, metric))
+
+
+def _add_score(document: _Document, name: str, value: Any, aggregation: str, file: FileSink) -> None:
+    """A log-likelihood becomes a loss for each word or byte, whose weighted mean gives the harness's total."""
+    if aggregation in _OF_LIKELIHOODS:
+        is_weighted = isinstance(value, list) and len(value) == 2
+        likelihood, size = (number(part, file) for part in (value if is_weighted else (value, 1)))
+        unit = math.log(2) if aggregation == "bits_per_byte" else 1
+        value = -likelihood / size / unit if likelihood is not None and size else None
+        if is_weighted and size:
+            document.weights[name] = size
+    document.scores[name] = value
 
 
 def _metrics(row: _Row, written: dict[str, Any]) -> list[str]:
@@ -125,15 +170,17 @@ def _metrics(row: _Row, written: dict[str, Any]) -> list[str]:
     return row.metrics or list(dict.fromkeys([*(name for name in _USUAL_METRICS if name in written), *others]))
 
 
-def _document(line: int, document_id: str, row: _Row) -> _Document:
+def _document(line: int, document_id: str, row: _Row, is_likelihood: bool) -> _Document:
     requests = [[part for part in _parts(request) if isinstance(part, str)] for request in _parts(row.arguments)]
     prompt = next(iter(requests[0]), "") if requests else ""
     is_generated = len(row.resps) == 1 and bool(row.resps[0]) and all(isinstance(reply, str) for reply in row.resps[0])
+    # A whole text's likelihood is written as a string, like a reply.
+    is_generated &= not is_likelihood
     # Examples change the prompt and not the document. Another version of a task may do the reverse.
     about = question(row.doc or [row.target, prompt.rpartition("\n\n")[2]])
     asks = about | question(requests) if row.doc and prompt else about
     problem = {"prompt": prompt, "reference": _reference(row) if is_generated else None}
-    return _Document(line, document_id, asks, min(about), problem, row.resps[0] if is_generated else None, {})
+    return _Document(line, document_id, asks, min(about), problem, row.resps[0] if is_generated else None, {}, {})
 
 
 def _parts(arguments: Any) -> list[Any]:
@@ -161,7 +208,11 @@ def _grading(documents: list[_Document], task: str, results: Any, file: FileSink
     for document in documents:
         for name, value in document.scores.items() if len(document.replies or ()) <= 1 else ():
             offered[name].append(value)
-    if not offered:
+    totalled = [name for name in offered if any(isinstance(value, list | dict) for value in offered[name])]
+    if totalled:
+        metrics = listed(dict.fromkeys(name.partition(",")[0] for name in totalled))
+        file.note(f"No run has a score of its own in {metrics}: the harness scores the task whole.", warn=True)
+    if len(totalled) == len(offered):
         return None
     wanted = file.settings.scorer or None
     if wanted and wanted not in offered:
@@ -169,14 +220,16 @@ def _grading(documents: list[_Document], task: str, results: Any, file: FileSink
         fitting = (name for name in offered if chosen_filter in ("", "none") and name.startswith(f"{metric},"))
         wanted = next(fitting, wanted) if metric else f"{next(iter(offered)).partition(',')[0]}{wanted}"
     by_models = [name for name in offered if sounds_like_a_judge(name.partition(",")[0])]
-    grading = choose_grading(offered, by_models, task, file, wanted)
-    metric = grading.deciding.partition(",")[0]
-    if any(isinstance(value, list | dict) for value in offered[grading.deciding]):
-        file.note(f"{shown(metric)} is scored over the whole task, so runs neither pass nor fail.", warn=True)
-        return None
-    if within(results, "higher_is_better", task, metric) is False:
-        file.note(f'A lower {shown(metric)} is better, which needs score_better = "lower" in [leaderboard].', warn=True)
-    return grading
+    scales = {name: _scale(name.partition(",")[0], task, results) for name in offered}
+    headline = next(name for name in offered if name not in totalled) if next(iter(offered)) in totalled else None
+    grading = choose_grading(offered, by_models, task, file, wanted=wanted, headline=headline, scales=scales)
+    return None if grading.deciding in totalled else grading
+
+
+def _scale(metric: str, task: str, results: Any) -> Scale:
+    higher = within(results, "higher_is_better", task, metric)
+    stated = direction(lower_is_better=not higher if isinstance(higher, bool) else None)
+    return _OF_LIKELIHOODS.get(_aggregation(task, results, metric), stated)
 
 
 def _subject(task: str, results: Any, documents: list[_Document], grading: Grading | None, file: FileSink) -> str:

@@ -11,14 +11,16 @@ from msgspec import Struct, field
 
 from jurybox.formatting import counted
 from jurybox.ingest.containers import Entries, jsontext
+from jurybox.ingest.faults import Unreadable
 from jurybox.ingest.joining.repeats import Question, name_under, problem_ids, question
 from jurybox.ingest.joining.sink import FileSink, Records
 from jurybox.ingest.tools.scores import is_kept
-from jurybox.ingest.tools.tool import Tool, expect, next_run, within
+from jurybox.ingest.tools.tool import Tool, expect, leave_out, next_run, within
 from jurybox.replies.bodies import is_cut_off
 
 NAME = "promptfoo"
 _CALL_FAILED = 2
+_STRIPPED = "[output stripped]"
 _OF_AN_ASSERTION = ("type", "value", "threshold", "transform")
 _OF_A_TEST = ("prefix", "suffix", "transform")
 _Column = tuple[str, int, str]
@@ -32,12 +34,16 @@ _MODEL_GRADED = frozenset(
 _BY_OTHER_MODELS = frozenset({"select-best", "similar", "classifier", "moderation", "guardrails", "pi"})
 """A model decides these, but not as a judge of one answer."""
 _NOT_ABOUT_THE_ANSWER = frozenset({"cost", "latency", "max-score", "human"})
-_GRADER_ERROR = re.compile(
-    r"(No output|No embedding)$|API (call |response )?error\b|Error(:| parsing output| running)|Rate limit"
-    r"|Could not (extract JSON|perform remote grading)|Factuality checker output did not match|Invalid category value"
-    r"|[\w -]+ produced (a )?malformed response|Request (failed after|timed out)"
+_CALL_ERROR = re.compile(
+    r"(No output|No embedding)$|API (call |response )?error(:| \(?\d)|Error(:| running| calling)"
+    r"|Rate limit(ed| exceeded)\b|Could not perform remote grading|Request (failed after|timed out)"
 )
-"""Only some graders mark their errors. The others fail the assertion, with the error as its reason."""
+_UNREAD_REPLY = re.compile(
+    r"No output$|Error parsing output|Could not extract JSON|Factuality checker output did not match"
+    r"|Invalid category value|[\w -]+ produced (a )?malformed response"
+)
+"""Only some graders mark their errors. The others fail the assertion, with one of these as its reason."""
+_OF_SEVERAL_CALLS = ("g-eval", "answer-relevance", "context-faithfulness", "conversation-relevance")
 
 
 class _Assertion(Struct):
@@ -94,7 +100,9 @@ class _Outcome(Struct, rename="camel"):
             return False
         if name.endswith("model-graded-closedqa"):
             return not self.reason.startswith("The submission")
-        return _GRADER_ERROR.match(self.reason) is not None
+        # Where the grader's only call was answered, the reason is its own, even if it speaks of errors.
+        has_answered = self.spent_tokens and not name.endswith(_OF_SEVERAL_CALLS)
+        return bool(_UNREAD_REPLY.match(self.reason) or (not has_answered and _CALL_ERROR.match(self.reason)))
 
     def members(self) -> "list[_Outcome]":
         """promptfoo lists the parts of a member again, right after it."""
@@ -154,8 +162,10 @@ class _Row(Struct, rename="camel"):
 
     @property
     def failure(self) -> Any:
-        """Why the call failed, if it did. `error` is also set when an assertion fails."""
+        """Why the call failed, if it did and nothing was graded. `error` is also set when an assertion fails."""
         response = self.response or _Response()
+        if self.grading_result and self.grading_result.component_results:
+            return None
         unanswered = response.output is None and self.grading_result is None and self.error
         if self.failure_reason == _CALL_FAILED or response.error or unanswered:
             return response.error or self.error or "the call failed"
@@ -182,29 +192,40 @@ def _read(entries: Entries, file: FileSink) -> None:
     rows = sorted(_new_rows(entries, setups, file), key=lambda entry: (entry[2].test_idx, entry[2].prompt_idx))
     subjects = _subjects({row.column for _, _, row in rows}, setups, file)
     asked = [_problem(row) for _, _, row in rows]
+    _refuse_stripped_tests([row for _, _, row in rows], asked)
     problems = problem_ids(((problem["problem_id"], asks) for problem, asks in asked), NAME, file)
     checked = [_check(row.grading_result or _Outcome(), row.success, row.test_case) for _, _, row in rows]
     scores = [row.score for (_, _, row), found in zip(rows, checked, strict=True) if found.is_scored]
     keeps_scores = is_kept("score", scores, NAME, file, usually_whole=True)
-    played_back = 0
+    empty = []
     for (line, what, row), (problem, asks), found in zip(rows, asked, checked, strict=True):
+        if row.response and row.response.output == _STRIPPED and found.passed is None and not row.failure:
+            empty.append(what or f"line {line}")
+            continue
         with file.entry(line, what) as records:
             keys = next_run(problems[problem["problem_id"], asks], subjects[row.column], NAME, file)
-            played_back += bool(keys["run_index"] and row.response and row.response.cached)
             records.append(("problem", problem | {"problem_id": keys["problem_id"]}))
             records += [(kind, keys | fields) for kind, fields in _records(row, found, keeps_scores)]
+    leave_out("result", empty, "with a stripped output and no grade", file)
     file.note("A run passed if promptfoo says so. A judge's gold label is what the coded assertions say.")
     answered = [found for (_, _, row), found in zip(rows, checked, strict=True) if not row.failure]
-    if failures := len(rows) - len(answered):
-        file.note(f"{counted(failures, 'call')} failed. jurybox leaves them out; promptfoo's pass rate counts them.")
     if unchecked := sum(found.passed is None and not found.hangs_on_an_error for found in answered):
         why = "promptfoo counts them as passed, but here they are ungraded"
         file.note(f"{counted(unchecked, 'run has', 'runs have')} no assertion that can fail: {why}.", warn=True)
     if spoilt := sum(found.hangs_on_an_error for found in answered):
         file.note(f"A grader's error leaves {counted(spoilt, 'run')} ungraded. promptfoo counts a failure.", warn=True)
-    if played_back:
-        remedy = "They may be one reply played back, which overstates consistency. Run it again with --no-cache."
-        file.note(f"{counted(played_back, 'repeat')} came from promptfoo's cache. {remedy}", warn=True)
+
+
+def _refuse_stripped_tests(rows: list[_Row], asked: list[tuple[dict[str, Any], Question]]) -> None:
+    """Without their variables, other tests look like repeats. A test that had none still has an empty `vars`."""
+    alike = Counter(
+        (row.column, asks)
+        for row, (_, asks) in zip(rows, asked, strict=True)
+        if row.vars == {} and row.test_case and "vars" not in row.test_case
+    )
+    if max(alike.values(), default=0) > 1:
+        remedy = "Write it again without PROMPTFOO_STRIP_TEST_VARS, or give each test a description of its own."
+        raise Unreadable("the tests' variables were stripped, so other tests cannot be told from repeats", remedy)
 
 
 def _new_rows(entries: Entries, setups: dict[int, dict[str, Any]], file: FileSink) -> Iterator[tuple[int, str, _Row]]:
@@ -277,17 +298,17 @@ def _problem(row: _Row) -> tuple[dict[str, Any], Question]:
         if isinstance(assertions, list)
         else []
     )
-    digest = hashlib.sha256(jsontext.sorted_text([variables, description, checks]).encode()).hexdigest()[:10]
+    short = hashlib.sha256(jsontext.sorted_text([variables, description, checks]).encode()).hexdigest()[:10]
     lines = (
         f"{name}: {value if isinstance(value, str) else jsontext.sorted_text(value)}"
         for name, value in variables.items()
     )
-    problem = {"problem_id": f"{str(description or 'test')[:80]} {digest}", "prompt": "\n".join(lines)}
+    problem = {"problem_id": f"{str(description or 'test')[:80]} {short}", "prompt": "\n".join(lines)}
     expected = [value for kind, value in checks if kind == "equals" and isinstance(value, str) and "{{" not in value]
     if len(expected) == 1 and not expected[0].startswith("file://"):
         problem["reference"] = expected[0]
     options = [within(row.test_case, "options", name) for name in _OF_A_TEST]
-    return problem, question([digest, _criteria(assertions), row.test_case.get("threshold"), options])
+    return problem, question([short, _criteria(assertions), row.test_case.get("threshold"), options])
 
 
 def _criteria(assertions: Any) -> list[Any]:
@@ -305,7 +326,8 @@ def _records(row: _Row, found: _Checked, keeps_scores: bool) -> Records:
         return [("run", {"error": row.failure})]
     response = row.response or _Response()
     run = {
-        "raw_output": "" if response.output is None else response.output,
+        "raw_output": None if response.output == _STRIPPED else "" if response.output is None else response.output,
+        "cached": response.cached or None,
         "passed": found.passed,
         "score": row.score if keeps_scores and found.is_scored else None,
         "cost": row.cost,

@@ -14,6 +14,10 @@ _YES_OR_NO = re.compile(r"(?<![a-z])(acc|accuracy|em|exact|match|correct|passed|
 _BY_A_MODEL = re.compile(r"(?<![a-z])(llm|gpt\w*|judged?|grader|model_graded)(?![a-z])", re.I)
 
 
+Scale = Mapping[str, Any]
+"""What a log states of a score, as a run's `score_better`, `score_min`, `score_max` and `log_score`."""
+
+
 @dataclass
 class _ScorerOption:
     """What became of --scorer, which need fit only some of the logs."""
@@ -31,16 +35,35 @@ class Grading:
     is_yes_or_no: bool
     scored_by: str | None
     """The score that is kept as a number."""
+    scale: Scale
+    """What the log states of that score."""
 
     def of(self, values: Mapping[str, Any], file: FileSink) -> dict[str, Any]:
-        """A run's `passed` and `score`, from its value under each name."""
+        """A run's `passed` and `score`, from its value under each name, and what is known of that score."""
         value = values.get(self.deciding)
         is_number = not self.is_yes_or_no and number(value, file) is not None
         passed = None if is_number else outcome(value, file, self.deciding)
         score = number(values.get(self.scored_by), file) if self.scored_by else None
         if score is None and passed is not None and self.scored_by == self.deciding:
             score = float(passed)  # A word such as "yes" among the numbers.
-        return {"passed": passed if self.is_yes_or_no else None, "score": score}
+        passed, threshold = passed if self.is_yes_or_no else None, file.settings.threshold
+        is_falling = self.scored_by == self.deciding and is_lower_better(self.scale)
+        if is_falling and score is not None and threshold is not None and not self.scale.get("log_score"):
+            passed = score <= threshold
+        if score is None:
+            return {"passed": passed, "score": None}
+        is_measure = self.scored_by == self.deciding and threshold is None
+        return {"passed": passed, "score": score, "task_measure": "score" if is_measure else "passed", **self.scale}
+
+
+def direction(*, lower_is_better: Any) -> Scale:
+    """The scale of a score of which the log may say only which way is better."""
+    return {"score_better": "lower" if lower_is_better else "higher"} if isinstance(lower_is_better, bool) else {}
+
+
+def is_lower_better(scale: Scale) -> bool:
+    """Whether a high score is bad. Such a score is never read as a pass, even if it is all 0 or 1."""
+    return scale.get("score_better") == "lower"
 
 
 def sounds_like_a_judge(name: str) -> bool:
@@ -99,31 +122,49 @@ def refuse_unknown_scorer(sink: RecordSink) -> None:
 
 
 def choose_grading(
-    offered: Mapping[str, Sequence[Any]], by_models: Collection[str], task: str, file: FileSink, wanted: str | None
+    offered: Mapping[str, Sequence[Any]],
+    by_models: Collection[str],
+    task: str,
+    file: FileSink,
+    *,
+    wanted: str | None = None,
+    headline: str | None = None,
+    scales: Mapping[str, Scale] | None = None,
 ) -> Grading:
     """How to grade a log's runs. `offered` holds all the values of each score, the tool's first score first.
 
+    `wanted` is --scorer under this log's name for it, and `headline` the score that the log itself puts first.
     A score is yes or no for a whole log or not at all: a pass rate over only the runs that scored 0 or 1 would mislead.
     """
-    coded = [name for name in offered if name not in by_models]
-    deciding = chosen_score(wanted, offered, next(iter(coded or offered)), file)
+    coded, scales = [name for name in offered if name not in by_models], scales or {}
+    # Models are compared on one score, in whatever order their logs list them.
+    earlier = file.shared.get(("deciding score", task))
+    usual = next(name for name in (headline, earlier, *coded, *offered) if name is not None and name in offered)
+    wanted = wanted or file.settings.scorer or None
+    deciding = chosen_score(wanted, offered, usual, file)
+    if deciding not in by_models:
+        file.shared.setdefault(("deciding score", task), deciding)
+    others = [name for name in offered if name != deciding]
+    choice = f" --scorer may also be: {listed(others)}." if others else ""
+    if deciding in by_models:
+        file.note(f"{shown(deciding)} is a model's score, so it is no gold label: the judges' accuracy needs labels.")
+    if is_lower_better(scales.get(deciding, {})):
+        file.note(f"{shown(deciding)} is kept as each run's score, and lower is better.{choice}")
+        return Grading(deciding, False, deciding, scales[deciding])
     is_yes_or_no = not any(is_between(value, file) for value in offered[deciding])
-    fractions = (name for name in coded if _holds_fractions(offered[name], file) and _are_shares(offered[name], file))
+    rising = (name for name in coded if not is_lower_better(scales.get(name, {})))
+    fractions = (name for name in rising if _holds_fractions(offered[name], file) and _are_shares(offered[name], file))
     scored_by = (
         deciding if is_kept(deciding, offered[deciding], task, file, usually_whole=sounds_yes_or_no(deciding)) else None
     )
     if scored_by is None and wanted != deciding:
         scored_by = next(fractions, None)
-    others = [name for name in offered if name != deciding]
-    choice = f" --scorer may also be: {listed(others)}." if others else ""
     if is_yes_or_no:
         kept = f" {shown(scored_by)} is kept as its score." if scored_by else ""
         file.note(f"The score {shown(deciding)} says whether a run passed.{kept}{choice}")
     else:
         file.note(f"{shown(deciding)} is kept as each run's score. --threshold would say which runs passed.{choice}")
-    if deciding in by_models:
-        file.note("That score is a model's, so it is no gold label: the judges' accuracy needs label records.")
-    return Grading(deciding, is_yes_or_no, scored_by)
+    return Grading(deciding, is_yes_or_no, scored_by, scales.get(scored_by or "", {}))
 
 
 def _holds_fractions(values: Sequence[Any], file: FileSink) -> bool:

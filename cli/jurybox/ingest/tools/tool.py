@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -15,7 +15,7 @@ from jurybox.ingest.joining.sink import FileSink
 from jurybox.records.provenance import LeftOut
 
 Parsed = TypeVar("Parsed")
-_FAILURES_LISTED = 100
+_EXAMPLES = 100
 MAPPED_OTHERWISE = frozenset({"raw_output", "verdict", "passed", "score", "label", "prefers", "rating"})
 """A field map that finds one of these knows better what a file of comparisons is wanted for."""
 OTHER_SIDE = {"a": "b", "b": "a"}
@@ -28,6 +28,8 @@ class Edition:
     work: tuple[str, ...] | None
     """None when the file's folder and the stem of its name tell the work."""
     rank: str
+    changed: Callable[[], str] = str
+    """When it was last changed, which breaks a tie. It is asked only then, as it may read the whole file."""
 
 
 @dataclass(frozen=True)
@@ -64,16 +66,18 @@ def next_run(problem_id: str, subject: str, tool: str, file: FileSink) -> dict[s
     return {"problem_id": problem_id, "subject": subject, "run_index": runs[problem_id, subject] - 1}
 
 
+def leave_out(noun: str, examples: Sequence[str], why: str, file: FileSink) -> None:
+    """Count entries that make no record, each named by one of `examples`. `why` follows the noun: "that failed"."""
+    if examples:
+        what, reason = f"{noun}s in {file.name}", f"They are those {why}."
+        some = tuple(examples[:_EXAMPLES])
+        file.left_out.append(LeftOut(section="input", what=what, count=len(examples), reason=reason, examples=some))
+        file.note(f"Left out {counted(len(examples), noun)} {why}, first {examples[0]}.", warn=True)
+
+
 def leave_out_failed_calls(lines: list[int], file: FileSink) -> None:
     """Count the judges' calls on these lines as left out. A null ruling would count against the judge."""
-    if lines:
-        reason = "The calls failed or expired, so they hold no ruling."
-        examples = tuple(f"{file.name}:{line}" for line in lines[:_FAILURES_LISTED])
-        what = f"judge calls in {file.name}"
-        file.left_out.append(LeftOut(section="input", what=what, count=len(lines), reason=reason, examples=examples))
-        file.note(
-            f"Left out {counted(len(lines), 'judge call')} that failed or expired, first {examples[0]}.", warn=True
-        )
+    leave_out("judge call", [f"{file.name}:{line}" for line in lines], "that failed or expired", file)
 
 
 def stem(name: str) -> str:
