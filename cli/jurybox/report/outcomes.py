@@ -71,6 +71,20 @@ class Units:
         own = (f"\0{self.id.names[code]}" for code in self.id.codes[alone].tolist())
         return replace(self, id=Coded(codes, [*problem.names, *own]))
 
+    def apart_by_slice(self, subject: Coded) -> "Units":
+        """The same rows, with an id for each slice where a model has one id in several, as a conversation's turns."""
+        codes, slices, names = self.id.codes.astype(np.int64), self.slice.codes, self.id.names
+        answers = np.unique(np.stack([codes, subject.codes, slices]), axis=1)
+        in_parts = answers[0, 1:][(np.diff(answers[:2]) == 0).all(axis=0)]
+        # The first slice keeps the id, so that it pairs with a release that has no other.
+        first = np.full(len(names), len(self.slice.names))
+        np.minimum.at(first, codes, slices)
+        later = np.flatnonzero(np.isin(codes, in_parts) & (slices > first[codes]))
+        parts, part = np.unique(np.stack([codes[later], slices[later]]), axis=1, return_inverse=True)
+        codes[later] = len(names) + part.ravel()
+        added = (f"{names[code]}\0{self.slice.names[within]}" for code, within in parts.T.tolist())
+        return replace(self, id=Coded(codes, [*names, *added]))
+
     def within(self, scope: Scope) -> Bools:
         """Which rows lie in the scope's slice and task, if it names any."""
         inside = np.ones(len(self), dtype=bool)

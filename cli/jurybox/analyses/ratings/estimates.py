@@ -82,7 +82,8 @@ class Estimates:
         self._seed, self.criterion, self.scale = study.settings.seed, criterion, criterion.scale(judges)
         self.scope: Scope = {"config": config, "criterion": criterion.name}
         self._units = Units.of_items(self._items.ids, self._items.cluster, self._items.slice, self._items.task)
-        self._prompts, self._parts = self._units.under_problems(self._items.problem), self._units.parts()
+        self._prompts = self._units.under_problems(self._items.problem).apart_by_slice(self._items.subject)
+        self._parts = self._units.parts()
         self.people = None
         if len(criterion.pooled.items):
             self.people = self._rater(people, criterion.people_calls, criterion.pooled, human=True)

@@ -63,7 +63,7 @@ def _read(report: Report, naming: Naming) -> _Side | None:
     items, configs = stored.units(), everyone.kept("config", stored.configs)
     return _Side(
         items,
-        items.under_problems(stored.problem.coded(size)),
+        items.under_problems(stored.problem.coded(size)).apart_by_slice(stored.subject.coded(size)),
         everyone.column("subject", stored.subject.coded(size)),
         {
             (config, criterion): sheet(own)

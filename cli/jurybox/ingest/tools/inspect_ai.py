@@ -104,7 +104,8 @@ class _Event(Struct):
     name: Any = None
     id: Any = None
     model: Any = None
-    cache: Any = None
+    cache: str | None = None
+    timestamp: Any = None
 
 
 class _Usage(Struct):
@@ -286,9 +287,10 @@ def _run(sample: _WrittenSample) -> dict[str, Any]:
 def _identity(sample: _WrittenSample) -> dict[str, Any]:
     """A sample keeps its uuid when its log is merged with others, and a reply keeps its id in the cache."""
     caching = [event.cache for scorer, event in _calls(sample.events) if scorer is None]
-    is_stored, is_cached = any(caching), bool(caching) and all(use == "read" for use in caching)
-    reply = next((choice.message.id for choice in sample.output.choices if is_stored), None)
-    return {"reply_id": reply or sample.uuid, "cached": is_cached or None}
+    if reply := next((choice.message.id for choice in sample.output.choices if any(caching)), None):
+        # A model grader may score the same reply otherwise, and then the later scoring counts.
+        return {"reply_id": reply, "timestamp": sample.events[-1].timestamp}
+    return {"reply_id": sample.uuid, "cached": set(caching) == {"read"} or None}
 
 
 def _score(score: _WrittenScore) -> _Score:
