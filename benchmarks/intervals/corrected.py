@@ -8,6 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from benchmarks.intervals.harness import SIZES, Scenario
+from jurybox.analyses.corrected.rates import with_failed_calls
+from jurybox.analyses.grades import Grades
 from jurybox.stats.corrected import Corrected, corrected_rate
 from jurybox.stats.estimate import Estimate
 
@@ -25,6 +27,8 @@ class World:
     labelled_share: float = 0.1
     nulls: float = 0.0
     boundary: bool = False
+    failing: float = 0.0
+    """The share of calls that fail, in outages that take whole problems."""
 
     def sample(self, units: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         problems = round(units / self.labelled_share) if self.whole_problems else 2 * units
@@ -40,7 +44,14 @@ class World:
         return (rng.random(len(problem)) < chance).astype(float), np.where(known, passed, -1), problem
 
     def estimate(self, units: int, rng: np.random.Generator) -> Corrected:
-        return corrected_rate(*self.sample(units, rng))
+        accepted, labels, problem = self.sample(units, rng)
+        if not self.failing:
+            return corrected_rate(accepted, labels, problem)
+        answers = self.runs * (rng.random(problem[-1] + 1) >= self.failing)
+        kept, none = answers[problem] > 0, np.zeros_like(answers)
+        grades = Grades(answers, none, 0.0 * none, none, 0.0 * none, self.runs - answers, 1.0 + none)
+        answered = corrected_rate(accepted[kept], labels[kept], problem[kept])
+        return with_failed_calls(answered, grades, np.arange(len(answers)))
 
     def scenario(self, units: int) -> Scenario:
         judged = (self.pass_rate * (1 - self.false_reject) + (1 - self.pass_rate) * self.false_accept) * (
@@ -52,6 +63,7 @@ class World:
             return {"corrected.pass_rate": result.rate, "corrected.judge_bias": result.bias}
 
         truth = {"corrected.pass_rate": self.pass_rate, "corrected.judge_bias": judged - self.pass_rate}
+        truth = {metric: value * (1 - self.failing) for metric, value in truth.items()}
         return Scenario(self.name, units, truth, study, self.boundary)
 
 
@@ -65,6 +77,8 @@ WORLDS = (
     World("judge wrong on 2%", 0.7, 0.04, 0.01, boundary=True),
     World("pass rate 97%", 0.97, 0.2, 0.03, boundary=True),
     World("pass rate 3%", 0.03, 0.05, 0.1, boundary=True),
+    World("30% of calls fail", 0.6, 0.1, 0.05, failing=0.3),
+    World("5 runs a problem, 10% of calls fail", 0.9, 0.2, 0.03, runs=5, labelled_share=0.6, failing=0.1),
 )
 
 

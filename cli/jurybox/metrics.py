@@ -57,7 +57,7 @@ class Metric:
     def better_under(self, recorded: Mapping[str, Any]) -> Better:
         """`recorded` holds a report's settings."""
         table, _, key = (self.better_setting or "").partition(".")
-        better: Better = recorded.get(table, {}).get(key, self.better)
+        better: Better = recorded.get(table, {}).get(key) or self.better
         return better
 
     def sign_under(self, recorded: Mapping[str, Any]) -> int:

@@ -8,6 +8,7 @@ from jurybox.analyses.assemble import make_report
 from jurybox.ingest import load
 from jurybox.settings import Settings
 from support import ROOT, read_jsonl, releases, settings_of, write_jsonl
+from support.releases import change_of, diff_of
 from support.runs import cell, report_of, row_of, value_of
 
 SOLVE = [
@@ -114,10 +115,11 @@ def test_failed_calls_and_single_runs_are_counted():
         extra_k=(3,),
     )
     assert (row_of(report, "exact_match").value, row_of(report, "exact_match").n) == (1, 1)
-    assert (row_of(report, "pass_rate").value, row_of(report, "pass_rate").n) == (0.5, 2)
+    assert (row_of(report, "pass_rate").value, row_of(report, "pass_rate").n) == (pytest.approx(2 / 9), 3)
+    assert row_of(report, "answered_pass_rate").value == pytest.approx(1 / 3)
     assert row_of(report, "error_rate").value == pytest.approx((1 / 3 + 0 + 1) / 3)
     assert "Leaves out 1 problem" in row_of(report, "pass_all_k", k=2).note
-    assert row_of(report, "pass_all_k", k=3).value is None
+    assert row_of(report, "pass_all_k", k=3).value == 0
     assert {entry.what: entry.count for entry in report.left_out} == {
         "runs whose call failed": 3,
         "cells with fewer than two answers": 2,
@@ -125,6 +127,39 @@ def test_failed_calls_and_single_runs_are_counted():
     cells = report.outcomes["cells"]["m"]
     assert (cells["runs"], cells["errors"], cells["quadrant"]) == ([2, 1, 0], [1, 0, 2], [2, None, None])
     assert cells["output_basis"] == ["passed", None, None]
+
+
+def test_all_agree_is_the_share_of_problems_with_one_answer_and_is_paired():
+    def runs(agreeing):
+        return [run for index in range(40) for run in cell(f"p{index}", result=[1, 1, 1 if index < agreeing else 2])]
+
+    old, new = report_of(runs(30)), report_of(runs(10))
+    change = change_of(diff_of(old, new), "consistency.all_agree")
+    assert (row_of(old, "all_agree").value, change.delta, change.status) == (0.75, -0.5, "regressed")
+    assert change.method != "unpaired"
+
+
+def test_graded_replies_have_a_rate_of_no_answer_even_at_zero():
+    assert value_of(cell(result=["4", "4"], final_answer=["4", "4"]), "no_answer_rate") == 0
+    assert row_of(report_of(cell(result=["4", "4"])), "no_answer_rate") is None
+
+
+def test_a_task_has_the_defined_figures_of_its_problems_alone():
+    def task(name, **columns):
+        return [run | {"task": name} for index in range(12) for run in cell(f"{name}{index}", **columns)]
+
+    sums, essays = task("sums", result=[1, 1, 2], passed=[True, True, False]), task("essays", raw_output=["a b", "a c"])
+    report = report_of(sums + essays)
+    for name, own in (("sums", sums), ("essays", essays)):
+        alone = [
+            row for row in report_of(own).metrics if row.metric.startswith("consistency.") and row.value is not None
+        ]
+        found = [
+            row for row in report.metrics if row.metric.startswith("consistency.") and row.scope.get("task") == name
+        ]
+        assert [(row.metric, row.value, row.low) for row in found] == [
+            (row.metric, row.value, row.low) for row in alone
+        ]
 
 
 def test_runs_logged_without_their_reply_have_no_wording():

@@ -142,7 +142,10 @@ def test_a_release_whose_calls_mostly_failed_never_passes(good):
         run if run["run_index"] < 2 else without([run], "raw_output", "passed")[0] | {"error": "500"} for run in records
     ]
     new = report_of(failing)
-    assert [change.metric for change in diff_of(good, new).failures] == ["consistency.error_rate"]
+    assert [change.metric for change in diff_of(good, new).failures] == [
+        "consistency.error_rate",
+        "consistency.pass_rate",
+    ]
     assert "Most calls failed on the new side" in said(diff_of(good, new, gates=[PASS_RATE]).obstacles)
 
 

@@ -15,10 +15,10 @@ def test_a_graded_answer_with_a_harness_error_is_no_failed_call():
     assert dataset.runs.records.fields(1)["harness_error"] == "AssertionError"
 
 
-def test_under_our_own_names_an_error_stays_a_failed_call_with_a_warning():
+def test_under_our_own_names_an_error_is_a_failed_call_whose_grade_stands():
     dataset = read(save("r.jsonl", [run(passed=True), run(passed=False, error="AssertionError")]))
     assert dataset.runs.failed.tolist() == [False, True]
-    assert "1 run has both `error` and `passed`" in dataset.warnings[0]
+    assert (dataset.runs.passed.tolist(), dataset.warnings) == ([1, 0], ())
 
 
 @pytest.mark.parametrize(

@@ -106,15 +106,17 @@ def test_labels_that_are_not_random_and_runs_that_were_not_judged_are_noted():
 
 
 def test_a_ranking_says_who_is_left_out_and_when_the_problems_differ():
-    def detail(*others):
+    def ranked(*others):
         report = report_of(subject("a", 0.9, 0.1, 40, 100) + [record for other in others for record in other])
-        return next(finding.detail for finding in report.findings if finding.metric == "corrected.pass_rate")
+        lines = report.records("corrected_ranking")
+        assert all((line["best_rank"] is None) == bool(line["unranked_because"]) for line in lines)
+        return [line["subject"] for line in lines if line["best_rank"]]
 
     peer = subject("b", 0.4, 0.1, 40, 100)
     elsewhere = [record | {"problem_id": "other" + record["problem_id"]} for record in peer]
-    assert "same problems" not in detail(peer)
-    assert "not all judged on the same problems" in detail(elsewhere)
-    assert "leaves out 1 model without labels" in detail(peer, subject("c", 0.99, 0.1, 0, 100))
+    assert ranked(peer) == ranked(peer, subject("c", 0.99, 0.1, 0, 100)) == ["a", "b"]
+    assert ranked(elsewhere) == []
+    assert ranked([record for index, record in enumerate(peer) if index < 160 or "judge" not in record]) == ["a"]
 
 
 def test_labels_on_failures_alone_are_not_blamed_on_the_judge():

@@ -6,6 +6,7 @@ import pytest
 from jurybox.analyses.leaderboard.declaration import BOARDS, PAIRS, PROBLEMS, STANDINGS
 from jurybox.errors import JuryboxError
 from jurybox.report import storage
+from jurybox.stats.ranking import METHOD
 from support.leaderboards import runs_with
 from support.releases import change_of, diff_of, report_of
 
@@ -19,7 +20,7 @@ def ranks(report, by="score", **scope):
     return {row.scope["subject"]: (row.value, row.low, row.high) for row in rows}
 
 
-def test_a_figure_is_the_mean_over_problems_of_the_mean_over_answered_runs():
+def test_a_figure_is_the_mean_over_problems_of_the_mean_over_runs():
     keys = {"subject": "m", "raw_output": "four"}
     records = [
         *(
@@ -35,7 +36,7 @@ def test_a_figure_is_the_mean_over_problems_of_the_mean_over_answered_runs():
         report.row(f"leaderboard.{name}", subject="m")
         for name in ("score", "score_gap", "cost", "elapsed_ms", "output_length")
     ]
-    assert [(row.value, row.n) for row in rows] == [(0.7, 2), (0.2, 2), (4, 2), (10, 1), (4, 2)]
+    assert [(row.value, row.n) for row in rows] == [(0.575, 2), (0.45, 2), (4, 2), (10, 1), (4, 2)]
 
 
 def test_the_order_of_rows_changes_nothing_and_another_model_changes_no_mean():
@@ -49,11 +50,11 @@ def test_the_order_of_rows_changes_nothing_and_another_model_changes_no_mean():
 
 
 @pytest.mark.parametrize(
-    ("copies", "other", "noted"), [(1, SCORES > 0.5, True), (2, SCORES > 0.5, False), (1, SCORES, False)]
+    ("copies", "other", "flips"), [(1, SCORES > 0.5, False), (2, SCORES > 0.5, True), (1, SCORES, True)]
 )
-def test_few_scores_of_unlike_shapes_put_a_caveat_on_the_ranks(copies, other, noted):
+def test_few_scores_of_unlike_shapes_are_not_ranked_by_flipping_signs(copies, other, flips):
     records = runs_with("partial", score=np.tile(SCORES, copies)) + runs_with("other", score=np.tile(other, copies))
-    assert [bool(row.note) for row in report_of(records).rows("leaderboard.rank")] == [noted, noted]
+    assert [row.method == METHOD for row in report_of(records).rows("leaderboard.rank")] == [flips, flips]
 
 
 def test_lower_scores_can_be_better():
@@ -92,14 +93,11 @@ def test_a_model_without_the_hard_problems_is_marked_and_wins_neither_a_place_no
     failed = [{"problem_id": f"p{index:03}", "subject": "partial", "error": "x"} for index in range(30, 60)]
     others = runs_with("full", passed=passed, cost=cost) + runs_with("weak", passed=np.arange(60) < 9, cost=cost)
     report = report_of(easy + others + (failed if how == "failed" else []))
-    assert [(line.subject, line.rank, line.problems, line.on_frontier) for line in STANDINGS.read(report)] == [
-        ("full", 1, 60, True),
-        ("partial", 2, 30, None),
-        ("weak", 3, 60, False),
-    ]
-    assert report.row("leaderboard.rank", subject="partial", by="pass_rate").note
+    lines = {line.subject: (line.rank, line.problems, line.on_frontier) for line in STANDINGS.read(report)}
+    partial, weak = ((2, 60, None), (3, 60, False)) if how == "failed" else ((None, 30, None), (2, 60, False))
+    assert lines == {"full": (1, 60, True), "partial": partial, "weak": weak}
     cautions = [each.scope["subject"] for each in report.findings_of("leaderboard") if each.level == "caution"]
-    assert cautions == ["partial"] * (1 + (how == "failed"))
+    assert cautions == ["partial"]
 
 
 def test_each_of_the_largest_slices_has_its_own_ranking():

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from msgspec import structs
@@ -10,6 +11,8 @@ from msgspec import structs
 from jurybox._version import __version__
 from jurybox.analyses import ANALYSES, settings_tables
 from jurybox.analyses.evidence import shelves
+from jurybox.analyses.leaderboard.declaration import LeaderboardSettings
+from jurybox.analyses.leaderboard.scales import direction
 from jurybox.analyses.study import Study
 from jurybox.formatting import counted
 from jurybox.records.columns import ABSENT
@@ -32,7 +35,7 @@ def make_report(dataset: Dataset, settings: Settings, *, with_excerpts: bool = F
         digest=digest(dataset, settings),
         title=settings.title,
         simulated=settings.simulated or dataset.simulated,
-        settings=settings.recorded(settings_tables()),
+        settings=_recorded(dataset, settings),
         inputs=dataset.inputs,
         counts=_counts(study),
         warnings=dataset.warnings,
@@ -43,6 +46,15 @@ def make_report(dataset: Dataset, settings: Settings, *, with_excerpts: bool = F
         outcomes={name: outcome for part in sections for name, outcome in part.outcomes.items()},
         excerpts=excerpts,
     )
+
+
+def _recorded(dataset: Dataset, settings: Settings) -> dict[str, Any]:
+    """With the direction of the scores that the report follows. In a suite each task has its own."""
+    recorded, runs = settings.recorded(settings_tables()), dataset.runs
+    if len(runs.task.names) <= 1:
+        everything = np.ones(len(runs), bool)
+        recorded["leaderboard"]["score_better"] = direction(runs, everything, settings.of(LeaderboardSettings))
+    return recorded
 
 
 def _noting_skipped_lines(section: Section, dataset: Dataset) -> Section:
@@ -72,7 +84,7 @@ def digest(dataset: Dataset, settings: Settings) -> str:
     """What tells one report from another: a SHA-256 of the tool's version, the inputs and the settings."""
     inputs = sorted((file.name, file.sha256) for file in dataset.inputs)
     return hashlib.sha256(
-        json.dumps([__version__, inputs, settings.recorded(settings_tables())], sort_keys=True).encode()
+        json.dumps([__version__, inputs, _recorded(dataset, settings)], sort_keys=True).encode()
     ).hexdigest()
 
 

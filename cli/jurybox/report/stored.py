@@ -155,6 +155,10 @@ class StoredCells(Layout, frozen=True, kw_only=True):
     errors: list[Count]
     graded: list[Count]
     passes: list[Count]
+    """Like `graded`, of the runs that gave an answer."""
+    errors_graded: list[Count] | None = None
+    errors_passed: list[Count] | None = None
+    weight: Numbers | None = None
     exact_match: Numbers | None = None
     edit_similarity: Numbers | None = None
     sequence_similarity: Numbers | None = None
@@ -190,7 +194,7 @@ class StoredCells(Layout, frozen=True, kw_only=True):
         return Units.of_items(self.problem_id, self.column("cluster", np.int64) if self.cluster else None, column)
 
 
-class StoredMeans(Struct, frozen=True):
+class StoredMeans(Struct, frozen=True, omit_defaults=True):
     """One subject's means over runs, with an entry for each of its problems."""
 
     problem: list[Count]
@@ -199,9 +203,14 @@ class StoredMeans(Struct, frozen=True):
     """The runs that have a score, or whose call failed."""
     figures: dict[str, Numbers]
     """By the last part of the metric's name."""
+    weight: Numbers | None = None
+    """Of the score, where the problems do not count alike."""
+    answers_score: Numbers | None = None
+    """The mean score of the runs that gave an answer, where failed calls moved it."""
 
     def __post_init__(self) -> None:
-        _check_lengths(self.problem, self.slice, self.accounted_for, *self.figures.values())
+        own = (self.slice, self.accounted_for, self.weight, self.answers_score)
+        _check_lengths(self.problem, *own, *self.figures.values())
 
 
 class StoredLeaderboard(Layout, frozen=True, kw_only=True):
@@ -215,6 +224,8 @@ class StoredLeaderboard(Layout, frozen=True, kw_only=True):
     slices: list[str]
     ranges: dict[str, tuple[float | None, float | None]]
     subjects: dict[str, StoredMeans]
+    log_score: bool = False
+    """The scores are logarithms, and the report's figure is exp of their mean."""
 
     def outcomes(self, subject: str) -> dict[str, Outcomes]:
         """That subject's, by figure."""

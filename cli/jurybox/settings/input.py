@@ -40,5 +40,7 @@ class InputSettings(SettingsSection, frozen=True):
     """How to read a date such as 01/02/2026: day first or month first."""
     cluster_by: str | None = None
     """A field of problems or runs, such as `slice`. Problems that share its value are resampled together."""
+    failed_calls: Literal["fail", "leave-out"] = "fail"
+    """A failed call with no grade counts as not passed and as the worst score, or is left out of both."""
     skip_bad_lines: bool = False
     """Leave out lines that cannot be read, and list them in the report."""

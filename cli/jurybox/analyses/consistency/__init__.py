@@ -7,6 +7,9 @@ _METHODS = r"""
 <% if "consistency" in families %>
 The logs hold << counts.runs | counted("run") >> of << counts.subjects | counted("subject") >> on << counts.problems | counted("problem") >>.
 Consistency is measured among a subject's runs on one problem, failed calls aside, and then averaged over problems.
+<% if "consistency.pass_rate" in measured and settings.input.failed_calls is defined %>
+A failed call with no grade << "counts as not passed" if settings.input.failed_calls == "fail" else "is left out of the pass rate" >>.
+<% endif %>
 <% if "consistency.edit_similarity" in measured %>
 Edit similarity is one minus the Levenshtein distance over the longer length, in << settings.consistency.unit >>, averaged over pairs of runs.
 <% endif %>

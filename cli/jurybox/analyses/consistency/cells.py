@@ -11,17 +11,19 @@ from numpy.typing import NDArray
 
 from jurybox.analyses.consistency.declaration import SCORES, ConsistencySettings
 from jurybox.analyses.consistency.scoring import BASES, cell_scores
+from jurybox.analyses.grades import Grades, Tally, weighing
 from jurybox.analyses.study import Study
 from jurybox.arrays import Bools, Floats, Ints
 from jurybox.records.columns import ABSENT, Coded
 from jurybox.records.dataset import Runs
 from jurybox.report.model import Scope
-from jurybox.report.outcomes import Units
+from jurybox.report.outcomes import Outcomes, Units
 from jurybox.stats.means import all_ascending
-from jurybox.stats.pass_rates import pass_all_k, pass_at_k
 
 UNPLACED = 0
-MEANS_OVER_PROBLEMS = (*SCORES, "pass_rate", "pass_at_k", "pass_all_k", "error_rate", "quadrant_share", "wrong_share")
+OF_GRADES = ("pass_rate", "answered_pass_rate", "pass_at_k", "pass_all_k", "majority_pass")
+MEANS_OVER_PROBLEMS = frozenset({*SCORES, *OF_GRADES, "all_agree", "error_rate", "quadrant_share", "wrong_share"})
+_RUNS_SAMPLED = 256
 _ROUNDING = 1e-9
 
 
@@ -34,6 +36,11 @@ class CellOutcomes:
     errors: Ints
     graded: Ints
     passes: Ints
+    """Like `graded`, of the runs that gave an answer. The quadrants are tested against these."""
+    grades: Grades
+    """With the failed calls that count."""
+    weight: Floats
+    """As the log states it."""
     scores: NDArray[np.void]
     quadrant: Ints
     units: Units
@@ -63,6 +70,11 @@ class CellOutcomes:
 
     @property
     def pass_rate(self) -> Floats:
+        return self.grades.mean()
+
+    @property
+    def answers_passing(self) -> Floats:
+        """The share of each cell's graded answers that pass; NaN where it has none."""
         return np.where(self.graded > 0, self.passes / np.maximum(self.graded, 1), np.nan)
 
     @property
@@ -79,13 +91,24 @@ class CellOutcomes:
             return self.score(name)
         if name == "pass_rate":
             return self.pass_rate
+        if name == "answered_pass_rate":
+            return self.grades.answered.mean()
+        if name == "all_agree":
+            return np.floor(self.score("output_modal"))
         if name == "error_rate":
             return np.asarray(self.errors / np.maximum(self.logged, 1), dtype=np.float64)
         if name == "quadrant_share":
             return np.where(self.quadrant == UNPLACED, np.nan, self.quadrant == scope["quadrant"])
         if name == "wrong_share":
             return np.where((self.quadrant == UNPLACED) | (self.graded == 0), np.nan, self.consistently_wrong)
-        return (pass_at_k if name == "pass_at_k" else pass_all_k)(self.graded, self.passes, int(scope["k"]))
+        if name == "pass_at_k":
+            return 1 - self.grades.all_of(int(scope["k"]), passing=False)
+        return self.grades.all_of(int(scope["k"]), passing=True)
+
+    def outcomes(self, name: str, scope: Scope) -> Outcomes:
+        """`values` with their problems and, for a figure made of grades, their weights."""
+        weights = weighing(self.grades.weights, self.weight) if name in OF_GRADES else None
+        return Outcomes(self.units, self.values(name, scope), weights=weights, trials=self.logged)
 
 
 @dataclass(frozen=True)
@@ -109,8 +132,10 @@ class Cells(CellOutcomes):
 
     def pattern(self) -> tuple[bytes, ...]:
         """Equal for cells that differ only in whose and which they are, and so give the same figures."""
-        own = (getattr(self, field.name) for field in fields(self) if field.name not in ("subject", "units", "start"))
-        return tuple(column.tobytes() for column in (*own, *[self.units.cluster] * self.is_clustered))
+        others = ("subject", "units", "start", "grades")
+        own = [getattr(self, field.name) for field in fields(self) if field.name not in others]
+        own += [*self.grades.columns(), *[self.units.cluster] * self.is_clustered]
+        return tuple(column.tobytes() for column in own)
 
     @property
     def problem(self) -> Ints:
@@ -151,6 +176,22 @@ def quadrants(scores: NDArray[np.void], settings: ConsistencySettings) -> Ints:
     return np.where(np.isnan(syntactic) | np.isnan(output), UNPLACED, np.where(same_words, 1, 3) + same_output)
 
 
+def with_lone_votes(scores: NDArray[np.void], grades: Grades, group: Ints) -> NDArray[np.void]:
+    """With the majority vote of cells that failed calls left with one answer or none, in groups that have any vote."""
+    if not (few := (grades.answers < 2) & (grades.answers + grades.errors >= 2)).any():
+        return scores
+    votes = np.where(grades.answers < 2, np.nan, scores["majority_pass"])
+    few &= np.isin(group, group[~np.isnan(votes)]) & (grades.count > 0)
+    scores = scores.copy()
+    scores["majority_pass"] = np.where(few, np.where(grades.answers > 0, grades.answers_total, grades.mean()), votes)
+    return scores
+
+
+def run_passes(runs: Runs) -> Floats:
+    """For each run 1 or 0, or NaN where it has no `passed`."""
+    return np.where(runs.passed == ABSENT, np.nan, runs.passed)
+
+
 def cell_starts(runs: Runs) -> Ints:
     """Each cell's first row."""
     return np.flatnonzero(np.diff(runs.subject.codes, prepend=ABSENT) | np.diff(runs.problem.codes, prepend=ABSENT))
@@ -170,6 +211,18 @@ def cell_units(runs: Runs, starts: Ints) -> tuple[Units, Bools]:
     return Units.of(problem, runs.cluster.codes[starts], Coded(slices, runs.slice.names), task), mixed
 
 
+def cell_weights(runs: Runs, starts: Ints) -> Floats:
+    """Each cell's weight as its log states it, and else 1."""
+    return np.nan_to_num(np.fmax.reduceat(runs.problem_weight, starts), nan=1.0)
+
+
+def _went_through_grade(runs: Runs) -> bool:
+    """Whether some of an even sample of the replies have the fields that `jurybox grade` adds."""
+    replies = np.flatnonzero(~runs.failed & ~np.isnan(runs.output_length))
+    sample = replies[:: len(replies) // _RUNS_SAMPLED + 1].tolist()
+    return any({"final_answer", "result"} <= runs.records.fields(row).keys() for row in sample)
+
+
 def find_cells(study: Study) -> Cells:
     """Every subject's cells, scored."""
     runs = study.dataset.runs
@@ -187,8 +240,11 @@ def find_cells(study: Study) -> Cells:
     def count(rows: Bools) -> Ints:
         return np.add.reduceat(rows, starts, dtype=np.int64)
 
-    replies, unanswered = count(~runs.failed), count(~runs.failed & runs.no_answer)
-    if unanswered.any():
+    answers, errors = (Tally.of(run_passes(runs), chosen, starts) for chosen in (~runs.failed, runs.failed))
+    grades = Grades.of(answers, errors, subject, units, failing=study.settings.input.failed_calls == "fail")
+    scores = with_lone_votes(scores, grades, subject.astype(np.int64) * (len(runs.task.names) + 1) + units.task.codes)
+    replies, unanswered = answers.runs, count(~runs.failed & runs.no_answer)
+    if unanswered.any() or _went_through_grade(runs):
         scores = scores.copy()
         scores["no_answer_rate"] = np.where(replies > 0, unanswered / np.maximum(replies, 1), np.nan)
     return Cells(
@@ -199,9 +255,11 @@ def find_cells(study: Study) -> Cells:
         runs=replies,
         unanswered=unanswered,
         grouped_by=np.maximum.reduceat(runs.grouped_by.codes, starts),
-        errors=count(runs.failed),
-        graded=count(~runs.failed & (runs.passed != ABSENT)),
-        passes=count(~runs.failed & (runs.passed == 1)),
+        errors=errors.runs,
+        graded=answers.graded,
+        passes=answers.total.astype(np.int64),
+        grades=grades,
+        weight=cell_weights(runs, starts),
         scores=scores,
         quadrant=quadrants(scores, study.settings.of(ConsistencySettings)),
     )

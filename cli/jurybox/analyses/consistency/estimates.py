@@ -1,6 +1,7 @@
 """The metric rows for one subject's cells, and for those of each slice."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 
@@ -36,35 +37,56 @@ _CRASHES = "In {}, two or more runs crashed; crashes count as disagreeing, even 
 _UNANSWERED = "In {}, two or more replies have no answer; they count as disagreeing."
 
 
-def subject_rows(
-    cells: Cells, subject: str, slice_names: Sequence[str], settings: ConsistencySettings, *, sparing: bool
-) -> tuple[list[Row], int]:
-    """Its rows and its slices', and how many slices lack some: if `sparing`, those undefined for the subject too."""
+def subject_rows(cells: Cells, subject: str, settings: ConsistencySettings, *, sparing: bool) -> tuple[list[Row], int]:
+    """Its rows, its slices' and its tasks', and how many slices lack some.
+
+    If `sparing`, a slice has no row that is undefined for the subject too. A task has no undefined row at all.
+    """
     parts: tuple[Callable[[Cells], Iterator[Named]], ...]
     parts = (_scores, partial(_correctness, settings=settings), _quadrants, _calibration)
+    if len(cells.units.task.names) > 1:
+        # Each task weighs its problems on a scale of its own.
+        by_task, cells = list(cells.split(cells.units.task.codes)), replace(cells, weight=np.ones(len(cells)))
+    else:
+        by_task = []
     whole = [list(part(cells)) for part in parts]
     rows = [row(f"consistency.{name}", {"subject": subject} | extra, each) for name, extra, each in chain(*whole)]
     undefined = {(name, *extra.items()) for name, extra, each in chain(*whole) if sparing and each.value is None}
     # A part that says nothing of the subject says nothing of a slice, and is not worth computing for thousands.
-    needed = [
-        part
-        for part, found in zip(parts, whole, strict=True)
-        if not sparing or any(each.value is not None for _, _, each in found)
+    telling = [
+        part for part, found in zip(parts, whole, strict=True) if any(each[2].value is not None for each in found)
     ]
+
+    def of_slice(own: Cells) -> Iterator[Named]:
+        found = chain.from_iterable(part(own) for part in (telling if sparing else parts))
+        return (each for each in found if each[2].value is not None or (each[0], *each[1].items()) not in undefined)
+
+    def of_task(own: Cells) -> Iterator[Named]:
+        return (each for part in telling for each in part(own) if each[2].value is not None)
+
     slices = list(cells.split(cells.slice))
+    rows += _part_rows(slices, subject, "slice", cells.units.slice.names, of_slice)
+    # With one run a problem, a task has only its pass rate, which the suite gives.
+    if (cells.logged > 1).any() or cells.errors.any() or cells.unanswered.any():
+        rows += _part_rows(by_task, subject, "task", cells.units.task.names, of_task)
+    return rows, len(slices) if undefined else 0
+
+
+def _part_rows(
+    parts: Sequence[tuple[int, Cells]],
+    subject: str,
+    key: str,
+    names: Sequence[str],
+    estimates: Callable[[Cells], Iterator[Named]],
+) -> Iterator[Row]:
+    """The rows of each slice or task, which `key` puts in their scope."""
     # Thousands of small slices have few distinct outcomes.
     known: dict[tuple[bytes, ...], list[Row]] = {}
-    for code, own in slices:
+    for code, own in parts:
         if (pattern := own.pattern()) not in known:
-            known[pattern] = [
-                row(f"consistency.{name}", extra, estimate)
-                for part in needed
-                for name, extra, estimate in part(own)
-                if estimate.value is not None or (name, *extra.items()) not in undefined
-            ]
-        scope: Scope = {"subject": subject, "slice": slice_names[code]}
-        rows += [structs.replace(each, scope=scope | each.scope) for each in known[pattern]]
-    return rows, len(slices) if undefined else 0
+            known[pattern] = [row(f"consistency.{name}", extra, estimate) for name, extra, estimate in estimates(own)]
+        scope: Scope = {"subject": subject, key: names[code]}
+        yield from (structs.replace(each, scope=scope | each.scope) for each in known[pattern])
 
 
 def _mean(cells: Cells, values: Floats, reason: str) -> Estimate:
@@ -97,27 +119,33 @@ def _scores(cells: Cells) -> Iterator[Named]:
             estimate = _noting(estimate, cells.scores["cut"], caveat)
         if estimate.n or name not in TOOL_SCORES:
             yield name, {}, estimate
-    for name in OUTPUT_SCORES:
-        estimate = _noting(_weaker(_mean(cells, cells.score(name), _NO_OUTPUT), cells), cells.crashed_twice, _CRASHES)
+    for name in (*OUTPUT_SCORES, "all_agree"):
+        estimate = _noting(_weaker(cells.outcomes(name, {}).mean(_NO_OUTPUT), cells), cells.crashed_twice, _CRASHES)
         yield name, {}, _noting(estimate, cells.unanswered >= 2, _UNANSWERED)
 
 
 def _correctness(cells: Cells, settings: ConsistencySettings) -> Iterator[Named]:
     yield "error_rate", {}, _mean(cells, cells.values("error_rate", {}), "No run was logged.")
-    yield "pass_rate", {}, _mean(cells, cells.pass_rate, _NO_GRADES)
-    if (majority := _mean(cells, cells.score("majority_pass"), _NO_GRADES)).n:
-        without = (cells.graded > 0) & np.isnan(cells.score("majority_pass"))
+    yield "pass_rate", {}, (rate := cells.outcomes("pass_rate", {}).mean(_NO_GRADES))
+    if cells.grades.lost.any():
+        rate = cells.outcomes("answered_pass_rate", {}).mean("Every call failed.")
+    if cells.grades.count.any():
+        yield "answered_pass_rate", {}, rate
+    counts = cells.grades.count
+    if (majority := cells.outcomes("majority_pass", {}).mean()).n:
+        without = (counts > 0) & np.isnan(cells.score("majority_pass"))
         caveat = "Leaves out {} without two graded runs that have a `result`."
         yield "majority_pass", {}, _by_meaning(_noting(majority, without, caveat), cells)
     if (unanswered := _mean(cells, cells.score("no_answer_rate"), _NO_REPEATS)).n:
         yield "no_answer_rate", {}, unanswered
-    graded = cells.graded[cells.graded > 0]
+    graded = counts[counts > 0]
     ends = {int(graded.min()), int(graded.max())} if len(graded) else {1}
     for k in sorted({*(k for k in _USUAL_K if k <= max(ends)), *ends, *settings.extra_k}):
         reason = f"No problem has {counted(k, 'graded run')}." if len(graded) else _NO_GRADES
         for name in ("pass_at_k", "pass_all_k"):
-            estimate = _mean(cells, cells.values(name, {"k": k}), reason)
-            yield name, {"k": k}, _noting(estimate, graded < k, "Leaves out {} with fewer than k graded runs.")
+            outcomes = cells.outcomes(name, {"k": k})
+            short = (counts > 0) & np.isnan(outcomes.values)
+            yield name, {"k": k}, _noting(outcomes.mean(reason), short, "Leaves out {} with fewer than k graded runs.")
 
 
 def _quadrants(cells: Cells) -> Iterator[Named]:
@@ -136,7 +164,7 @@ def quadrant_rates(cells: Cells) -> dict[int, Estimate]:
     """The pass rate of the graded cells in each quadrant."""
     reason = "No graded problem lies in this quadrant."
     return {
-        quadrant: _mean(cells, np.where(cells.quadrant == quadrant, cells.pass_rate, np.nan), reason)
+        quadrant: _mean(cells, np.where(cells.quadrant == quadrant, cells.answers_passing, np.nan), reason)
         for quadrant in QUADRANTS
     }
 
@@ -184,7 +212,7 @@ def _expected(graded: Cells, ungraded: Cells) -> Estimate:
         return Estimate.undefined("No problem has both `passed` and `result` to calibrate on.", len(ungraded))
     rates = carried_rates(graded)
     counts = [int((ungraded.quadrant == quadrant).sum()) for quadrant in rates]
-    estimate = carried_mean(list(rates.values()), counts, float(graded.pass_rate[graded.by_result].mean()))
+    estimate = carried_mean(list(rates.values()), counts, float(graded.answers_passing[graded.by_result].mean()))
     unknown = np.isin(ungraded.quadrant, [quadrant for quadrant, rate in rates.items() if rate.value is None])
     estimate = estimate.noting("Holds only if the ungraded problems are like the graded ones in their quadrant.")
     return _noting(estimate, unknown, "The interval allows any rate for {} in a quadrant with no graded problem.")

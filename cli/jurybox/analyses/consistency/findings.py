@@ -26,6 +26,12 @@ def _defined(view: View, name: str, **more: str | int) -> Row | None:
     return next(iter(view.within(**more).defined(f"consistency.{name}")), None)
 
 
+def has_lost_calls(view: View) -> bool:
+    """Whether a model's pass rate differs from that of its answered calls."""
+    answered = view.value("consistency.answered_pass_rate")
+    return answered is not None and answered != view.value("consistency.pass_rate")
+
+
 def _finding(row: Row, level: Level, headline: str, detail: str, advice: str) -> Finding:
     """A finding for the Consistency page alone, whose detail ends with the row's caveat."""
     return Finding.about(row, level, headline, f"{detail} {row.note}" if row.note else detail, advice, overview=False)
@@ -98,6 +104,8 @@ def _repeated_passes(view: View) -> Finding | None:
     k = max(quotable_ks(view.defined("consistency.pass_all_k"), rate.n))
     some, every = _defined(view, "pass_at_k", k=k), _defined(view, "pass_all_k", k=k)
     opening = f"The pass rate is {quoted(rate)} over {counted(rate.n, 'problem')}"
+    if (answered := _defined(view, "answered_pass_rate")) and answered.value != rate.value:
+        opening += f", and {quoted(answered)} without the failed calls"
     if rate.value == 0:
         advice = "Read a few answers first: a broken test or a wrong answer format also fails every run."
         return _finding(rate, "caution", f"{view['subject']} passed no run.", f"{opening}.", advice)
@@ -151,12 +159,18 @@ def _failed_calls(view: View) -> Finding | None:
     share = _defined(view, "error_rate")
     if share is None or _value(share) < _WORTH_SAYING:
         return None
+    detail = f"That is {quoted(share)}, as a mean over problems. Agreement is measured among the calls that answered."
+    rate, answered = _defined(view, "pass_rate"), _defined(view, "answered_pass_rate")
+    if rate and answered and rate.value != answered.value:
+        detail += (
+            f" The pass rate is {shown(rate)} with them counted as not passed, and {shown(answered)} without them."
+        )
     return _finding(
         share,
         _fault_level(share),
         f"{shown(share)} of the calls to {view['subject']} failed.",
-        f"That is {quoted(share)}, as a mean over problems. Every other figure describes only the calls that answered.",
-        "Retry the failed calls. If hard problems fail more often, the pass rate is too high.",
+        detail,
+        "Retry the failed calls, unless failing is the model's own doing, as with a time limit.",
     )
 
 
@@ -229,8 +243,11 @@ def _spread(results: View, metric: str, phrase: str) -> Finding | None:
     )
 
 
-def findings(results: View, bases: Bases, *, scored: bool) -> list[Finding]:
-    """Every subject's findings, led by up to three for the overview. With `scored`, some runs have a `score`."""
+def findings(results: View, bases: Bases, *, scored: bool, is_suite: bool) -> list[Finding]:
+    """Every subject's findings, led by up to three for the overview. With `scored`, some runs have a `score`.
+
+    In a suite no pass rate leads, since it pools the tasks.
+    """
     views = [results.within(subject=subject) for subject in bases]
 
     def each(finder: Callable[[View], Finding | None]) -> list[Finding]:
@@ -250,9 +267,9 @@ def findings(results: View, bases: Bases, *, scored: bool) -> list[Finding]:
     edit_range = _spread(results, "edit_similarity", "the edit similarity of repeated answers is {}")
     pass_range = _spread(results, "pass_rate", "the pass rate is {}")
     about_agreement = pair_range or edit_range or next(iter(agreements + unrepeated), None)
-    about_passes = pass_range or next(iter(passes), None)
+    about_passes = None if is_suite else pass_range or next(iter(passes), None)
     leading = [finding for finding in (about_agreement, about_passes) if finding]
-    if len(unrepeated) == len(views) and (pass_range or scored):
+    if len(unrepeated) == len(views) and (pass_range or scored or is_suite):
         # Nothing here was repeated, and the leaderboard says what one run a problem shows.
         leading = []
     if faults := failed + unanswered + unstable + wrong:
@@ -274,7 +291,7 @@ def ungraded_references(problems: int) -> Finding:
 
 def headline(report: Report) -> Headline | None:
     """The agreement of the least consistent subject, since the question is whether any can be relied on."""
-    rates = report.within().defined("consistency.pass_rate")
+    rates = [] if report.rows("suite.mean") else report.within().defined("consistency.pass_rate")
     for metric, label in (("output_pairwise", "two runs agree"), ("exact_match", "same words twice")):
         if rows := report.within().defined(f"consistency.{metric}"):
             least = min(rows, key=_value)

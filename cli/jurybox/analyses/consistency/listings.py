@@ -17,13 +17,13 @@ from jurybox.records.dataset import Dataset
 from jurybox.render.addresses import evidence_href
 from jurybox.report.model import Listing, Report, Value
 from jurybox.report.rows import published
-from jurybox.report.stored import StoredCells
+from jurybox.report.stored import StoredCells, as_json
 
 OUTCOMES_KEY = StoredCells.key
 COUNTS = ("runs", "errors", "graded", "passes")
 _OPTIONAL_SCORES = (*TOOL_SCORES, *ANSWER_SCORES)
-OPTIONAL_COLUMNS = (*_OPTIONAL_SCORES, "grouped_by", "expected_pass_rate", "expected_low", "expected_high")
-_PAIRED = ("problem_id", "slice", *COUNTS, *SCORES, "quadrant", "output_basis")
+OPTIONAL_COLUMNS = (*_OPTIONAL_SCORES, "grouped_by", "expected_pass_rate", "expected_low", "expected_high", "task")
+_PAIRED = ("problem_id", "slice", *SCORES, "quadrant", "output_basis")
 _DIGEST_LENGTH = 10
 
 
@@ -55,6 +55,7 @@ class CellLine(NamedTuple):
     majority_pass: float | None
     no_answer_rate: float | None
     grouped_by: str | None
+    task: str | None
 
 
 class LanguageLine(NamedTuple):
@@ -107,8 +108,12 @@ def cell_lines(cells: Cells, dataset: Dataset) -> list[CellLine]:
         "subject": _named(cells.subject, runs.subject.names),
         "problem_id": _named(cells.problem, runs.problem.names),
         "slice": _named(cells.slice, runs.slice.names),
+        "task": _named(cells.units.task.codes, runs.task.names),
         "language": _named(np.where(cells.has_texts, cells.scores["language"].astype(np.int64), -1), LANGUAGES),
-        **{name: getattr(cells, name).tolist() for name in COUNTS},
+        "runs": cells.runs.tolist(),
+        "errors": cells.errors.tolist(),
+        "graded": cells.grades.count.tolist(),
+        "passes": cells.grades.passes.tolist(),
         "pass_rate": _published(cells.pass_rate),
         **{name: _published(cells.score(name)) for name in SCORES},
         "similarity_estimated": (cells.scores["sampled"] | cells.scores["cut"]).tolist(),
@@ -124,23 +129,27 @@ def cell_lines(cells: Cells, dataset: Dataset) -> list[CellLine]:
     return list(map(CellLine._make, zip(*(columns[name] for name in CellLine._fields), strict=True)))
 
 
-def cell_outcomes(subjects: Sequence[Sequence[CellLine]], dataset: Dataset) -> dict[str, dict[str, list[Value]]]:
-    """What the report stores of each subject's cells."""
-    digests = {
-        problem_id: hashlib.sha256(problem.as_asked()).hexdigest()[:_DIGEST_LENGTH]
-        for problem_id, problem in dataset.problems.items()
-    }
-    runs, outcomes = dataset.runs, {}
-    cluster_of = np.zeros(len(runs.problem.names), dtype=np.int64)
-    cluster_of[runs.problem.codes] = runs.cluster.codes
-    clusters = dict(zip(runs.problem.names, cluster_of.tolist(), strict=True))
-    for lines in subjects:
-        columns = dict(zip(CellLine._fields, map(list, zip(*lines, strict=True)), strict=True))
-        kept = [name for name in _PAIRED if name not in _OPTIONAL_SCORES or columns[name].count(None) < len(lines)]
-        stored = StoredCells(
-            **{name: columns[name] for name in kept},
-            problem_digest=[digests.get(line.problem_id) for line in lines],
-            cluster=None if runs.cluster is runs.problem else [clusters[line.problem_id] for line in lines],
-        )
-        outcomes[lines[0].subject] = msgspec.to_builtins(stored)
-    return outcomes
+def problem_digests(dataset: Dataset) -> dict[str, str]:
+    """What tells a later diff that a problem changed, by problem id."""
+    problems = dataset.problems.items()
+    return {name: hashlib.sha256(problem.as_asked()).hexdigest()[:_DIGEST_LENGTH] for name, problem in problems}
+
+
+def cell_outcomes(
+    cells: Cells, lines: Sequence[CellLine], digests: Mapping[str, str], *, is_clustered: bool
+) -> dict[str, list[Value]]:
+    """What the report stores of one subject's cells, given their lines."""
+    columns = dict(zip(CellLine._fields, map(list, zip(*lines, strict=True)), strict=True))
+    kept = [name for name in _PAIRED if name not in OPTIONAL_COLUMNS or columns[name].count(None) < len(lines)]
+    grades, any_graded = cells.grades, cells.grades.graded_errors.any()
+    stored = StoredCells(
+        **{name: columns[name] for name in kept},
+        **{name: getattr(cells, name).tolist() for name in COUNTS},
+        errors_graded=grades.graded_errors.tolist() if any_graded else None,
+        errors_passed=grades.errors_total.astype(np.int64).tolist() if any_graded else None,
+        weight=as_json(cells.weight) if np.ptp(cells.weight) else None,
+        problem_digest=[digests.get(line.problem_id) for line in lines],
+        cluster=cells.units.cluster.tolist() if is_clustered else None,
+    )
+    plain: dict[str, list[Value]] = msgspec.to_builtins(stored)
+    return plain

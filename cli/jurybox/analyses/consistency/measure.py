@@ -32,7 +32,7 @@ def readiness(study: Study) -> Iterator[Readiness]:
     repeated = int((np.unique(cell[~runs.failed], return_counts=True)[1] > 1).sum())
     having = f"{counted(repeated, 'cell')} with two or more runs"
     yield Readiness.of("consistency", repeated, having, "two or more runs of a problem by one subject")
-    graded = int((~runs.failed & (runs.passed != ABSENT)).sum())
+    graded = int((runs.passed != ABSENT).sum())
     needing = "runs with `passed`, which `jurybox execute` fills in for code and `jurybox grade` for text"
     yield Readiness.of("pass rates", graded, f"{counted(graded, 'run')} with `passed`", needing)
     if gradable := _gradable_problems(study):
@@ -60,23 +60,26 @@ def measure(study: Study) -> Section:
     dataset, settings = study.dataset, study.settings.of(ConsistencySettings)
     runs, cells = dataset.runs, find_cells(study)
     section, subjects, spared = Section(), [], 0
+    stored, digests = {}, listings.problem_digests(dataset)
     sliced = cells.slice != ABSENT
     pairs = np.unique(cells.subject[sliced].astype(np.int64) * len(runs.slice.names) + cells.slice[sliced])
     for subject, own in cells.split(cells.subject):
         name = runs.subject.names[subject]
-        rows, lacking = subject_rows(own, name, runs.slice.names, settings, sparing=len(pairs) > settings.full_slices)
+        rows, lacking = subject_rows(own, name, settings, sparing=len(pairs) > settings.full_slices)
         section.metrics += rows
         spared += lacking
         subjects.append(listings.cell_lines(own, dataset))
+        stored[name] = listings.cell_outcomes(own, subjects[-1], digests, is_clustered=runs.cluster is not runs.problem)
 
     ranked = noteworthy_problems(cells)
     paged = ranked[: settings.problem_pages]
     bases = {lines[0].subject: {line.output_basis for line in lines if line.output_basis} for lines in subjects}
-    section.findings = findings(section.within(), bases, scored=not np.isnan(runs.score).all())
+    is_suite = len(runs.task.names) > 1
+    section.findings = findings(section.within(), bases, scored=not np.isnan(runs.score).all(), is_suite=is_suite)
     _add_cut_off(study, section)
     if gradable := _gradable_problems(study):
         section.findings.insert(0, ungraded_references(gradable))
-    section.outcomes[listings.OUTCOMES_KEY] = listings.cell_outcomes(subjects, dataset)
+    section.outcomes[listings.OUTCOMES_KEY] = stored
     section.add(listings.CELLS, chain.from_iterable(subjects))
     section.tables[listings.CELLS.name] = section.tables[listings.CELLS.name].without_empty(*listings.OPTIONAL_COLUMNS)
     section.add(listings.INFERRED_LANGUAGES, _inferred_languages(study, cells))
@@ -119,7 +122,11 @@ def _left_out(study: Study, cells: Cells, unpaged: int, spared: int) -> Iterator
         )
         return LeftOut(section="consistency", what=what, count=int(counts.sum()), reason=reason, examples=examples)
 
-    yield entry("runs whose call failed", cells.errors, "They have `error` and no answer to compare or grade.")
+    counting = study.settings.input.failed_calls == "fail"
+    ungraded = "counts as not passed" if counting else "is left out of the pass rate, as `input.failed_calls` says"
+    yield entry(
+        "runs whose call failed", cells.errors, f"They have no answer to compare. One with no grade {ungraded}."
+    )
     yield entry(
         "replies with no answer",
         cells.unanswered,

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from jurybox import formatting
@@ -14,7 +14,7 @@ from jurybox.analyses.consistency.declaration import (
     SYNTACTIC_SCORES,
     TOOL_SCORES,
 )
-from jurybox.analyses.consistency.findings import quotable_ks
+from jurybox.analyses.consistency.findings import has_lost_calls, quotable_ks
 from jurybox.analyses.consistency.listings import CELLS, INFERRED_LANGUAGES, CellLine, problem_href, problem_paths
 from jurybox.analyses.consistency.problem_pages import cell_fields, problem_pages
 from jurybox.analyses.cut_off import tally
@@ -71,9 +71,7 @@ def pages(report: Report) -> Iterator[Page]:
     figures = (panels[subject].quadrant_figure or panels[subject].pass_figure for subject in (*named, *panels))
     context = {
         "findings": findings,
-        "subjects": _subjects_table(ranked),
-        "correctness": _correctness_table(report, ranked),
-        "tools": _tools_table(report),
+        "summaries": _summaries(report, ranked),
         "languages": INFERRED_LANGUAGES.read(report),
         "grouping_models": sorted({cell.grouped_by for cell in cells if cell.grouped_by}),
         "left_out": report.left_out_of("consistency"),
@@ -139,17 +137,42 @@ def _problem_count(scores: Sequence[str]) -> Field[View]:
     return Field(Column("Problems", numeric=True), count)
 
 
-def _subjects_table(subjects: Sequence[View]) -> TableView:
-    scores = (*SYNTACTIC_SCORES, *OUTPUT_SCORES)
+def _summaries(report: Report, subjects: Sequence[View]) -> dict[str, list[TableView | None]]:
+    """The tables that have a line for each model: of all problems, and then of each task that has rows."""
+    tasks = sorted({str(row.scope["task"]) for row in report.task_rows("consistency.error_rate")})
+    parts = {"All tasks together" if "All tasks" in tasks else "All tasks": subjects} | {
+        task: [own for view in subjects if (own := view.within(task=task)).row("consistency.error_rate")]
+        for task in tasks
+    }
+    draw = (_subjects_table, _correctness_table, _tools_table)
+    return {part: [_of_task(each(lines), lines[0]) for each in draw] for part, lines in parts.items() if lines}
+
+
+def _of_task(drawn: TableView | None, line: View) -> TableView | None:
+    if drawn is None or "task" not in line.scope:
+        return drawn
+    return replace(
+        drawn, id=f"{drawn.id}-{slug(line['task'])}", title=f"{drawn.title}: {line['task']}", for_paper=False
+    )
+
+
+def _subjects_table(subjects: Sequence[View]) -> TableView | None:
+    scores = (*SYNTACTIC_SCORES, *OUTPUT_SCORES, "all_agree")
+    if "task" in subjects[0].scope and not any(_anyone_has(subjects, score) for score in scores):
+        return None
     fields = [_MODEL, _problem_count(scores), *_estimates(scores)]
     caption = (
-        "Means over problems, with 95% intervals. The first three scores compare wording and the last three behaviour. "
-        "Modal share and the entropy score drift with the number of runs; compare releases on agreeing pairs."
+        "Means over problems, with 95% intervals. The first three scores compare wording and the others behaviour. "
+        "Of those, only agreeing pairs does not drift with the number of runs, so compare releases on it."
     )
     return table("consistency-subjects", "Consistency by model", subjects, fields, caption)
 
 
-def _correctness_table(report: Report, subjects: Sequence[View]) -> TableView | None:
+def _anyone_has(subjects: Sequence[View], name: str) -> bool:
+    return any(view.row(f"consistency.{name}") for view in subjects)
+
+
+def _correctness_table(subjects: Sequence[View]) -> TableView | None:
     """With pass@k and pass^k at the largest k that can be quoted for every subject."""
     reached = [
         set(quotable_ks(view.rows("consistency.pass_all_k"), rate.n))
@@ -157,13 +180,15 @@ def _correctness_table(report: Report, subjects: Sequence[View]) -> TableView | 
         if (rate := view.row("consistency.pass_rate")) and rate.n
     ]
     optional = []
+    if any(map(has_lost_calls, subjects)):
+        optional.append(estimate("consistency.answered_pass_rate"))
     if reached and (k := max(set.intersection(*reached))) > 1:
         optional.append(estimate("consistency.pass_at_k", f"pass@{k}", k=k))
         optional.append(estimate("consistency.pass_all_k", f"pass^{k}", k=k))
-    optional += _estimates([score for score in ANSWER_SCORES if report.rows(f"consistency.{score}")])
-    if any(row.value for row in report.rows("consistency.error_rate")):
+    optional += _estimates([score for score in ANSWER_SCORES if _anyone_has(subjects, score)])
+    if any(view.value("consistency.error_rate") for view in subjects):
         optional.append(estimate("consistency.error_rate"))
-    if report.rows("consistency.cut_off"):
+    if _anyone_has(subjects, "cut_off"):
         optional.append(Field(metric_column("consistency.cut_off"), _cut_off))
     fields = [_MODEL, size("Graded problems", "consistency.pass_rate"), estimate("consistency.pass_rate"), *optional]
     return table("correctness-subjects", "Correctness by model", subjects, fields) if reached or optional else None
@@ -173,8 +198,8 @@ def _cut_off(line: View) -> Cell:
     return Cell(tally(line.row("consistency.cut_off")), sort=line.value("consistency.cut_off"))
 
 
-def _tools_table(report: Report) -> TableView:
-    lines = report.within().each(report.rows("consistency.tool_name_similarity"))
+def _tools_table(subjects: Sequence[View]) -> TableView:
+    lines = [view for view in subjects if view.row("consistency.tool_name_similarity")]
     fields = [_MODEL, size("Problems", "consistency.tool_name_similarity"), *_estimates(TOOL_SCORES)]
     caption = "How alike two runs' sequences of calls are: by the tools' names alone, and with their arguments."
     return table("consistency-tools", "Tool calls", lines, fields, caption)
@@ -183,6 +208,7 @@ def _tools_table(report: Report) -> TableView:
 def _slices_table(view: View) -> TableView:
     scores = [score for score in _PER_SLICE if view.rows(f"consistency.{score}", sliced=True)]
     lines = view.each(view.rows("consistency.error_rate", sliced=True)) if scores else []
+    scores += ["answered_pass_rate"] * any(map(has_lost_calls, lines))
     fields = [name("Slice", "slice"), _problem_count(scores), *_estimates(scores)]
     caption = "Among many slices some will look unusual by chance. metrics.csv has every other figure by slice too."
     return table(f"consistency-slices-{slug(view['subject'])}", f"By slice: {view['subject']}", lines, fields, caption)

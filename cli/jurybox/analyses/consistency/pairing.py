@@ -2,16 +2,17 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from jurybox.analyses.consistency.cells import MEANS_OVER_PROBLEMS, UNPLACED, CellOutcomes
+from jurybox.analyses.consistency.cells import MEANS_OVER_PROBLEMS, UNPLACED, CellOutcomes, with_lone_votes
 from jurybox.analyses.consistency.declaration import ANSWER_SCORES, OUTPUT_SCORES, QUADRANTS, SCORES
 from jurybox.analyses.consistency.listings import COUNTS, problem_paths
+from jurybox.analyses.grades import Grades, Tally, weighed_alike
 from jurybox.arrays import Bools, Floats
 from jurybox.metrics import declaration
 from jurybox.records.columns import ABSENT
@@ -21,11 +22,10 @@ from jurybox.report.diff.naming import Naming
 from jurybox.report.diff.pairing import PairedOutcomes, expected_repeats, in_one_numbering, matching_rows, shortfall
 from jurybox.report.diff.releases import Paired, Releases, require_alike
 from jurybox.report.model import Report, Scope
-from jurybox.report.outcomes import Outcomes
 from jurybox.report.stored import StoredCells
 
-_NEED_SAME_BASIS = (*OUTPUT_SCORES, "quadrant_share", "wrong_share", "majority_pass")
-_PAIRED_SCOPE = frozenset({"subject", "slice", "k", "quadrant"})
+_NEED_SAME_BASIS = (*OUTPUT_SCORES, "all_agree", "quadrant_share", "wrong_share", "majority_pass")
+_PAIRED_SCOPE = frozenset({"subject", "slice", "task", "k", "quadrant"})
 """A row with any other key describes a part of the data that the stored outcomes cannot pick out."""
 
 
@@ -38,22 +38,42 @@ class ReleasedCells(CellOutcomes):
     problem_digest: NDArray[Any]
 
     @classmethod
-    def of(cls, stored: StoredCells) -> "ReleasedCells":
+    def of(cls, stored: StoredCells, *, failing: bool, with_errors_graded: bool) -> "ReleasedCells":
+        """Counted by the rule that the two flags give, whatever rule the report's own figures followed."""
         scores = np.zeros(len(stored.problem_id), dtype=[(name, np.float64) for name in SCORES])
         for name in SCORES:
             scores[name] = stored.column(name, np.float64)
+        counts, units = {name: stored.column(name, np.int64) for name in COUNTS}, stored.units()
+        graded, passed = (
+            np.nan_to_num(stored.column(name, np.float64)) * with_errors_graded
+            for name in ("errors_graded", "errors_passed")
+        )
+        answers = Tally(counts["runs"], counts["graded"], counts["passes"].astype(np.float64))
+        errors = Tally(counts["errors"], graded.astype(np.int64), passed)
+        grades = Grades.of(answers, errors, np.zeros(len(units), np.int64), units, failing=failing)
         return cls(
-            **{name: stored.column(name, np.int64) for name in COUNTS},
+            **counts,
             **{name: stored.column(name, object) for name in ("problem_id", "output_basis", "problem_digest")},
-            scores=scores,
-            units=stored.units(),
+            grades=grades,
+            weight=np.nan_to_num(stored.column("weight", np.float64), nan=1.0),
+            scores=with_lone_votes(scores, grades, units.task.codes),
+            units=units,
             quadrant=np.nan_to_num(stored.column("quadrant", np.float64), nan=UNPLACED).astype(np.int64),
         )
 
 
-def _read(report: Report, naming: Naming) -> dict[str, ReleasedCells]:
+def failed_calls_rule(report: Report) -> str | None:
+    """The report's `input.failed_calls`. One that records none left out every failed call, even with a grade."""
+    rule: str | None = report.settings.get("input", {}).get("failed_calls")
+    return rule
+
+
+def _read(report: Report, naming: Naming, releases: Releases) -> dict[str, ReleasedCells]:
+    """Both sides follow the newer rule, and use the grades of failed calls only if both kept them."""
+    old, new = map(failed_calls_rule, (releases.old, releases.new))
+    read = partial(ReleasedCells.of, failing=(new or old) == "fail", with_errors_graded=bool(old and new))
     cells = naming.kept("subject", StoredCells.by_subject(report.outcomes))
-    return {subject: ReleasedCells.of(stored) for subject, stored in cells.items()}
+    return {subject: read(stored) for subject, stored in cells.items()}
 
 
 class PairedCells:
@@ -61,7 +81,7 @@ class PairedCells:
 
     def __init__(self, old: ReleasedCells, new: ReleasedCells) -> None:
         before, after = in_one_numbering(old.units, new.units)
-        self._sides = replace(old, units=before), replace(new, units=after)
+        self.sides = replace(old, units=before), replace(new, units=after)
         rows = matching_rows(before, after)
         self._shared = rows != ABSENT
         self.old, self.new = old.where(self._shared), new.where(rows[self._shared])
@@ -74,7 +94,8 @@ class PairedCells:
     def identical(self) -> bool:
         """Whether the shared problems hold the same data, and not only the same value of one figure."""
         old, new = self.old, self.new
-        return all(np.array_equal(getattr(old, name), getattr(new, name)) for name in COUNTS) and all(
+        counts = ([*(getattr(side, name) for name in COUNTS), side.grades.passes, side.weight] for side in (old, new))
+        return all(map(np.array_equal, *counts)) and all(
             np.array_equal(old.scores[name], new.scores[name], equal_nan=True)
             for name in SCORES
             if name not in ANSWER_SCORES or not np.isnan(old.scores[name]).all()
@@ -98,9 +119,11 @@ class PairedCells:
     def outcomes(self, metric: str, scope: Scope) -> PairedOutcomes:
         """Of a mean over problems. A problem on which the figure means something else has no new value."""
         name, sign = metric.removeprefix("consistency."), declaration(metric).sign_under({})
-        old, new = (
-            Outcomes(side.units, side.values(name, scope), sign=sign, trials=side.logged) for side in self._sides
-        )
+        old, new = (replace(side.outcomes(name, scope), sign=sign) for side in self.sides)
+        if "task" not in scope and len(new.units.task.names) > 1:
+            plain = (replace(side, weight=np.ones(len(side))) for side in self.sides)
+            old, new = (replace(side.outcomes(name, scope), sign=sign) for side in plain)
+        old, new = weighed_alike(old, new)
         paired = PairedOutcomes.of(old, new)
         if name in _NEED_SAME_BASIS:
             reason = "The sides group answers differently: by their results, by meaning, or only by pass and fail."
@@ -114,8 +137,8 @@ class PairedCells:
         due = np.where(self.new.graded > 0, self.new.graded + ungraded, self.due_grades)
         unscored[self._shared] = ungraded / np.maximum(due, 1e-9)
         graded = np.zeros(len(old), np.int64)
-        graded[self._shared] = self.new.graded
-        return replace(paired, unscored=unscored, runs=(self._sides[0].graded, graded))
+        graded[self._shared] = self.new.grades.count
+        return replace(paired, unscored=unscored, runs=(self.sides[0].grades.count, graded))
 
     def _only(self, paired: PairedOutcomes, alike: Bools, scope: Scope, reason: str) -> PairedOutcomes:
         """With new values on the shared problems that are `alike`, which must be most of those in the scope."""
@@ -127,8 +150,9 @@ class PairedCells:
 
     def changes(self, subject: str, pages: Mapping[str, str], *, with_quadrants: bool) -> Iterator[ProblemChange]:
         """The problems that dropped, flipped or changed quadrant."""
-        old, new, passed = self.old, self.new, self.old.mostly_pass
-        flipped = (passed != new.mostly_pass) & (old.graded > 0) & (new.graded > 0)
+        old, new, passed = self.old, self.new, self.old.pass_rate > 0.5
+        passes, graded = (np.array([getattr(side.grades, name) for side in (old, new)]) for name in ("passes", "count"))
+        flipped = (passed != (new.pass_rate > 0.5)) & graded.all(axis=0)
         placed = (old.quadrant != UNPLACED) & (new.quadrant != UNPLACED) & ~self.differ("output_basis")
         names = QUADRANTS if with_quadrants else {}
         drop = np.nan_to_num(old.pass_rate - new.pass_rate).round(9)
@@ -138,8 +162,8 @@ class PairedCells:
                 new.problem_id[row],
                 new.units.slice.name(int(row)),
                 float(drop[row]),
-                passes=(int(old.passes[row]), int(new.passes[row])),
-                graded=(int(old.graded[row]), int(new.graded[row])),
+                passes=(int(passes[0, row]), int(passes[1, row])),
+                graded=(int(graded[0, row]), int(graded[1, row])),
                 quadrant=(names.get(int(old.quadrant[row])), names.get(int(new.quadrant[row]))),
                 flip=None if not flipped[row] else "broke" if passed[row] else "fixed",
                 page=pages.get(new.problem_id[row]),
@@ -148,7 +172,7 @@ class PairedCells:
 
 def paired_subjects(releases: Releases) -> dict[str, PairedCells]:
     """The subjects that both releases ran."""
-    old, new = releases.read(_read)
+    old, new = releases.read(partial(_read, releases=releases))
     return {name: PairedCells(old[name], cells) for name, cells in new.items() if name in old}
 
 
@@ -236,8 +260,8 @@ def _failed_calls(changes: Sequence[Change], side: str) -> Iterator[Notice]:
     subjects = tuple(
         str(change.scope["subject"])
         for change in changes
-        if change.metric == "consistency.error_rate" and "slice" not in change.scope
+        if change.metric == "consistency.error_rate" and not change.scope.keys() & {"slice", "task"}
         if ((change.old if side == "old" else change.new) or 0) > 0.5
     )
     if subjects:
-        yield Notice(f"Most calls failed on the {side} side, so its figures rest on the few that answered", subjects)
+        yield Notice(f"Most calls failed on the {side} side, so its figures say little of the model", subjects)

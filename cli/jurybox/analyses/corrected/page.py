@@ -64,7 +64,7 @@ def _chart(judge: View, subjects: list[str], title: str) -> Figure:
 def _rank_cell(line: RankLine) -> Cell:
     best, worst = line.best_rank, line.worst_rank
     if best is None or worst is None:
-        return Cell(MISSING)
+        return Cell(MISSING, note=line.unranked_because)
     return Cell(str(best) if best == worst else f"{best}–{worst} (tied)", sort=(best + worst) / 2)
 
 

@@ -2,14 +2,16 @@
 
 import numpy as np
 
-from jurybox.analyses.consistency.pairing import paired_subjects
+from jurybox.analyses.consistency.pairing import ReleasedCells, failed_calls_rule, paired_subjects
+from jurybox.analyses.corrected.rates import joined
 from jurybox.analyses.judges.outcomes import JudgedItems
 from jurybox.analyses.judges.pairing import OnSameItems
 from jurybox.records.columns import ABSENT
-from jurybox.report.diff.pairing import PairedOutcomes
+from jurybox.report.diff.model import NotComparableError
+from jurybox.report.diff.pairing import PairedOutcomes, in_one_numbering, matching_rows
 from jurybox.report.diff.releases import LEAST_OVERLAP, require_alike
 from jurybox.report.model import Scope
-from jurybox.report.outcomes import Outcomes
+from jurybox.report.outcomes import Outcomes, Units
 
 
 def _by_problem(side: JudgedItems, metric: str, scope: Scope) -> Outcomes:
@@ -23,6 +25,26 @@ def _by_problem(side: JudgedItems, metric: str, scope: Scope) -> Outcomes:
     return Outcomes(side.problems.take(tallies.rows[own]), values[own], trials=answers).per_unit(weighted=True)
 
 
+def _with_failed_calls(judged: Outcomes, cells: ReleasedCells) -> Outcomes:
+    """With a failure for each failed call that the judge did not see, in the share of the answers that it saw."""
+    if not (cells.errors.any() and len(judged)) or judged.weights is None:
+        return judged
+    known, units = in_one_numbering(judged.units, cells.units)
+    place = matching_rows(units, known)
+    seen = np.where(place == ABSENT, 0, judged.weights[place])
+    lost = np.maximum(cells.errors - np.maximum(seen - cells.runs, 0), 0)
+    rows = np.flatnonzero(lost)
+    share = min(float(judged.weights.sum()) / max(int(cells.runs.sum()), 1), 1.0)
+    clusters = np.r_[known.cluster, known.cluster.max() + 1 + units.cluster[rows]]
+    id, slices, tasks = (
+        joined(getattr(known, name), getattr(units.take(rows), name)) for name in ("id", "slice", "task")
+    )
+    both = Units(id, clusters, slices, tasks)
+    values = np.r_[judged.values, np.minimum(cells.grades.errors_total[rows] / lost[rows], 1)]
+    weights = np.r_[judged.weights, share * lost[rows]]
+    return Outcomes(both, values, weights=weights, trials=np.ceil(weights).astype(np.int64)).per_unit(weighted=True)
+
+
 class PairedRates(OnSameItems):
     """A judge's rates for each subject in both releases."""
 
@@ -30,6 +52,9 @@ class PairedRates(OnSameItems):
         if self.configs is None or metric not in ("corrected.judged_rate", "corrected.labelled_rate"):
             return None
         old, new = (_by_problem(side, metric, scope) for side in self.configs.items.sides)
+        cells = self.releases.shared(paired_subjects).get(str(scope["subject"]))
+        if cells and (failed_calls_rule(self.releases.new) or failed_calls_rule(self.releases.old)) == "fail":
+            old, new = map(_with_failed_calls, (old, new), cells.sides)
         paired = PairedOutcomes.of(old, new)
         # Each release may have had a fresh sample of its runs judged or labelled, which leaves too little to pair.
         return paired if paired.shared.sum() >= LEAST_OVERLAP * max(len(old), len(new)) else None
@@ -37,5 +62,9 @@ class PairedRates(OnSameItems):
     def check_like_for_like(self, metric: str, scope: Scope) -> None:
         if cells := self.releases.shared(paired_subjects).get(str(scope["subject"])):
             require_alike(cells.overlap)
+            rules = [failed_calls_rule(report) for report in (self.releases.old, self.releases.new)]
+            sides = zip((cells.old, cells.new), rules, strict=True)
+            if rules[0] != rules[1] and any(side.errors.any() and rule != "fail" for side, rule in sides):
+                raise NotComparableError("It cannot be paired, and only one side counts the failed calls.")
         else:
             super().check_like_for_like(metric, scope)

@@ -8,7 +8,8 @@ _METHODS = r"""
 A subject's score is the mean over problems of its mean over runs.
 <% endif %>
 <% if "leaderboard.rank" in measured and counts.subjects != 1 %>
-Subjects are compared in pairs, on the problems that they share.
+Subjects are compared in pairs, on the problems that they share among those that more than half of them ran.
+One with grades on under 90\% of those problems has no rank.
 Rank intervals follow Mogstad, Romano, Shaikh and Wilhelm, and hold for all subjects together with 95\% confidence.
 Their tests are calibrated by flipping the signs of whole independent units, and step down over all pairs.
 <% endif %>

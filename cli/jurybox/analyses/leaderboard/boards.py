@@ -1,22 +1,25 @@
 """What there is to rank by: scores, pass rates, or a judge's verdicts where little else graded the runs."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
+from jurybox.analyses.corrected.rates import JudgedRuns, rank_rates
+from jurybox.analyses.eligibility import Eligibility
 from jurybox.analyses.leaderboard.means import Cells
 from jurybox.analyses.study import Study
-from jurybox.arrays import Bools
+from jurybox.arrays import Bools, Floats
 from jurybox.records.columns import ABSENT, Coded
 from jurybox.report.model import Row, Scope
 from jurybox.report.outcomes import Contest, Outcomes, Units
 from jurybox.report.rows import row
 from jurybox.stats.benchmark import answer_noise
-from jurybox.stats.corrected import FEW_LABELLED, Corrected, corrected_rate, rank_corrected
+from jurybox.stats.corrected import FEW_LABELLED, Corrected
 from jurybox.stats.ranking import Ranking
 
+_ENOUGH_FOR_ANY_SHAPE = 100
 _MOSTLY_GRADED = 0.9
 """Grades on this share of what a judge saw make its verdicts needless. On fewer, they are a labelled sample."""
 
@@ -27,16 +30,19 @@ class Board:
 
     by: str
     metric: str
-    contest: Contest
+    outcomes: Outcomes
+    """A row for each model on each problem that it ran. They have weights only if the log states them."""
+    answered: Floats
+    """The same values with the failed calls that have no grade left out."""
+    subject: Coded
+    seed: int
     parts: Sequence[Scope]
     """The whole, and the slices that get a ranking."""
-    config: str | None = None
-    judge: str | None = None
-    """Whose verdicts it rests on, if on any."""
+    is_log: bool = False
     answer_noise: Mapping[str, float | None] = field(default_factory=dict)
     note: str | None = None
-    judged: Callable[[str, Scope], Corrected] | None = None
-    """For a board by a judge: a subject's rates in a part."""
+    judged: JudgedRuns | None = None
+    """The verdicts that it rests on, if on any."""
     part: Scope = field(default_factory=dict)
 
     @property
@@ -44,18 +50,67 @@ class Board:
         """Whether it ranks estimates, and not the means of its values."""
         return self.metric == "corrected.pass_rate"
 
+    @property
+    def judge_scope(self) -> Scope:
+        """With a subject, it picks the row of `metric`."""
+        return {"config": self.judged.calls.config, "judge": self.judged.calls.judge} if self.judged else {}
+
+    @cached_property
+    def eligibility(self) -> Eligibility:
+        return Eligibility.of(self.outcomes, self.subject)
+
+    @property
+    def subjects(self) -> list[str]:
+        """Those that have a figure, with a rank or without."""
+        return list(self.eligibility.graded)
+
+    @cached_property
+    def unranked(self) -> dict[str, str]:
+        """Those without a rank, each with the reason."""
+        rates = {name: own.rate for name, own in self._rates.items() if self.is_corrected}
+        return {name: str(rate.note) for name, rate in rates.items() if rate.value is None} | {
+            **self.eligibility.unranked
+        }
+
+    @cached_property
+    def contest(self) -> Contest:
+        """Among the ranked models, on the ranking's problems. One beats another only with and without failed calls."""
+        barred = [self.subject.names.index(name) for name in self.unranked]
+        subject = Coded(
+            np.where(self.eligibility.rows & ~np.isin(self.subject.codes, barred), self.subject.codes, ABSENT),
+            self.subject.names,
+        )
+        outcomes = self.outcomes
+        if outcomes.weights is not None or (self.by == "score" and _has_unlike_shapes(outcomes, subject)):
+            # The ranks of a suite, here of one task, allow for weights and need no symmetric differences.
+            units = Units.of(outcomes.units.id, outcomes.units.cluster, task=Coded(np.zeros_like(subject.codes), ("",)))
+            outcomes = replace(outcomes, units=units, task_weights=np.ones(1))
+        contest = Contest.of(outcomes, subject, self.seed)
+        if np.array_equal(outcomes.values, self.answered, equal_nan=True):
+            return contest
+        return replace(contest, also=Contest.of(replace(outcomes, values=self.answered), subject, self.seed))
+
     @cached_property
     def _rates(self) -> dict[str, Corrected]:
-        return {name: self.judged(name, self.part) for name in self.contest.subjects} if self.judged else {}
+        return {name: self.judged.rates(name, self.part) for name in self.subjects} if self.judged else {}
 
     @cached_property
     def ranking(self) -> Ranking:
-        return rank_corrected([*self._rates.values()], self.contest.seed) if self.is_corrected else self.contest.ranking
+        """Of the contest's subjects, of which there must be one."""
+        if self.judged and self.is_corrected:
+            return rank_rates(self.judged, {name: self._rates[name] for name in self.contest.subjects}, self.part)
+        return self.contest.ranking
 
     def slices(self) -> Iterator["Board"]:
-        """Its board for each slice that any of its subjects has."""
-        boards = (replace(self, contest=self.contest.within(part), part=part) for part in self.parts if part)
-        return (board for board in boards if board.contest.subjects)
+        """Its board for each slice in which any of its subjects has a grade."""
+        for part in filter(None, self.parts):
+            rows = np.flatnonzero(self.outcomes.units.within(part))
+            subject = Coded(self.subject.codes[rows], self.subject.names)
+            own = replace(
+                self, outcomes=self.outcomes.take(rows), answered=self.answered[rows], subject=subject, part=part
+            )
+            if own.subjects:
+                yield own
 
     @property
     def lacks_labels(self) -> bool:
@@ -65,24 +120,41 @@ class Board:
     def judged_rows(self) -> Iterator[Row]:
         """For a slice of a board by a judge, each subject's rate there."""
         for name, rates in self._rates.items():
-            scope: Scope = {"config": str(self.config), "judge": str(self.judge), "subject": name, **self.part}
+            scope: Scope = {**self.judge_scope, "subject": name, **self.part}
             yield row(self.metric, scope, rates.rate if self.is_corrected else rates.judged)
 
     @cached_property
     def order(self) -> list[int]:
-        """The subjects' indices, from the first place down."""
-        return sorted(range(len(self.contest.subjects)), key=self.ranking.place.tolist().__getitem__)
+        """The indices of the contest's subjects, from the first place down."""
+        return np.argsort(self.ranking.place, kind="stable").tolist() if self.contest.subjects else []
+
+
+def _has_unlike_shapes(outcomes: Outcomes, subject: Coded) -> bool:
+    """Whether, on few problems, some models score all or nothing and others in part."""
+    ranked = subject.codes != ABSENT
+    if len(np.unique(outcomes.units.cluster[ranked])) >= _ENOUGH_FOR_ANY_SHAPE:
+        return False
+    kinds = [len(np.unique(outcomes.values[subject.codes == code])) for code in np.unique(subject.codes[ranked])]
+    return min(kinds, default=0) <= 2 and max(kinds, default=0) > 4
 
 
 def find_boards(study: Study, cells: Cells) -> list[Board]:
-    """The leading one first. A lone subject's pass rate makes no board, as other pages show it."""
-    found = [_of_runs(study, cells, "score")] if "score" in cells.figures else []
-    graded = ~np.isnan(cells.of_runs("passed"))
-    passes = _of_verdicts(study, cells, graded) or (_of_runs(study, cells, "passed") if graded.any() else None)
-    if passes and len(passes.contest.subjects) > 1:
-        restated = bool(found) and np.array_equal(cells.of_runs("score"), cells.of_runs("passed"), equal_nan=True)
-        fuller = bool(found) and len(passes.contest.subjects) > len(found[0].contest.subjects)
-        found.insert(0 if restated or fuller or cells.settings.rank_by == "pass_rate" else 1, passes)
+    """The leading one first. A lone subject's pass rate makes no board, as other pages show it.
+
+    In a suite the runs' own grades make none, since that would pool the tasks.
+    """
+    found = [_of_runs(study, cells, "score")] if "score" in cells.figures and not cells.is_suite else []
+    graded = ~np.isnan(cells.logged("passed")) & ~cells.runs.failed
+    passes = _of_verdicts(study, cells, graded)
+    if passes is None and not cells.is_suite and not np.isnan(cells.logged("passed")).all():
+        passes = _of_runs(study, cells, "passed")
+    if passes and len(passes.subjects) > 1:
+        restated = bool(found) and np.array_equal(cells.logged("score"), cells.logged("passed"), equal_nan=True)
+        fuller = bool(found) and len(passes.subjects) > len(found[0].subjects)
+        chosen = cells.settings.rank_by or (
+            "pass_rate" if list(cells.runs.task_measure.names) == ["passed"] else "score"
+        )
+        found.insert(0 if restated or fuller or chosen == "pass_rate" else 1, passes)
     return found
 
 
@@ -93,8 +165,12 @@ def _of_runs(study: Study, cells: Cells, column: str) -> Board:
     return Board(
         by="score" if column == "score" else "pass_rate",
         metric="leaderboard.score" if column == "score" else "consistency.pass_rate",
-        contest=Contest.of(outcomes, cells.subject, study.settings.seed),
+        outcomes=replace(outcomes, weights=cells.stated_weights),
+        answered=cells.outcomes(column, answered=True).values,
+        subject=cells.subject,
+        seed=study.settings.seed,
         parts=cells.parts,
+        is_log=column == "score" and cells.scale.is_log,
         answer_noise={name: answer_noise(outcomes.values[own], variances[own], counts[own]) for name, own in owned},
     )
 
@@ -106,29 +182,20 @@ def _of_verdicts(study: Study, cells: Cells, graded: Bools) -> Board | None:
     calls = max(study.judges, key=lambda calls: int(usable[calls.items].sum()), default=None)
     if calls is None or graded.sum() >= _MOSTLY_GRADED * usable[calls.items].sum():
         return None
-    accepted = Outcomes(
-        Units.of(items.problem, items.cluster, items.slice, items.task).take(calls.items), calls.accepts / calls.calls
-    )
-    subject = Coded(np.where(usable, items.subject.codes, ABSENT)[calls.items], items.subject.names)
-    contest = Contest.of(accepted, subject, study.settings.seed)
-    if not set(cells.runs.subject.among(graded)) <= set(contest.subjects):
+    judged = JudgedRuns(study, calls)
+    seen = np.isin(np.arange(len(items)), calls.items)
+    subjects = set(items.subject.among(usable & seen))
+    if not set(cells.runs.subject.among(graded)) <= subjects:
         return None
-
-    def judged(name: str, part: Scope) -> Corrected:
-        own = np.flatnonzero((items.subject.equals(name) & ~items.planted)[calls.items] & accepted.units.within(part))
-        return corrected_rate(accepted.values[own], items.label[calls.items[own]], accepted.units.cluster[own])
-
-    labelled = items.subject.among(
-        ~items.planted & (items.label != ABSENT) & np.isin(np.arange(len(items)), calls.items)
-    )
-    corrects = set(labelled) >= set(contest.subjects)
+    corrects = set(items.subject.among(~items.planted & (items.label != ABSENT) & seen)) >= subjects
     return Board(
         by="pass_rate",
         metric="corrected.pass_rate" if corrects else "corrected.judged_rate",
-        config=calls.config,
-        judge=calls.judge,
-        contest=contest,
-        parts=accepted.units.parts(cells.settings.slices),
+        outcomes=judged.cells.outcomes,
+        answered=judged.cells.grades.answered.mean(),
+        subject=judged.cells.subject,
+        seed=study.settings.seed,
+        parts=judged.cells.units.parts(cells.settings.slices),
         note="By a judge's rate, corrected with labels."
         if corrects
         else "By a judge's raw rate, which includes the judge's mistakes.",

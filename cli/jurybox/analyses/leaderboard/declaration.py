@@ -20,14 +20,14 @@ class LeaderboardSettings(AnalysisSettings, frozen=True):
     cosmetic = ("rank_by", "models", "slices")
 
     score_min: float | None = None
-    """The lowest `score` that a run can get. With neither limit set, the range is 0 to 1 if every score lies there,
-    and else open."""
+    """The lowest `score` that a run can get. Default: what the log states. With no limit from either, the range is 0
+    to 1 if every score lies there, and else open."""
     score_max: float | None = None
     """The highest `score` that a run can get."""
-    score_better: Literal["higher", "lower"] = "higher"
-    """Which scores are better, for the ranking and for `diff`."""
-    rank_by: Literal["score", "pass_rate"] = "score"
-    """Which ranking leads, where the runs allow both."""
+    score_better: Literal["higher", "lower"] | None = None
+    """Which scores are better, for the ranking and for `diff`. Default: what the log states, else "higher"."""
+    rank_by: Literal["score", "pass_rate"] | None = None
+    """Which ranking leads, where the runs allow both. Default: the measure that the log states, else "score"."""
     models: Annotated[int, Meta(ge=2)] = 200
     """With more subjects than this, none is ranked: the work grows with the number of pairs."""
     slices: Annotated[int, Meta(ge=0)] = 50
@@ -95,6 +95,7 @@ class BoardLine(NamedTuple):
     lowest: float | None
     highest: float | None
     subjects: int
+    """Those that have a rank."""
     problems: int
     units: int
     pairs: int
@@ -114,14 +115,19 @@ class BoardLine(NamedTuple):
 class StandingLine(NamedTuple):
     by: str
     subject: str
-    rank: int
-    best_rank: int
-    worst_rank: int
+    rank: int | None
+    best_rank: int | None
+    worst_rank: int | None
     problems: int
+    """Those of the ranking on which it has a grade."""
     beats: int
     beaten_by: int
     on_frontier: bool | None
     answer_noise: float | None
+    coverage: float | None
+    on_ranked_problems: float | None
+    """Its mean on those problems alone."""
+    unranked_because: str | None
 
 
 class PairLine(NamedTuple):

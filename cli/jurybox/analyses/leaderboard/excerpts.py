@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from jurybox.analyses.grades import LARGEST_LOGARITHM
 from jurybox.analyses.leaderboard.boards import Board
 from jurybox.analyses.leaderboard.means import Cells
 from jurybox.analyses.study import Study
@@ -22,6 +23,9 @@ _LONGEST_TEXT = 200
 def grid(board: Board) -> dict[str, Any]:
     """Models in order, and problems from the easiest. Past the limits, evenly spaced problems stand for the rest."""
     values = board.contest.values[board.order]
+    span = np.array(board.contest.range)
+    if board.is_log:
+        values, span = np.exp(values.clip(max=LARGEST_LOGARITHM)), np.full(2, np.inf)
     merit = np.nan_to_num(board.contest.sign * values, nan=float(np.nanmin(board.contest.sign * values)))
     ease = np.array(as_json(board.contest.sign * np.nanmean(values, axis=0)), dtype=np.float64)
     # Among equally easy problems, those that the leaders solve come first, which draws a staircase.
@@ -29,7 +33,7 @@ def grid(board: Board) -> dict[str, Any]:
     room = min(_MOST_CELLS // len(values), _MOST_COLUMNS)
     if len(columns) > room:
         columns = columns[np.arange(room) * len(columns) // room]
-    shaded = np.where(np.isfinite(board.contest.range), board.contest.range, np.nanquantile(values, [0.01, 0.99]))
+    shaded = np.where(np.isfinite(span), span, np.nanquantile(values, [0.01, 0.99]))
     return {
         "problems": [board.contest.problems.id.name(column) for column in columns.tolist()],
         "values": [as_json(row) for row in values[:, columns]],

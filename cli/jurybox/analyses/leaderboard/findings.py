@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from msgspec.structs import replace
 
 from jurybox.analyses.leaderboard.declaration import BOARDS, BoardLine
-from jurybox.analyses.leaderboard.standings import NEARLY_ALL, Standings
+from jurybox.analyses.leaderboard.standings import Standings
 from jurybox.formatting import MISSING, counted, joined, number, percent
 from jurybox.metrics import declaration
 from jurybox.report.model import Finding, Report, Row, Scope
@@ -36,8 +36,10 @@ def gap_unit(board: BoardLine) -> str:
 def findings(own: Standings, failures: Mapping[str, Row], gaps: Mapping[str, Row], *, leads: bool) -> list[Finding]:
     """A board's findings, the answer first. Only the answer and cautions of the board that `leads` reach the overview.
 
-    `failures` and `gaps` hold each subject's share of failed calls, and its gap between repeated scores.
+    `failures` and `gaps` hold each subject's share of failed calls, if those count, and its gap between repeats.
     """
+    if not own.board.subjects:
+        return [replace(_no_ranking(own), overview=leads)]
     first = [replace(finding, overview=leads) for finding in (_leader(own), *_cautions(own, failures))]
     return first + [replace(finding, overview=False) for finding in (*_frontier(own), *_benchmark(own, gaps))]
 
@@ -47,16 +49,32 @@ def _rank_of(board: BoardLine, **subject: str | int) -> tuple[str, Scope]:
     return "leaderboard.rank", {**subject, "by": board.by}
 
 
+def _no_ranking(own: Standings) -> Finding:
+    line = own.lines[0]
+    is_general = len({each.unranked_because for each in own.lines}) == 1
+    return Finding.about(
+        _rank_of(own.board),
+        "caution",
+        f"The {len(own.lines):,} models cannot be ranked by {measure_name(own.board)}.",
+        f"{'' if is_general else f'For {line.subject}: '}{line.unranked_because} "
+        "Each figure describes that model's own problems, so they do not compare.",
+        "Run and grade every model on the same problems.",
+    )
+
+
 def _leader(own: Standings) -> Finding:
     board, top = own.board, own.lines[0].subject
     figure, measure = own.figures[top], measure_name(board)
     rivals = [pair.other for pair in own.pairs if pair.subject == top and pair.winner != top]
     tied = [line.subject for line in own.lines if line.rank == 1]
-    if board.subjects == 1:
+    if board.subjects == 1 < len(own.lines):
+        headline = f"Only {top} can be ranked, with a {measure} of {shown(figure)}."
+    elif board.subjects == 1:
         headline = f"{top} has a mean score of {shown(figure)}."
     elif not rivals:
         best = "better" if board.subjects == 2 else "best"
-        headline = f"{top} is the {best} of {board.subjects:,} models, with a {measure} of {shown(figure)}."
+        models = "ranked models" if board.subjects < len(own.lines) else "models"
+        headline = f"{top} is the {best} of {board.subjects:,} {models}, with a {measure} of {shown(figure)}."
     elif len(tied) > 1:
         headline = f"{joined(tied)} share first place by {measure}."
     else:
@@ -68,7 +86,10 @@ def _leader(own: Standings) -> Finding:
 
     cost = f", at a cost of {shown(own.costs[top])} per problem" if top in own.costs else ""
     who = top if len(tied) > 1 else "It"
-    parts = [f"{who} gets {quoted(figure)} on {counted(own.lines[0].problems, 'problem')}{cost}."]
+    problems = own.lines[0].problems if board.judge else figure.n
+    parts = [f"{who} gets {quoted(figure)} on {counted(problems, 'problem')}{cost}."]
+    if problems > board.problems:
+        parts.append(f"The ranks rest on the {board.problems:,} that most of the models ran.")
     if board.better == "lower":
         parts.append("Lower is better.")
     if rivals and board.units < FEWEST_UNITS:
@@ -100,27 +121,28 @@ def _cautions(own: Standings, failures: Mapping[str, Row]) -> Iterator[Finding]:
             "The intervals allow for the choice of problems, not for a judge that favours one model's answers.",
             "Label a random sample of every model's runs. The ranking then uses the corrected rate.",
         )
-    partial = [line for line in own.lines if line.problems < NEARLY_ALL * board.problems]
-    if partial:
-        least = min(partial, key=lambda line: line.problems)
-        who = least.subject if len(partial) == 1 else f"{len(partial):,} models"
+    if unranked := [line for line in own.lines if line.rank is None]:
+        first = unranked[0]
         yield Finding.about(
-            _rank_of(board, subject=least.subject),
+            _rank_of(board, subject=first.subject),
             "caution",
-            f"Some problems have no result from {who}.",
-            f"{least.subject} has {least.problems:,} of {board.problems:,}. A model's own figure describes only its "
-            "problems, so the figures may be out of order. Ranks compare two models on the problems that they share.",
-            "Run the missing problems before quoting the figures side by side.",
+            f"{first.subject} has no rank." if len(unranked) == 1 else f"{len(unranked):,} models have no rank.",
+            f"{'' if len(unranked) == 1 else f'One is {first.subject}. '}{first.unranked_because} "
+            "Such a model is listed below the ranking, with the figure for its own problems.",
+            "Run and grade the missing problems before quoting the figures side by side.",
         )
-    failing = [row for line in own.lines if (row := failures.get(line.subject))]
+    # On an open scale a failed call is ungraded, which the coverage shows.
+    has_worst = (board.lowest if board.better == "higher" else board.highest) is not None
+    failing = [row for line in own.lines if has_worst and (row := failures.get(line.subject))]
     worst = max(failing, key=lambda row: row.value or 0, default=None)
     if worst and (worst.value or 0) >= _FAILED_CALLS_WORTH_SAYING:
         yield Finding.about(
             _rank_of(board, subject=worst.scope["subject"]),
             "caution",
-            f"The figure for {worst.scope['subject']} leaves out the {shown(worst)} of its calls that failed.",
-            "If the hard problems fail more often, the figure flatters the model.",
-            "Retry the failed calls, or record them as runs that did not pass.",
+            f"The figure for {worst.scope['subject']} counts the {shown(worst)} of its calls that failed.",
+            f"A failed call with no grade {'gets the worst score' if board.by == 'score' else 'has not passed'}. "
+            "One model is shown to be better than another only if it is so without such calls too.",
+            "Retry the failed calls, unless failing is the model's own doing, as with a time limit.",
         )
 
 
@@ -180,7 +202,7 @@ def headline(report: Report) -> Headline | None:
     """The leader's figure. Whether it leads alone is for the ranking below it to say."""
     top = first_scope(report, "leaderboard")
     for board in BOARDS.read(report, by=top.get("by")):
-        if figure := report.row(board.metric, subject=top["subject"], **board.scope):
+        if "subject" in top and (figure := report.row(board.metric, subject=top["subject"], **board.scope)):
             measure = declaration(figure.metric).title.lower()
             return Headline(figure, f"best {measure}" if board.subjects > 1 else measure, str(top["subject"]))
     return None

@@ -2,21 +2,23 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
-from jurybox.analyses.consistency.cells import cell_starts, cell_units
+from jurybox.analyses.consistency.cells import cell_starts, cell_units, cell_weights, run_passes
+from jurybox.analyses.grades import Grades, Tally, from_logarithm, weighing
 from jurybox.analyses.leaderboard.declaration import LeaderboardSettings
+from jurybox.analyses.leaderboard.scales import Scale, find_scale
+from jurybox.analyses.study import Study
 from jurybox.arrays import Bools, Floats, Ints
-from jurybox.errors import JuryboxError
 from jurybox.formatting import counted
-from jurybox.records.columns import ABSENT, Coded
+from jurybox.records.columns import Coded
 from jurybox.records.dataset import Runs
 from jurybox.report.model import Row, Scope
-from jurybox.report.outcomes import Outcomes, Range, Units
+from jurybox.report.outcomes import Outcomes, Units
 from jurybox.report.rows import row
 from jurybox.report.stored import StoredLeaderboard, StoredMeans, as_json
 from jurybox.stats.benchmark import repeat_gaps
@@ -32,6 +34,20 @@ class Cells:
 
     runs: Runs
     settings: LeaderboardSettings
+    failing: bool = True
+    """A failed call with no grade gets the worst value, and is not left out."""
+    _tallies: dict[str, tuple[Tally, Tally]] = field(default_factory=dict, init=False, repr=False)
+
+    @classmethod
+    def of(cls, study: Study) -> "Cells":
+        """Those of a study's runs, under its settings."""
+        settings = study.settings
+        return cls(study.dataset.runs, settings.of(LeaderboardSettings), settings.input.failed_calls == "fail")
+
+    @property
+    def is_suite(self) -> bool:
+        """Whether the runs are of several tasks, whose scores must not be pooled."""
+        return len(self.runs.task.names) > 1
 
     @cached_property
     def starts(self) -> Ints:
@@ -56,11 +72,42 @@ class Cells:
         for name, (start, stop) in zip(self.subject.names, pairwise(edges), strict=True):
             yield name, np.arange(start, stop)
 
-    def of_runs(self, name: str) -> Floats:
-        """For each run; NaN where it has none, or its call failed."""
+    def logged(self, name: str) -> Floats:
+        """For each run; NaN where it has none. A failed call has its grades, and no cost, latency or length."""
+        if name == "passed":
+            return run_passes(self.runs)
         values: Floats = np.asarray(getattr(self.runs, name), dtype=np.float64)
-        known = self.runs.passed != ABSENT if name == "passed" else np.abs(values) <= LARGEST
-        return np.where(known & ~self.runs.failed, values, np.nan)
+        return np.where((np.abs(values) <= LARGEST) & (~self.runs.failed | (name == "score")), values, np.nan)
+
+    def of_runs(self, name: str) -> Floats:
+        """`logged`, where a failed call has the "passed" or "score" that it counts as."""
+        values = self.logged(name)
+        if name not in ("passed", "score") or not self.runs.failed.any():
+            return values
+        grades, worst = self.grades(name), np.broadcast_to(self._worst(name), len(self.starts))
+        values = np.where(
+            self.runs.failed & np.isnan(values) & (grades.lost > 0)[self._of_run], worst[self._of_run], values
+        )
+        return np.where((grades.count > 0)[self._of_run], values, np.nan)
+
+    def grades(self, name: str, worst: Floats | float | None = None) -> Grades:
+        """Those of "passed" or "score". A failed call is ungraded where the `worst` value is not finite."""
+        if name not in self._tallies:
+            values, failed = self.logged(name), self.runs.failed
+            self._tallies[name] = Tally.of(values, ~failed, self.starts), Tally.of(values, failed, self.starts)
+        failing = np.isfinite(self._worst(name) if worst is None else worst) & self.failing
+        return Grades.of(*self._tallies[name], self.subject.codes, self.units, failing=failing)
+
+    def _worst(self, name: str) -> Floats | float:
+        if name == "passed" or not self.runs.failed.any():
+            return 0.0
+        if not self.is_suite:
+            return self.scale.worst
+        scores, codes = self.logged("score"), self.runs.task.codes
+        tasks, task = np.unique(self.units.task.codes, return_inverse=True)
+        return np.array([find_scale(self.runs, scores, codes == code, LeaderboardSettings()).worst for code in tasks])[
+            task
+        ]
 
     def count(self, values: Floats) -> Ints:
         """Of a value for each run, how many each cell has."""
@@ -88,59 +135,60 @@ class Cells:
     @cached_property
     def accounted_for(self) -> Ints:
         """The runs that have a score, or whose call failed."""
-        return np.add.reduceat(self.runs.failed | ~np.isnan(self.of_runs("score")), self.starts, dtype=np.int64)
+        return np.add.reduceat(self.runs.failed | ~np.isnan(self.logged("score")), self.starts, dtype=np.int64)
 
     @cached_property
     def figures(self) -> dict[str, Floats]:
         """By the last part of the metric's name, for those that some run has."""
-        found = {name: self.mean(self.of_runs(name)) for name in MEASURES}
-        scores = self.of_runs("score")
-        scored = ~np.isnan(scores)
-        found["score_gap"] = repeat_gaps(scores[scored], self._of_run[scored], len(self.starts))
+        found = {name: self.mean(self.logged(name)) for name in MEASURES}
+        scores = self.logged("score")
+        if (scored := ~np.isnan(scores)).any():
+            found["score"] = self.grades("score").mean(self._worst("score"))
+            found["score_gap"] = repeat_gaps(scores[scored], self._of_run[scored], len(self.starts))
         return {name: values for name, values in found.items() if not np.isnan(values).all()}
 
     @cached_property
-    def score_range(self) -> Range:
-        """From the settings, else 0 to 1 if every score lies there, else open."""
-        scores, low, high = self.of_runs("score"), self.settings.score_min, self.settings.score_max
-        if low is None and high is None:
-            return (-math.inf, math.inf) if ((scores < 0) | (scores > 1)).any() else (0.0, 1.0)
-        low, high = -math.inf if low is None else low, math.inf if high is None else high
-        if len(outside := np.flatnonzero((scores < low) | (scores > high))):
-            first, runs = int(outside[0]), self.runs
-            raise JuryboxError(
-                f"{counted(len(outside), 'run has', 'runs have')} a `score` outside {low:g} to {high:g}, such as "
-                f"{float(scores[first])} for '{runs.subject.name(first)}' on '{runs.problem.name(first)}'. "
-                "Correct the scores, or the settings leaderboard.score_min and leaderboard.score_max."
-            )
-        return low, high
+    def scale(self) -> Scale:
+        """That of the scores. A suite has one for each task, so here its scores are on an open one."""
+        if self.is_suite:
+            return Scale((-math.inf, math.inf), 1, False)
+        return find_scale(self.runs, self.logged("score"), np.ones(len(self.runs), bool), self.settings)
 
-    def outcomes(self, name: str) -> Outcomes:
-        """Those of one of `figures`, or of "passed"."""
-        if name == "passed":
-            return Outcomes(self.units, self.mean(self.of_runs(name)))
-        values = self.figures[name]
-        if not name.startswith("score"):
-            return Outcomes(self.units, values, (0.0, math.inf))
-        low, high = self.score_range
+    @cached_property
+    def stated_weights(self) -> Floats | None:
+        """Each cell's weight within its task; None where the log makes no difference between them."""
+        return weighing(cell_weights(self.runs, self.starts))
+
+    def outcomes(self, name: str, *, answered: bool = False) -> Outcomes:
+        """Those of one of `figures`, or of "passed". With `answered`, failed calls that have no grade are left out."""
         if name == "score_gap":
-            low, high = 0.0, high - low
+            low, high = self.scale.range
+            return Outcomes(self.units, self.figures[name].clip(0, high - low), (0.0, high - low))
+        if name not in ("passed", "score"):
+            return Outcomes(self.units, self.figures[name], (0.0, math.inf))
+        grades = self.grades(name).answered if answered else self.grades(name)
+        scale = self.scale if name == "score" else Scale((0.0, 1.0), 1, False)
         # A mean of values at the end of their range can round past it.
-        return Outcomes(
-            self.units, values.clip(low, high), (low, high), -1 if self.settings.score_better == "lower" else 1
+        values, weights = (
+            grades.mean(self._worst(name)).clip(*scale.range),
+            weighing(grades.weights, self.stated_weights),
         )
+        return Outcomes(self.units, values, scale.range, scale.sign, weights, grades.count)
 
 
 def mean_rows(cells: Cells) -> Iterator[Row]:
-    """Each subject's means, over all its problems and in each slice."""
-    figures = {name: cells.outcomes(name) for name in cells.figures}
+    """Each subject's means, over all its problems and in each slice. A suite's scores are for the suite to give."""
+    figures = {name: cells.outcomes(name) for name in cells.figures if not (cells.is_suite and "score" in name)}
     for subject, own in cells.of_subjects():
         units = cells.units.take(own)
         for part in cells.parts:
             chosen = own[units.within(part)]
             for name, outcomes in figures.items():
                 if (name in MEASURES or not part) and (estimate := outcomes.take(chosen).mean()).n:
-                    if name in MEASURES and (lacking := int(cells.answered[chosen].sum()) - estimate.n):
+                    if name == "score" and cells.scale.is_log:
+                        estimate = from_logarithm(estimate)
+                    lacking = int(np.sum(cells.answered[chosen] & np.isnan(outcomes.values[chosen])))
+                    if name in MEASURES and lacking:
                         note = f"Leaves out {counted(lacking, 'problem')} whose runs do not record it."
                         estimate = estimate.noting(note)
                     yield row(f"leaderboard.{name}", {"subject": subject, **part}, estimate)
@@ -152,7 +200,12 @@ def stored_means(cells: Cells) -> StoredLeaderboard:
     clusters = np.zeros(len(runs.problem.names), dtype=np.int64)
     clusters[units.id.codes] = units.cluster
     ends = {name: [end if math.isfinite(end) else None for end in cells.outcomes(name).range] for name in cells.figures}
+    is_scored = "score" in cells.figures
+    weights = cells.outcomes("score").weights if is_scored else None
+    of_answers = cells.mean(np.where(runs.failed, np.nan, cells.logged("score")))
+    any_failed = np.logical_or.reduceat(runs.failed, cells.starts)
     return StoredLeaderboard(
+        log_score=is_scored and cells.scale.is_log,
         problems=list(runs.problem.names),
         units=clusters.tolist() if len(runs.cluster.names) < len(clusters) else None,
         slices=list(runs.slice.names),
@@ -161,8 +214,10 @@ def stored_means(cells: Cells) -> StoredLeaderboard:
             subject: StoredMeans(
                 units.id.codes[own].tolist(),
                 units.slice.codes[own].tolist() if runs.slice.names else None,
-                cells.accounted_for[own].tolist() if "score" in cells.figures else None,
+                cells.accounted_for[own].tolist() if is_scored else None,
                 {name: as_json(each[own]) for name, each in cells.figures.items() if not np.isnan(each[own]).all()},
+                weight=None if weights is None else as_json(weights[own]),
+                answers_score=as_json(of_answers[own]) if is_scored and any_failed[own].any() else None,
             )
             for subject, own in cells.of_subjects()
         },

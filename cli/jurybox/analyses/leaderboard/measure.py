@@ -8,7 +8,6 @@ from jurybox.analyses.contract import Readiness
 from jurybox.analyses.leaderboard import declaration as listings
 from jurybox.analyses.leaderboard import excerpts
 from jurybox.analyses.leaderboard.boards import Board, find_boards
-from jurybox.analyses.leaderboard.declaration import LeaderboardSettings
 from jurybox.analyses.leaderboard.findings import findings
 from jurybox.analyses.leaderboard.means import LARGEST, MEASURES, Cells, mean_rows, stored_means
 from jurybox.analyses.leaderboard.standings import Standings, rank_rows, standings
@@ -23,13 +22,15 @@ _EXAMPLES = 3
 
 def readiness(study: Study) -> Iterator[Readiness]:
     """Whether there are subjects to rank."""
-    cells = Cells(study.dataset.runs, study.settings.of(LeaderboardSettings))
-    size, most = (
-        max((len(board.contest.subjects) for board in find_boards(study, cells)), default=0),
-        cells.settings.models,
-    )
+    cells = Cells.of(study)
+    boards, most = find_boards(study, cells), cells.settings.models
+    if cells.is_suite and not boards:
+        return
+    size = max((len(board.subjects) for board in boards), default=0)
     if size > most:
         yield Readiness("leaderboard", False, f"needs leaderboard.models raised from {most:,} to {size:,}")
+    elif boards and not any(board.eligibility.rows.any() for board in boards):
+        yield Readiness("leaderboard", False, "needs subjects that have grades on the same problems")
     else:
         needing = "runs with `score`, or two subjects whose runs have `passed` or a judge's verdicts"
         yield Readiness.of("leaderboard", size, f"{counted(size, 'subject')} to rank", needing)
@@ -37,18 +38,18 @@ def readiness(study: Study) -> Iterator[Readiness]:
 
 def measure(study: Study) -> Section:
     """Means of scores, costs, latencies and lengths, and each ranking with its tables and findings."""
-    cells = Cells(study.dataset.runs, study.settings.of(LeaderboardSettings))
+    cells = Cells.of(study)
     section = Section(metrics=list(mean_rows(cells)))
     if cells.figures:
         section.outcomes = stored_means(cells).as_outcomes()
     costs, ranked, too_many = _by_subject(section.metrics, "leaderboard.cost"), [], 0
     unlabelled: list[str] = []
     for board in find_boards(study, cells):
-        if (size := len(board.contest.subjects)) > cells.settings.models:
+        if (size := len(board.subjects)) > cells.settings.models:
             too_many = max(too_many, size)
             continue
         source = section if board.by == "score" else study.section(board.metric.partition(".")[0])
-        figures = _by_subject(source.metrics, board.metric, board.config, board.judge)
+        figures = _by_subject(source.metrics, board.metric, **board.judge_scope)
         ranked.append(own := standings(board, figures, costs))
         section.metrics += rank_rows(board)
         for part in board.slices():
@@ -60,23 +61,21 @@ def measure(study: Study) -> Section:
         section.add(listings.STANDINGS, own.lines)
         section.add(listings.PAIRS, own.pairs)
         section.add(listings.PROBLEMS, own.problems)
-        if study.with_excerpts:
+        if study.with_excerpts and board.order:
             _add_excerpts(section, study, cells, board, own)
-    failures = _by_subject(study.section("consistency").metrics, "consistency.error_rate")
+    failures = _by_subject(study.section("consistency").metrics, "consistency.error_rate") if cells.failing else {}
     gaps = _by_subject(section.metrics, "leaderboard.score_gap")
     section.findings = [finding for own in ranked for finding in findings(own, failures, gaps, leads=own is ranked[0])]
     section.left_out = [entry for entry in _left_out(cells, ranked, too_many, unlabelled) if entry.count]
     return section
 
 
-def _by_subject(
-    rows: Iterable[Row], metric: str, config: str | None = None, judge: str | None = None
-) -> dict[str, Row]:
+def _by_subject(rows: Iterable[Row], metric: str, config: object = None, judge: object = None) -> dict[str, Row]:
     return {
         str(row.scope["subject"]): row
         for row in rows
         if row.metric == metric
-        and "slice" not in row.scope
+        and not row.scope.keys() & {"slice", "task"}
         and (row.scope.get("config"), row.scope.get("judge")) == (config, judge)
     }
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from urllib.parse import urlencode
 
-from jurybox.analyses.leaderboard.declaration import BOARDS, PATH, STANDINGS, PairLine, StandingLine
+from jurybox.analyses.leaderboard.declaration import BOARDS, PATH, PairLine, StandingLine
 from jurybox.analyses.leaderboard.findings import gap, gap_unit, measure_name
 from jurybox.analyses.leaderboard.page import StoredBoard, gap_interval, model_path
 from jurybox.formatting import p_value
@@ -34,7 +34,8 @@ def pages(report: Report) -> Iterator[Page]:
     boards = [StoredBoard(report, line) for line in BOARDS.read(report)]
     places: dict[str, list[Place]] = defaultdict(list)
     for board in boards:
-        for each, line in zip(board.ranking.ranked, STANDINGS.read(report, by=board.line.by), strict=True):
+        for each in board.ranking.ranked:
+            line = board.standings[each.name]
             places[each.name].append(Place(measure_name(board.line), board.line.subjects, each, line, _address(board)))
     for board in boards:
         figures: list[Field[Ranked]] = [

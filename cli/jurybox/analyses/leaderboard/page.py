@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from jurybox.analyses.consistency.findings import quotable_ks
+from jurybox.analyses.consistency.findings import has_lost_calls, quotable_ks
 from jurybox.analyses.consistency.listings import problem_href, problem_paths
 from jurybox.analyses.leaderboard import charts
 from jurybox.analyses.leaderboard.charts import element_id
@@ -19,6 +19,7 @@ from jurybox.analyses.leaderboard.declaration import (
     BoardLine,
     PairLine,
     ProblemLine,
+    StandingLine,
 )
 from jurybox.analyses.leaderboard.excerpts import MOST_LISTED, Doubt
 from jurybox.analyses.leaderboard.findings import gap, gap_unit, measure_name
@@ -30,14 +31,14 @@ from jurybox.naming import slug
 from jurybox.render.elements import Cell, Column, Figure, Page, TableView, metric_cell, metric_column
 from jurybox.render.rankings import Ranked, Ranking
 from jurybox.render.tables import Field, link, number, table, text
-from jurybox.report.model import Finding, Report, View
+from jurybox.report.model import Finding, Report, Scope, View
 
 _ON_THE_OVERVIEW = 10
 _RANGES = (
     "Brackets show where a rank may truly lie. With 95% confidence, all of them are right at once. "
     "Each bar is the 95% interval of one figure alone, so two models whose bars overlap may still differ."
 )
-_OF_A_SLICE = ("leaderboard.cost", "consistency.error_rate")
+_OF_A_SLICE = ("consistency.answered_pass_rate", "leaderboard.cost", "consistency.error_rate")
 _OF_THE_LEADERS = ("consistency.output_pairwise", *_OF_A_SLICE)
 _FAULTS = ("consistency.error_rate", "consistency.cut_off")
 """These get a column only when some model has any."""
@@ -71,9 +72,14 @@ class StoredBoard:
     def ranking(self) -> Ranking:
         """Its ranking on all problems."""
         line = self.line
-        return Ranking(
-            self.report.within(), "leaderboard.rank", line.metric, {"by": line.by}, line.scope, (), model_path
-        )
+        scopes: tuple[Scope, Scope] = {"by": line.by}, line.scope
+        view = self.report.within()
+        return Ranking(view, "leaderboard.rank", line.metric, *scopes, (), model_path, lambda rank: rank.value is None)
+
+    @cached_property
+    def standings(self) -> dict[str, StandingLine]:
+        """By model, the ranked ones first."""
+        return {line.subject: line for line in STANDINGS.read(self.report, by=self.line.by)}
 
     @cached_property
     def pairs_of(self) -> dict[str, list[PairLine]]:
@@ -101,6 +107,7 @@ class StoredBoard:
         graded, k = not self.line.scope, self._repeats
         fields = [
             figure("consistency.pass_rate" if self.line.by == "score" else "leaderboard.score") if graded else None,
+            figure("consistency.answered_pass_rate") if graded and any(map(has_lost_calls, ranked)) else None,
             figure("consistency.output_pairwise", "Two runs agree"),
             figure("consistency.pass_all_k", f"pass^{k}", k=k) if graded and k > 1 else None,
             figure("consistency.majority_pass") if graded else None,
@@ -142,7 +149,7 @@ class BoardView:
     cautions: list[Finding]
     rankings: dict[str, TableView]
     """That of all problems, then each slice's."""
-    ranking_chart: Figure
+    ranking_chart: Figure | None
     on_cost: list[Finding]
     frontier: Figure | None
     pairs: Figure | None
@@ -173,17 +180,18 @@ def pages(report: Report) -> Iterator[Page]:
 
 
 def _view(board: StoredBoard) -> BoardView:
-    report, line, ranked = board.report, board.line, board.ranking.ranked
+    report, line = board.report, board.line
+    ranked = [each for each in board.ranking.ranked if each.rank.value is not None]
     answer, *findings = (each for each in report.findings_of("leaderboard") if each.scope["by"] == line.by)
     cautions = [each for each in findings if each.level != "info"]
     on_cost = [each for each in findings if each.metric == "leaderboard.cost"]
-    standings = STANDINGS.read(report, by=line.by)
+    standings = [each for each in board.standings.values() if each.rank]
     return BoardView(
         line=line,
         answer=answer,
         cautions=cautions,
         rankings=board.ranking.by_slice(lambda part: _full_table(board, part), "All problems"),
-        ranking_chart=charts.ranking(line, ranked),
+        ranking_chart=charts.ranking(line, ranked) if ranked else None,
         on_cost=on_cost,
         frontier=charts.frontier(line, ranked, standings),
         pairs=charts.pairs(line, ranked, board.pairs_of),
@@ -207,10 +215,22 @@ def _view(board: StoredBoard) -> BoardView:
 
 def _ranking_table(board: StoredBoard, ranking: Ranking, id: str, ending: str, only: Sequence[str]) -> TableView:
     fields: list[Field[Ranked]] = [*board.further_figures(ranking.ranked, only)]
-    if len({each.rank.n for each in ranking.ranked}) > 1:
+    problems, standings = board.line.problems, board.standings
+    if not board.line.subjects:
+        fields.append(number("Problems" if not board.line.scope else "Runs", lambda each: each.figure.n))
+    elif len({each.rank.n for each in ranking.ranked}) > 1:
         fields.append(number("Problems", lambda each: each.rank.n))
+        if ranking.slice is None and any(each.rank.value is None for each in ranking.ranked):
+            fields.append(number("Coverage", lambda each: standings[each.name].coverage, "share"))
+    is_wider = (each.rank.value and each.figure.n > each.rank.n for each in ranking.ranked)
+    if ranking.slice is None and not board.line.scope and any(is_wider):
+        title, unit = f"On the {problems:,} ranked problems", declaration(board.line.metric).unit
+        fields.insert(0, number(title, lambda each: standings[each.name].on_ranked_problems, unit))
     caption = _RANGES + " Lower scores are better." * (board.line.better == "lower")
-    return ranking.table(id, f"Ranking by {measure_name(board.line)}", ending, caption, fields).defined()
+    title = f"Ranking by {measure_name(board.line)}"
+    if not any(each.rank.value for each in ranking.ranked):
+        title, ending = f"Each model's {measure_name(board.line)}", ", not ranked"
+    return ranking.table(id, title, ending, caption, fields).defined()
 
 
 def _full_table(board: StoredBoard, ranking: Ranking) -> TableView:
@@ -224,7 +244,7 @@ def _leaders(board: StoredBoard) -> TableView:
     """The top of the ranking, which the overview shows."""
     names = [each.name for each in board.ranking.ranked[:_ON_THE_OVERVIEW]]
     top = _ranking_table(board, replace(board.ranking, among=names), "leaders", "", _OF_THE_LEADERS)
-    cut = f"The first {len(names)} of {board.line.subjects:,}. " if len(names) < board.line.subjects else ""
+    cut = f"The first {len(names)} of {len(board.standings):,}. " if len(names) < len(board.standings) else ""
     return replace(top, caption=cut + top.caption, for_paper=False)
 
 
@@ -256,7 +276,7 @@ def _explorer(board: StoredBoard) -> dict[str, Any]:
     line, paths = board.line, problem_paths(board.report)
     grid = board.report.excerpts.get("grids", {}).get(line.by, {"problems": [], "values": []})
     return {
-        "models": [[each.name, each.href] for each in board.ranking.ranked],
+        "models": [[each.name, each.href] for each in board.ranking.ranked if each.rank.value],
         "share": line.by != "score",
         "sign": 1 if line.better == "higher" else -1,
         "points": gap_unit(line),

@@ -7,6 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from jurybox.analyses.consistency.listings import problem_paths
+from jurybox.analyses.consistency.pairing import failed_calls_rule
+from jurybox.analyses.grades import change_from_logarithms, weighed_alike
 from jurybox.metrics import declaration
 from jurybox.report.diff.conditions import redefining_setting
 from jurybox.report.diff.model import Change, Gap, Measured, NotComparableError, ProblemChange
@@ -15,16 +17,31 @@ from jurybox.report.diff.pairing import PairedOutcomes, expected_repeats
 from jurybox.report.diff.releases import Paired, Releases
 from jurybox.report.model import Report, Scope
 from jurybox.report.outcomes import Outcomes
-from jurybox.report.stored import StoredLeaderboard
+from jurybox.report.stored import StoredCells, StoredLeaderboard
 
-_SCORE = "leaderboard.score"
+_SCORE, _OF_ANSWERS = "leaderboard.score", "leaderboard.answers_score"
 
 
 def _read(report: Report, naming: Naming) -> dict[tuple[str, str], Outcomes]:
+    """By metric and subject. A subject whose calls failed also has the score of its answers alone."""
     if (stored := StoredLeaderboard.read(report.outcomes)) is None:
         return {}
-    subjects = naming.kept("subject", {name: stored.outcomes(name) for name in stored.subjects})
+    cells, subjects = StoredCells.by_subject(report.outcomes), {}
+    for name, means in stored.subjects.items():
+        subjects[name] = own = stored.outcomes(name)
+        if "score" in own:
+            score = own["score"] = replace(
+                own["score"], weights=np.array(means.weight, np.float64) if means.weight else None
+            )
+            if name in cells and any(cells[name].errors):
+                values = np.array(means.answers_score, np.float64) if means.answers_score else score.values
+                own["answers_score"] = replace(score, values=values)
+    subjects = naming.kept("subject", subjects)
     return {(f"leaderboard.{name}", subject): each for subject, own in subjects.items() for name, each in own.items()}
+
+
+def _is_log(report: Report, naming: Naming) -> bool:
+    return (stored := StoredLeaderboard.read(report.outcomes)) is not None and stored.log_score
 
 
 class PairedMeans(Paired):
@@ -34,7 +51,20 @@ class PairedMeans(Paired):
         super().__init__(releases)
         old, new = self._sides = releases.read(_read)
         sign = declaration(_SCORE).sign_under(releases.new.settings)
-        self._paired = {key: PairedOutcomes.of(old[key], replace(new[key], sign=sign)) for key in new if key in old}
+        self._is_log = releases.read(_is_log)
+        rules = [failed_calls_rule(report) for report in (releases.old, releases.new)]
+        if rules[0] != rules[1]:
+            # Where a side left failed calls out, both are compared on their answers alone.
+            sides = zip((old, new), rules, strict=True)
+            for subject in {
+                name for side, rule in sides for key, name in side if key == _OF_ANSWERS and rule != "fail"
+            }:
+                for side in (old, new):
+                    if (_OF_ANSWERS, subject) in side:
+                        side[_SCORE, subject] = side[_OF_ANSWERS, subject]
+        self._paired = {
+            key: PairedOutcomes.of(*weighed_alike(old[key], replace(new[key], sign=sign))) for key in new if key in old
+        }
 
     def measure(self, metric: str, scope: Scope) -> Measured | None:
         if (paired := self._paired.get((metric, str(scope.get("subject"))))) is None:
@@ -42,6 +72,13 @@ class PairedMeans(Paired):
         measured, (low, high) = paired.measure(metric, scope), paired.range
         if metric == _SCORE and _rescaled(paired.where(paired.shared)):
             raise NotComparableError("One side's scores lie from 0 to 1 and most of the other's above 1.")
+        if metric == _SCORE and any(self._is_log):
+            if not all(self._is_log):
+                raise NotComparableError("Only one side's scores are logarithms.")
+            change, worst = measured.difference, measured.at_worst
+            return replace(
+                measured, difference=change_from_logarithms(change), at_worst=worst and change_from_logarithms(worst)
+            )
         return replace(measured, span=high - low if math.isfinite(high - low) else None)
 
     def gaps(self, changes: Sequence[Change]) -> Iterator[Gap]:
@@ -59,8 +96,8 @@ class PairedMeans(Paired):
         yield Gap("score", count, tuple(sorted(problems)))
 
     def problems(self) -> Iterator[ProblemChange]:
-        """Those whose score got worse."""
-        if redefining_setting(_SCORE, self.releases.changed_settings):
+        """Those whose score got worse. A suite's scores have no one direction, and no row."""
+        if redefining_setting(_SCORE, self.releases.changed_settings) or not self.releases.new.rows(_SCORE):
             return
         pages = problem_paths(self.releases.new)
         for (metric, subject), paired in self._paired.items():

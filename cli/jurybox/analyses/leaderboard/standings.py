@@ -7,20 +7,20 @@ from itertools import combinations
 
 import numpy as np
 
+from jurybox.analyses.grades import change_from_logarithms, exponential
 from jurybox.analyses.leaderboard.boards import Board
 from jurybox.analyses.leaderboard.declaration import BoardLine, PairLine, ProblemLine, StandingLine
 from jurybox.arrays import Floats
-from jurybox.report.model import Row, Scope
+from jurybox.report.model import Row
 from jurybox.report.rows import published, row
 from jurybox.stats.benchmark import FEWEST_MODELS, backwards_problems, frontier, resolution
+from jurybox.stats.estimate import Estimate
 from jurybox.stats.jackknife import quantile
 from jurybox.stats.scaled_means import scaled_difference
 
 NEARLY_ALL = 0.95
 """A subject with less than this share of the fullest one's problems has a mean that does not compare."""
 _ROUNDING = 1e-11
-_ENOUGH_FOR_ANY_SHAPE = 100
-UNLIKE_SHAPES = "Some models score all or nothing and others in part. On so few problems this range may be too narrow."
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,7 @@ class Standings:
 
     board: BoardLine
     lines: list[StandingLine]
+    """The ranked subjects in order, and then the others."""
     pairs: list[PairLine]
     problems: list[ProblemLine]
     figures: Mapping[str, Row]
@@ -37,61 +38,40 @@ class Standings:
 
 
 def rank_rows(board: Board) -> Iterator[Row]:
-    """Each subject's rank, in order."""
-    unlike = _has_unlike_shapes(board)
+    """Each subject's rank, in order, and then a null with its reason for each that has none."""
+    graded, estimates = board.eligibility.graded, {}
     for index in board.order:
-        ran, total = int(board.contest.ran[index]), len(board.contest.problems)
-        estimate = board.ranking.estimate(index, ran)
-        if ran < total:
+        name = board.contest.subjects[index]
+        estimate = board.ranking.estimate(index, graded[name])
+        if graded[name] < board.eligibility.problems:
             estimate = estimate.noting("It lacks some problems, and is compared with each model on those they share.")
-        if unlike:
-            estimate = estimate.noting(UNLIKE_SHAPES)
-        own: Scope = {"subject": board.contest.subjects[index], "by": board.by, **board.part}
-        yield row("leaderboard.rank", own, estimate.noting(board.note) if board.note else estimate)
-
-
-def _has_unlike_shapes(board: Board) -> bool:
-    """Flipping signs assumes symmetric differences, which these are not."""
-    if board.by != "score" or len(np.unique(board.contest.problems.cluster)) >= _ENOUGH_FOR_ANY_SHAPE:
-        return False
-    kinds = [len(np.unique(own[~np.isnan(own)])) for own in board.contest.values]
-    return 2 in kinds and max(kinds) > 4
+        estimates[name] = estimate.noting(board.note) if board.note else estimate
+    estimates |= {name: Estimate.undefined(reason, graded[name]) for name, reason in board.unranked.items()}
+    for name, estimate in estimates.items():
+        yield row("leaderboard.rank", {"subject": name, "by": board.by, **board.part}, estimate)
 
 
 def standings(board: Board, figures: Mapping[str, Row], costs: Mapping[str, Row]) -> Standings:
     """`figures` and `costs` hold each subject's row."""
-    ranking, on_frontier = board.ranking, _frontier(board, figures, costs)
-    lines = [
-        StandingLine(
-            board.by,
-            name := board.contest.subjects[index],
-            rank=int(ranking.place[index]),
-            best_rank=int(ranking.best[index]),
-            worst_rank=int(ranking.worst[index]),
-            problems=int(board.contest.ran[index]),
-            beats=int(ranking.beats[index].sum()),
-            beaten_by=int(ranking.beats[:, index].sum()),
-            on_frontier=on_frontier.get(name),
-            answer_noise=published(board.answer_noise.get(name)),
-        )
-        for index in board.order
-    ]
+    on_frontier = _frontier(board, figures, costs)
+    lines = [_ranked_line(board, index, on_frontier) for index in board.order]
+    lines += [_line(board, name)._replace(unranked_because=reason) for name, reason in board.unranked.items()]
     pairs = [_pair(board, first, second) for first, second in combinations(board.order, 2)]
-    found, gap = _problems(board), resolution(ranking)
+    found, gap = _problems(board), resolution(board.ranking) if pairs and not board.is_log else None
     sizes = {kind: len(lines) for kind, lines in found.items()}
     summary = BoardLine(
         board.by,
         board.metric,
-        config=board.config,
-        judge=board.judge,
-        better="higher" if board.contest.sign > 0 else "lower",
-        lowest=published(board.contest.range[0]),
-        highest=published(board.contest.range[1]),
-        subjects=len(lines),
-        problems=len(board.contest.problems),
-        units=len(np.unique(board.contest.problems.cluster)),
+        config=board.judged.calls.config if board.judged else None,
+        judge=board.judged.calls.judge if board.judged else None,
+        better="higher" if board.outcomes.sign > 0 else "lower",
+        lowest=None if board.is_log else published(board.outcomes.range[0]),
+        highest=None if board.is_log else published(board.outcomes.range[1]),
+        subjects=len(board.order),
+        problems=board.eligibility.problems,
+        units=len(np.unique(board.outcomes.units.cluster[board.eligibility.rows])),
         pairs=len(pairs),
-        pairs_separated=int(ranking.beats.sum()),
+        pairs_separated=sum(pair.winner is not None for pair in pairs),
         smallest_difference=published(gap.one_pair) if gap else None,
         smallest_on_board=published(gap.whole_board) if gap else None,
         solved_by_none=sizes.get("solved_by_none"),
@@ -101,9 +81,44 @@ def standings(board: Board, figures: Mapping[str, Row], costs: Mapping[str, Row]
     return Standings(summary, lines, pairs, [line for kind in found.values() for line in kind], figures, costs)
 
 
+def _line(board: Board, name: str) -> StandingLine:
+    """What a subject has with a rank or without."""
+    graded, problems = board.eligibility.graded[name], board.eligibility.problems
+    return StandingLine(
+        board.by,
+        name,
+        rank=None,
+        best_rank=None,
+        worst_rank=None,
+        problems=graded,
+        beats=0,
+        beaten_by=0,
+        on_frontier=None,
+        answer_noise=published(board.answer_noise.get(name)),
+        coverage=published(graded / problems) if problems else None,
+        on_ranked_problems=None,
+        unranked_because=None,
+    )
+
+
+def _ranked_line(board: Board, index: int, on_frontier: Mapping[str, bool]) -> StandingLine:
+    ranking, name = board.ranking, board.contest.subjects[index]
+    own = board.contest.outcomes[name]
+    mean = float(np.average(own.values, weights=own.weights))
+    return _line(board, name)._replace(
+        rank=int(ranking.place[index]),
+        best_rank=int(ranking.best[index]),
+        worst_rank=int(ranking.worst[index]),
+        beats=int(ranking.beats[index].sum()),
+        beaten_by=int(ranking.beats[:, index].sum()),
+        on_frontier=on_frontier.get(name),
+        on_ranked_problems=None if board.judged else published(exponential(mean) if board.is_log else mean),
+    )
+
+
 def _frontier(board: Board, figures: Mapping[str, Row], costs: Mapping[str, Row]) -> dict[str, bool]:
-    """Among subjects that have a figure and a cost on nearly all problems."""
-    enough = NEARLY_ALL * board.contest.ran.max()
+    """Among ranked subjects that have a figure and a cost on nearly all of the ranking's problems."""
+    enough = NEARLY_ALL * board.eligibility.problems
     names = [
         name
         for name, ran in zip(board.contest.subjects, board.contest.ran, strict=True)
@@ -125,14 +140,19 @@ def _pair(board: Board, first: int, second: int) -> PairLine:
         half = quantile(ranking.units) * float(ranking.error[first, second])
         low, high = float(np.maximum(difference - half, -1)), float(np.minimum(difference + half, 1))
     elif len(ours):
+        weights = board.contest.outcomes[names[0]].weights
+        if weights is not None:
+            weights = weights[shared[~np.isnan(board.contest.values[first])]]
         paired = scaled_difference(
             theirs,
             ours,
             board.contest.problems.cluster[shared],
             low=board.contest.range[0],
             high=board.contest.range[1],
+            weights=None if weights is None else (weights, weights),
         )
-        low, high = paired.low, paired.high
+        paired = change_from_logarithms(paired) if board.is_log else paired
+        difference, low, high = paired.delta if board.is_log else difference, paired.low, paired.high
     apart = np.abs(ours - theirs) > _ROUNDING * np.abs(ours)
     ahead = int(np.count_nonzero(apart & (board.contest.sign * (ours - theirs) > 0)))
     return PairLine(

@@ -82,7 +82,7 @@ def _needs(row: Row, margin: float, cells: Cells) -> Iterator[NeedLine]:
 
 
 def _add_more_data(rows: Sequence[Row], cells: Cells, margin: float, section: Section) -> None:
-    headline = [row for row in rows if row.metric in _COUNTED_IN and "slice" not in row.scope]
+    headline = [row for row in rows if row.metric in _COUNTED_IN and not row.scope.keys() & {"slice", "task"}]
     section.start(MORE_DATA)
     short: list[tuple[int, Row]] = []
     for row in headline:

@@ -122,11 +122,6 @@ def join_runs(sink: RecordSink, problems: Problems) -> Runs:
         remedy = "Check that problem_id tells the problems apart, or keep a sample of the runs."
         sink.fault_at("run", row, None, f"{whose}, over the limit of {limits.RUNS_PER_CELL:,}", remedy)
     warn_of_false_repeats(sink, "run", cell, rows)
-    if graded := int((table["failed"] & (table["passed"] != ABSENT))[rows].sum()):
-        sink.warnings.append(
-            f"{counted(graded, 'run has', 'runs have')} both `error` and `passed`. An `error` says that the call "
-            "failed, so the pass rate leaves such runs out. If it is the answer that failed, rename that field."
-        )
     columns = {name: rows_of(table[name], rows, absent(name, 0).dtype) for name in columns_of("run")}
     del columns["item_id"]
     columns["run_index"] = run_index = run_index[rows].astype(np.int64)

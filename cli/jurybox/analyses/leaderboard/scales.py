@@ -1,0 +1,64 @@
+"""A score's range and direction: from the settings that the user gave, else the log, else the scores."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from jurybox.analyses.leaderboard.declaration import LeaderboardSettings
+from jurybox.arrays import Bools, Floats
+from jurybox.errors import JuryboxError
+from jurybox.formatting import counted
+from jurybox.records.dataset import Runs
+from jurybox.report.outcomes import Range
+
+
+@dataclass(frozen=True)
+class Scale:
+    """What one task's scores mean."""
+
+    range: Range
+    sign: int
+    """-1 where lower is better."""
+    is_log: bool
+    """Their mean is shown as exp(mean)."""
+
+    @property
+    def worst(self) -> float:
+        """Infinite on a scale that is open at that end."""
+        return self.range[0 if self.sign > 0 else 1]
+
+
+def direction(runs: Runs, rows: Bools, settings: LeaderboardSettings) -> str:
+    """Whether "higher" or "lower" scores are better in these runs."""
+    stated = runs.score_better.among(rows)
+    if settings.score_better is None and len(stated) > 1:
+        raise JuryboxError(
+            "field 'score_better': some runs of one task say that higher scores are better, and others lower. "
+            "Give each measure a `task` of its own, or choose with the setting leaderboard.score_better."
+        )
+    return settings.score_better or next(iter(stated), "higher")
+
+
+def find_scale(runs: Runs, scores: Floats, rows: Bools, settings: LeaderboardSettings) -> Scale:
+    """That of these runs. `scores` has one for every run, or NaN."""
+    own, is_log = scores[rows], bool(runs.log_score[rows].any())
+    least, most = (float(pick.reduce(own, initial=np.nan)) for pick in (np.fmin, np.fmax))
+    low, high = float(np.fmin.reduce(runs.score_min[rows])), float(np.fmax.reduce(runs.score_max[rows]))
+    if math.isnan(low) and math.isnan(high) and settings.score_min is None and settings.score_max is None:
+        low, high = (math.nan, math.nan) if is_log or least < 0 or most > 1 else (0.0, 1.0)
+    # A limit that the log's own scores break is no limit.
+    low, high = (
+        -math.inf if math.isnan(low) or least < low or low >= high else low,
+        math.inf if math.isnan(high) or most > high or low >= high else high,
+    )
+    low = low if settings.score_min is None else settings.score_min
+    high = high if settings.score_max is None else settings.score_max
+    if len(outside := np.flatnonzero(rows & ((scores < low) | (scores > high)))):
+        first = int(outside[0])
+        raise JuryboxError(
+            f"{counted(len(outside), 'run has', 'runs have')} a `score` outside {low:g} to {high:g}, such as "
+            f"{float(scores[first])} for '{runs.subject.name(first)}' on '{runs.problem.name(first)}'. "
+            "Correct the scores, or the settings leaderboard.score_min and leaderboard.score_max."
+        )
+    return Scale((low, high), -1 if direction(runs, rows, settings) == "lower" else 1, is_log)
