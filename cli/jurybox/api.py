@@ -15,6 +15,7 @@ import pandas as pd
 from jurybox import ingest
 from jurybox.analyses import ANALYSES
 from jurybox.analyses.assemble import make_report
+from jurybox.analyses.suite.declaration import FIGURE_OF, MARK_OF, WHOLE_TABLE
 from jurybox.configuration import load_settings
 from jurybox.ingest.finding.sources import Given, saved_source
 from jurybox.records.dataset import Dataset
@@ -33,6 +34,7 @@ Input = Source | pd.DataFrame | Iterable[Mapping[str, Any]]
 SettingsGiven = Mapping[str, Any] | Source | None
 
 _CHART_WIDTH = 560
+_RANKS = ("rank", "best_rank", "worst_rank")
 _WHOLE_NUMBER_SCOPES = ("k", "quadrant", "size", "budget")
 
 
@@ -81,6 +83,18 @@ class Report:
     @cached_property
     def tables(self) -> dict[str, pd.DataFrame]:
         return {name: pd.DataFrame(table.rows, columns=table.columns) for name, table in self._content.tables.items()}
+
+    @cached_property
+    def suite(self) -> pd.DataFrame:
+        """Models by tasks, the best first: rank, mean of tasks, and a column for each task. Empty without a suite."""
+        if WHOLE_TABLE not in self.tables:
+            return pd.DataFrame()
+        table = self.tables[WHOLE_TABLE].set_index("subject")
+        table = table[[name for name in table.columns if name != "mark" and not name.startswith(MARK_OF)]]
+        table = table.astype({name: "Int64" if name in _RANKS else "float64" for name in table.columns})
+        # A task that is named like another column keeps its prefix.
+        plain = {name: name.removeprefix(FIGURE_OF) for name in table.columns}
+        return table.rename(columns={name: task for name, task in plain.items() if task not in plain})
 
     @cached_property
     def charts(self) -> dict[str, alt.TopLevelMixin]:

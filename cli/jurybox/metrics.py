@@ -34,6 +34,10 @@ class Metric:
     _: KW_ONLY
     headline: bool = False
     """Charted across versions and exported as a LaTeX macro."""
+    macro: bool = False
+    """Exported as a LaTeX macro, though it is no headline."""
+    by_task: str | None = None
+    """A table of the report whose line for a row's `task` has its `unit` and `better`, in place of these."""
     gate: Gate | None = None
     better_setting: str | None = None
     """A setting that takes the place of `better`."""

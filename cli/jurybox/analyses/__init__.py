@@ -1,9 +1,21 @@
 """The analyses, in the order of the report, the navigation and the overview. Each has a folder of its own."""
 
-from jurybox.analyses import audit, cascades, consistency, corrected, judges, leaderboard, pairwise, plan, ratings
+from jurybox.analyses import (
+    audit,
+    cascades,
+    consistency,
+    corrected,
+    judges,
+    leaderboard,
+    pairwise,
+    plan,
+    ratings,
+    suite,
+)
 from jurybox.settings.section import AnalysisSettings
 
 ANALYSES = [
+    suite.ANALYSIS,
     leaderboard.ANALYSIS,
     consistency.ANALYSIS,
     judges.ANALYSIS,

@@ -56,6 +56,10 @@ class Cell:
     whisker: Whisker | None = None
     extrapolated: bool = False
     """It lies past what was observed."""
+    shade: float | None = None
+    """0 to 1, the depth of its colour."""
+    mark: str | None = None
+    """'best' for the best of its column, or 'tied' for one that is not shown to be worse."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +70,9 @@ class Column:
     numeric: bool = False
     metric: str | None = None
     """Links the heading to that metric's definition."""
+    href: str | None = None
+    compact: bool = False
+    """One of many narrow columns. Its heading stands upright, and its intervals show only on hovering."""
 
 
 @dataclass(frozen=True)
@@ -161,11 +168,11 @@ def metric_column(metric: str, title: str | None = None) -> Column:
     return Column(title or declaration(metric).title, numeric=True, metric=metric)
 
 
-def metric_cell(row: Row | None, *, bar: bool = False) -> Cell:
-    """A row's value, interval and note, or a dash for no row. `bar` draws a share behind it."""
+def metric_cell(row: Row | None, *, bar: bool = False, unit: formatting.Unit | None = None) -> Cell:
+    """A row's value, interval and note, in `unit` or its metric's; a dash for no row. `bar` draws a share behind it."""
     if row is None:
         return Cell(formatting.MISSING)
-    unit = declaration(row.metric).unit
+    unit = unit or declaration(row.metric).unit
     return Cell(
         formatting.number(row.value, unit),
         sort=row.value,

@@ -30,6 +30,8 @@ _MATHS = {
     "·": "cdot",
     "→": "rightarrow",
     "←": "leftarrow",
+    "↓": "downarrow",
+    "†": "dagger",
     "∞": "infty",
     "✓": "surd",
 }

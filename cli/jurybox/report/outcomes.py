@@ -25,6 +25,7 @@ Range = tuple[float, float]
 SHARE: Range = (0.0, 1.0)
 MOST_SLICES = 50
 """The slices that get figures of their own, where no setting says."""
+_FEW_VALUES = 4
 _SHARED = 0.25
 """Models are paired by problem where any two must share this part of the problems."""
 
@@ -279,6 +280,12 @@ class Contest:
         return bool((self._least(trials)[self._columns] < np.concatenate(trials)).any())
 
     @cached_property
+    def _has_unlike_shapes(self) -> bool:
+        """Whether some models score all or nothing, and others in part."""
+        kinds = [len(np.unique(own.values)) for own in self.outcomes.values()]
+        return 2 in kinds and max(kinds) > _FEW_VALUES
+
+    @cached_property
     def _design(self) -> Design:
         # A harness weights a problem more for a model that lacks others, so the least is the weight among all.
         weights = [np.ones(len(own)) if own.weights is None else own.weights for own in self.outcomes.values()]
@@ -312,8 +319,8 @@ class Contest:
         if not self.is_paired:
             subject, _, values, clusters = self._entries
             own = rank_unpaired(self.sign * values, subject, clusters, seed=self.seed)
-        elif self._first.task_weights is not None or self._has_unequal_repeats:
-            # Flipping signs needs symmetric differences, which a mean of many runs less one of few does not give.
+        elif self._first.task_weights is not None or self._has_unequal_repeats or self._has_unlike_shapes:
+            # Flipping signs needs symmetric differences, which values of two different shapes do not give.
             own = rank_suite(self.sign * self.values, self._design, self._differences)
         else:
             own = rank_means(self.sign * self.values, self.problems.cluster, seed=self.seed)

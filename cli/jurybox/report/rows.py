@@ -1,11 +1,11 @@
 """Turn estimates into published rows, and rows into the words and headline numbers that quote them."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from jurybox import formatting
-from jurybox.metrics import declaration
-from jurybox.report.model import Report, Row, Scope
+from jurybox.metrics import Metric, declaration
+from jurybox.report.model import Report, Results, Row, Scope
 from jurybox.stats.estimate import Estimate
 
 
@@ -39,6 +39,13 @@ def row(metric: str, scope: Scope, estimate: Estimate) -> Row:
         note=estimate.note,
         method=estimate.method,
     )
+
+
+def as_measured(metric: Metric, results: Results, scope: Scope) -> Metric:
+    """The metric with the unit and direction that it has under this scope, where those go by task."""
+    for line in results.records(metric.by_task, task=scope.get("task")) if metric.by_task else ():
+        return replace(metric, unit=line["unit"], better=line["better"])
+    return metric
 
 
 def shown(row: Row) -> str:

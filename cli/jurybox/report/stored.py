@@ -70,8 +70,11 @@ def pack_codes(codes: Ints, names: Iterable[Entry]) -> Column[Entry | None]:
     return pack_column([None, *names], codes.astype(np.int64) + 1)
 
 
-def pack_numbers(numbers: Floats) -> Column[Any]:
-    """The column of these numbers to nine decimals, with None for NaN."""
+def pack_numbers(numbers: Floats, *, significant: bool = False) -> Column[Any]:
+    """The column of these numbers to nine decimals, or else to twelve `significant` digits, with None for NaN."""
+    if significant:
+        values, places = np.unique(numbers, return_inverse=True)
+        return pack_column(as_json(values), places)
     values, places = np.unique(numbers.round(9), return_inverse=True)
     return pack_column([None if math.isnan(value) else value for value in values.tolist()], places)
 

@@ -193,7 +193,7 @@ def suite_difference(old: Floats, new: Floats, design: Design, span: float = 1.0
     """The change in the mean of tasks, on problems that both sides have. `span` is the width of the values' range."""
     _, low, high, _, p = _differences(new[None], old[None], design, span)[:, 0].tolist()
     before, after = design.summarise(np.array([old, new]), np.zeros(2), np.ones(2))[0].value.tolist()
-    return Difference(before, after, len(old), low, high, p, METHOD)
+    return Difference(before, after, len(old), low, high, p, METHOD, least_p=2.0 ** (1 - design.clusters))
 
 
 def pair_differences(values: Floats, design: Design, span: float = 1.0) -> Differences:

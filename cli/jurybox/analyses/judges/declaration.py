@@ -27,9 +27,9 @@ _of_few_labels = partial(_metric, page="labels")
 
 METRICS: tuple[Metric, ...] = (
     _metric("judge.accuracy", "Accuracy", "share", "higher", headline=True, gate=Gate(essential=True)),
-    _metric("judge.false_accept", "False accepts", "share", "lower"),
+    _metric("judge.false_accept", "False accepts", "share", "lower", macro=True),
     _metric("judge.false_reject", "False rejects", "share", "lower"),
-    _metric("judge.kappa", "Kappa with the labels", "score", "higher"),
+    _metric("judge.kappa", "Kappa with the labels", "score", "higher", macro=True),
     # With nulls dropped, a judge that stops ruling loses no accuracy.
     _metric("judge.null_share", "No ruling", "share", "lower", gate=Gate(suffices=False)),
     _metric("judge.accept_share", "Accepted", "share", "neither"),

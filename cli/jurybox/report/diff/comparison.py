@@ -21,7 +21,7 @@ from jurybox.report.diff.naming import pair_names
 from jurybox.report.diff.releases import Paired, Releases
 from jurybox.report.evidence import Stored
 from jurybox.report.model import Report, Row, Scope
-from jurybox.report.rows import published
+from jurybox.report.rows import as_measured, published
 from jurybox.settings import Settings
 from jurybox.settings.diff import DiffSettings
 from jurybox.settings.section import AnalysisSettings
@@ -162,6 +162,8 @@ def _change(
         measured = _measure(metric, scope, old, new, paired)
     except NotComparableError as reason:
         return replace(change, n=0, note=str(reason))
+    if (declaration := declared(metric)).by_task:
+        change = replace(change, better=as_measured(declaration, paired.releases.new, scope).better)
     difference = measured.difference
     available = old.n if measured.available is None else measured.available
     margin, worst = gate.margin_for(metric, difference.old, settings, measured.span), measured.at_worst

@@ -81,7 +81,7 @@ def _on_few_problems(change: Change, family_size: int, alpha: float) -> Change:
 def _settled(change: Change, p_adjusted: float, alpha: float, recorded: Mapping[str, Any]) -> Change:
     metric, delta, margin = declared(change.metric), change.delta or 0.0, change.margin or 0.0
     # Whoever gates on length wants it not to grow.
-    better = "lower" if metric.usage and change.gates else metric.better_under(recorded)
+    better = "lower" if metric.usage and change.gates else change.better or metric.better_under(recorded)
     status: Status = "inconclusive"
     if p_adjusted < alpha and abs(delta) > margin:
         if better == "neither":

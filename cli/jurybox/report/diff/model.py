@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal
 
 from jurybox.formatting import counted
-from jurybox.metrics import METRICS, Metric
+from jurybox.metrics import METRICS, Better, Metric
 from jurybox.report.evidence import Stored
 from jurybox.report.model import Scope
 from jurybox.stats.differences import Difference
@@ -78,6 +78,8 @@ class Change:
     least_p: float = field(default=0.0, repr=False)
     """The least p-value that so few independent units could give."""
     p_of_runs: float | None = field(default=None, repr=False)
+    better: Better | None = field(default=None, repr=False)
+    """Its task's direction, for a metric that has none of its own."""
     leaning: int = field(default=0, repr=False)
     """1 or -1 where it is past the margin and its interval, before any adjustment, is all better or all worse."""
     is_named: bool = field(default=False, repr=False)

@@ -12,6 +12,7 @@ from jurybox.report.model import Scope
 from jurybox.report.outcomes import Outcomes, Range, Units
 from jurybox.stats.differences import Difference, p_given_problems, paired_means
 from jurybox.stats.scaled_means import scaled_difference
+from jurybox.stats.suite import suite_difference
 
 RETIRED = 0.1
 """Up to this share of the problems or items may go, and be taken as retired on purpose."""
@@ -113,8 +114,13 @@ class PairedOutcomes:
         old, new, (low, high) = kept.old, kept.new, self.range
         weights = None if old.weights is None or new.weights is None else (old.weights, new.weights)
         clusters = coarser_clusters(old.units, new.units)
+        if old.task_weights is not None and math.isfinite(high - low):
+            design = replace(old, units=replace(old.units, cluster=clusters)).design()
+            difference = suite_difference(old.values, new.values, design, high - low)
+        else:
+            difference = scaled_difference(old.values, new.values, clusters, low=low, high=high, weights=weights)
         return Measured(
-            scaled_difference(old.values, new.values, clusters, low=low, high=high, weights=weights),
+            difference,
             np.allclose(old.values, new.values, rtol=1e-12, atol=0) and (weights is None or np.array_equal(*weights)),
             available=int(np.sum(inside & ~np.isnan(self.old.values))),
         )
@@ -157,7 +163,10 @@ class PairedOutcomes:
         if not missing[kept].any():
             return None
         filled = np.where(np.isnan(after), before, after) * (1 - missing)
-        shares = paired_means(before[kept], filled[kept], self.old.units.cluster[kept])
+        if self.old.task_weights is None:
+            shares = paired_means(before[kept], filled[kept], self.old.units.cluster[kept])
+        else:
+            shares = suite_difference(before[kept], filled[kept], self.old.where(kept).design())
         least, most = sorted(span * (math.nan if end is None else end) for end in (shares.low, shares.high))
         return replace(shares, old=worst + shares.old * span, new=worst + shares.new * span, low=least, high=most)
 

@@ -21,7 +21,7 @@ from jurybox.settings import Settings
 from jurybox.site.changes import diff_page
 from jurybox.site.paper.bundle import Contents
 from jurybox.site.paper.figures import figure_files
-from jurybox.site.paper.latex import PaperTable, headline_macros, paper_tables
+from jurybox.site.paper.latex import PaperTable, has_macro, headline_macros, paper_tables
 from jurybox.site.rendering import exhibits
 from jurybox.site.versions.versions import Version
 
@@ -95,8 +95,8 @@ def _interval_methods(report: Report) -> dict[str, list[str]]:
     """The titles of the headline metrics, by the method behind their intervals."""
     titles: dict[str, dict[str, None]] = defaultdict(dict)
     for row in report.metrics:
-        metric = METRICS.get(row.metric)
-        if metric and metric.headline and row.method and "slice" not in row.scope:
+        if row.method and has_macro(row):
+            metric = METRICS[row.metric]
             titles[row.method.rstrip(".")][metric.title[0].lower() + metric.title[1:]] = None
     return {method: list(found) for method, found in titles.items()}
 

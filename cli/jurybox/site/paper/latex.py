@@ -10,9 +10,10 @@ from dataclasses import dataclass, replace
 from jurybox import formatting
 from jurybox.formatting import bracketed
 from jurybox.metrics import METRICS
-from jurybox.render.elements import Cell, TableView
+from jurybox.render.elements import Cell, Column, TableView
 from jurybox.render.latex import with_minus_signs
 from jurybox.report.model import Report, Row
+from jurybox.report.rows import as_measured
 
 _DIGITS = ("Zero", "One", "Two", "Three", "Four", "Five", "Six", "Seven", "Eight", "Nine")
 _ENDINGS = ("", "Low", "High", "Interval", "N")
@@ -21,6 +22,7 @@ _UNDEFINED = "undefined"
 _LINES_ON_A_PAGE = 52
 _TEXT_WIDTH = 30
 _HEADING_WIDTH = 13
+_UPRIGHT_WIDTH = 2
 _COLUMN_GAP = 3
 _CHARACTERS_IN_A_COLUMN, _CHARACTERS_ON_A_PAGE = 60, 120
 
@@ -41,16 +43,19 @@ class Macro:
 def possible_macros(report: Report) -> list[Macro]:
     """Every macro that could name one of the report's numbers, whichever metrics a release takes for headlines."""
     rows = [row for row in report.metrics if row.metric in METRICS and "slice" not in row.scope]
-    return [_macro(row, _readable_name(row) + mark) for row in rows for mark in ("", _mark(row))]
+    return [_macro(report, row, _readable_name(row) + mark) for row in rows for mark in ("", _mark(row))]
+
+
+def has_macro(row: Row) -> bool:
+    """Whether a paper gets this row by name: one for all the data, or for a task where its metric goes by task."""
+    if (metric := METRICS.get(row.metric)) is None or "slice" in row.scope:
+        return False
+    return (metric.headline or metric.macro) and ("task" not in row.scope or metric.by_task is not None)
 
 
 def headline_macros(report: Report) -> list[Macro]:
     """A macro for each headline number, so that a paper quotes it by name."""
-    rows = [
-        row
-        for row in report.metrics
-        if row.metric in METRICS and METRICS[row.metric].headline and "slice" not in row.scope
-    ]
+    rows = [row for row in report.metrics if has_macro(row)]
     names = [_readable_name(row) for row in rows]
     uses = Counter(name + ending for name in names for ending in _ENDINGS)
     macros = []
@@ -58,7 +63,7 @@ def headline_macros(report: Report) -> list[Macro]:
         # All that share a name lose it. Were one to keep it, a paper could come to quote another subject unnoticed.
         shared = any(uses[name + ending] > 1 for ending in _ENDINGS)
         spelled_out = all(str(part).isascii() for part in row.scope.values())
-        macros.append(_macro(row, name if spelled_out and not shared else name + _mark(row)))
+        macros.append(_macro(report, row, name if spelled_out and not shared else name + _mark(row)))
     return macros
 
 
@@ -78,8 +83,8 @@ def _mark(row: Row) -> str:
     return "X" + "".join(chr(ord("a") + byte % 26) for byte in digest[:6])
 
 
-def _macro(row: Row, name: str) -> Macro:
-    metric = METRICS[row.metric]
+def _macro(report: Report, row: Row, name: str) -> Macro:
+    metric = as_measured(METRICS[row.metric], report, row.scope)
     numbers = [
         _UNDEFINED if end is None else formatting.number(end, metric.unit) for end in (row.value, row.low, row.high)
     ]
@@ -102,9 +107,13 @@ class PaperCell:
     interval: str = ""
     """Set below the value."""
     note: int | None = None
+    mark: str | None = None
+    upright: bool = False
 
     @property
     def width(self) -> int:
+        if self.upright:
+            return _UPRIGHT_WIDTH * len(self.lines)
         return max([len(self.interval) * 4 // 5, *map(len, self.lines)])
 
     @property
@@ -140,15 +149,14 @@ def paper_tables(table: TableView) -> Iterator[PaperTable]:
     marked = [[_with_extrapolation(cell) for cell in row] for row in table.rows]
     notes = dict.fromkeys(cell.note for row in marked for cell in row if cell.note)
     numbers = {note: number for number, note in enumerate(notes, 1)}
-    headings = [PaperCell(_wrapped(column.title, _HEADING_WIDTH)) for column in table.columns]
-    rows = [
-        [_cell(cell, column.numeric, numbers) for cell, column in zip(row, table.columns, strict=True)]
-        for row in marked
-    ]
+    headings = [_heading(column) for column in table.columns]
+    rows = [[_cell(cell, column, numbers) for cell, column in zip(row, table.columns, strict=True)] for row in marked]
+    # Three upright letters take about a line.
+    room = _LINES_ON_A_PAGE - max((len(cell.lines[0]) // 3 for cell in headings if cell.upright), default=0)
     parts = [
         (kept, part)
         for kept in _column_groups(table, [headings, *rows])
-        for part in _parts([[row[index] for index in kept] for row in rows])
+        for part in _parts([[row[index] for index in kept] for row in rows], room)
     ]
     for place, (kept, part) in enumerate(parts, 1):
         used = {cell.note for row in part for cell in row}
@@ -186,17 +194,22 @@ def _wrapped(text: str, width: int) -> list[str]:
     return textwrap.wrap(text, width, break_long_words=in_body, break_on_hyphens=in_body) or [""]
 
 
-def _cell(cell: Cell, numeric: bool, numbers: dict[str, int]) -> PaperCell:
-    lines = _wrapped(with_minus_signs(cell.text) if numeric else cell.text, _TEXT_WIDTH)
-    return PaperCell(lines, with_minus_signs(bracketed(cell.interval)), numbers.get(cell.note or ""))
+def _heading(column: Column) -> PaperCell:
+    return PaperCell(_wrapped(column.title, _TEXT_WIDTH if column.compact else _HEADING_WIDTH), upright=column.compact)
 
 
-def _parts(rows: Sequence[list[PaperCell]]) -> list[list[list[PaperCell]]]:
+def _cell(cell: Cell, column: Column, numbers: dict[str, int]) -> PaperCell:
+    lines = _wrapped(with_minus_signs(cell.text) if column.numeric else cell.text, _TEXT_WIDTH)
+    interval = "" if column.compact else with_minus_signs(bracketed(cell.interval))
+    return PaperCell(lines, interval, numbers.get(cell.note or ""), cell.mark)
+
+
+def _parts(rows: Sequence[list[PaperCell]], room: int) -> list[list[list[PaperCell]]]:
     parts: list[list[list[PaperCell]]] = [[]]
     lines = 0
     for row in rows:
         height = max(cell.height for cell in row)
-        if parts[-1] and lines + height > _LINES_ON_A_PAGE:
+        if parts[-1] and lines + height > room:
             parts.append([])
             lines = 0
         parts[-1].append(row)

@@ -1,0 +1,171 @@
+"""What a report stores of a suite, and two reports' suites paired problem by problem."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Annotated, Any
+
+import numpy as np
+from msgspec import Meta, Struct, structs
+
+from jurybox.analyses.suite.declaration import Measure
+from jurybox.analyses.suite.standings import Suite, Task
+from jurybox.records.columns import ABSENT, Coded
+from jurybox.report.diff.model import Measured, NotComparableError
+from jurybox.report.diff.naming import Naming
+from jurybox.report.diff.pairing import PairedOutcomes
+from jurybox.report.diff.releases import Paired
+from jurybox.report.model import Report, Scope
+from jurybox.report.outcomes import Outcomes, Units
+from jurybox.report.stored import Column, Count, Layout, pack_codes, pack_numbers, pack_spans, unpack_spans
+
+
+class StoredTask(Struct, frozen=True):
+    """How a task was measured."""
+
+    measure: Measure
+    lowest: float | None
+    highest: float | None
+    lower_is_better: bool
+    log_score: bool
+    weighted_problems: bool
+    weight: Annotated[float, Meta(ge=0)]
+
+    def task(self, name: str) -> Task:
+        """Its definition."""
+        low, high = (
+            -math.inf if self.lowest is None else self.lowest,
+            math.inf if self.highest is None else self.highest,
+        )
+        if low >= high or (self.weight and not math.isfinite(high - low)):
+            raise ValueError("a task's range does not suit it")
+        sign = -1 if self.lower_is_better else 1
+        return Task(name, (low, high), sign, self.weight, self.log_score, self.weighted_problems)
+
+
+class StoredModel(Struct, frozen=True, omit_defaults=True):
+    """One model's mean over runs on each problem that it ran."""
+
+    problems: list[Count]
+    """Which problems: how many to skip, how many to take, how many to skip, and so on."""
+    values: Column[float | None]
+    trials: Column[Annotated[float, Meta(ge=0, lt=2**31)]]
+    weights: Column[Annotated[float, Meta(gt=0)]] | None = None
+
+
+class StoredSuite(Layout, frozen=True, kw_only=True):
+    """Every model's outcomes, with each problem named once."""
+
+    key = "suite"
+
+    tasks: dict[str, StoredTask]
+    problems: list[str]
+    task: Column[str | None]
+    stratum: Column[str | None]
+    cluster: list[Count] | None = None
+    subjects: dict[str, StoredModel]
+
+    @classmethod
+    def of(cls, suite: Suite, measures: Sequence[Measure]) -> "StoredSuite":
+        """For a suite whose rows are sorted by model and problem, and have their trials."""
+        outcomes = suite.outcomes
+        codes, first, problem = np.unique(outcomes.units.id.codes, return_index=True, return_inverse=True)
+        units = outcomes.units.take(first)
+
+        def model(code: int) -> StoredModel:
+            rows = np.arange(*np.searchsorted(suite.subject.codes, [code, code + 1]))
+            own = outcomes.take(rows)
+            trials = np.ones(len(own)) if own.trials is None else own.trials.astype(np.float64)
+            weights = None if own.weights is None else pack_numbers(own.weights, significant=True)
+            return StoredModel(
+                pack_spans(problem[rows]), pack_numbers(own.values, significant=True), pack_numbers(trials), weights
+            )
+
+        def stored(task: Task, measure: Measure) -> StoredTask:
+            low, high = (end if math.isfinite(end) else None for end in task.range)
+            return StoredTask(measure, low, high, task.sign < 0, task.is_log, task.has_strata, task.weight)
+
+        return cls(
+            tasks={task.name: stored(task, measure) for task, measure in zip(suite.tasks, measures, strict=True)},
+            problems=[units.id.names[code] for code in codes.tolist()],
+            task=pack_codes(units.task.codes, units.task.names),
+            stratum=pack_codes(units.slice.codes, units.slice.names),
+            cluster=units.cluster.tolist() if len(np.unique(units.cluster)) < len(units) else None,
+            subjects={name: model(code) for code, name in enumerate(suite.subject.names)},
+        )
+
+    def units(self) -> Units:
+        """Its problems."""
+        size, task = len(self.problems), self.task.coded(len(self.problems), list(self.tasks))
+        if (task.codes == ABSENT).any() or len(self.cluster or self.problems) != size:
+            raise ValueError("a problem of the suite lacks its task or cluster")
+        cluster = None if self.cluster is None else np.array(self.cluster, np.int64)
+        return Units.of_items(self.problems, cluster, self.stratum.coded(size), task)
+
+    def suites(self) -> dict[str, Suite]:
+        """Each model's own."""
+        units, tasks = self.units(), [stored.task(name) for name, stored in self.tasks.items()]
+
+        def suite(name: str, own: StoredModel) -> Suite:
+            rows = unpack_spans(own.problems, len(units))
+            weights = np.ones(len(rows)) if own.weights is None else own.weights.array(len(rows), np.float64)
+            values, trials = own.values.array(len(rows), np.float64), own.trials.array(len(rows), np.int64)
+            outcomes = Outcomes(units.take(rows), values, weights=weights, trials=trials)
+            return Suite(tasks, outcomes, Coded(np.zeros(len(rows), np.int64), [name]))
+
+        return {name: suite(name, own) for name, own in self.subjects.items()}
+
+
+def _read(report: Report, naming: Naming) -> tuple[dict[str, Any], dict[str, Suite]]:
+    """What defines each task's figure, and each model's suite."""
+    if (stored := StoredSuite.read(report.outcomes)) is None:
+        return {}, {}
+    definitions = {name: structs.replace(task, weight=0) for name, task in stored.tasks.items()}
+    return definitions, naming.kept("subject", stored.suites())
+
+
+class PairedSuites(Paired):
+    """Each model's figure in each task, and its mean of tasks, in both releases."""
+
+    @cached_property
+    def _sides(self) -> tuple[tuple[dict[str, Any], dict[str, Suite]], ...]:
+        return self.releases.read(_read)
+
+    def measure(self, metric: str, scope: Scope) -> Measured | None:
+        old, new = (suites.get(str(scope.get("subject"))) for _, suites in self._sides)
+        if old is None or new is None:
+            return None
+        return self._of_mean(old, new, scope) if metric == "suite.mean" else self._of_task(old, new, str(scope["task"]))
+
+    def _require_alike(self, task: str) -> None:
+        old, new = (definitions.get(task) for definitions, _ in self._sides)
+        if old is None or old != new:
+            raise NotComparableError("The sides differ in a task's measure, range or direction.")
+
+    def _of_task(self, old: Suite, new: Suite, name: str) -> Measured:
+        self._require_alike(name)
+        sides = []
+        for suite in (old, new):
+            code = suite.outcomes.units.task.names.index(name)
+            sides.append(suite.in_task(code, suite.rows_of[code]))
+        task, measured = new.tasks[code], PairedOutcomes.of(*sides).difference()
+        if not task.is_log:
+            return replace(measured, span=task.span if math.isfinite(task.span) else None)
+        logs = measured.difference
+        before = task.shown(logs.old)
+        low, high = (None if end is None else task.shown(logs.old + end) - before for end in (logs.low, logs.high))
+        return replace(measured, difference=replace(logs, old=before, new=task.shown(logs.new), low=low, high=high))
+
+    def _of_mean(self, old: Suite, new: Suite, scope: Scope) -> Measured:
+        """Over the tasks of the new side's mean that the old side has too, with the new side's weights."""
+        weights = {task.name: task.weight for task in new.tasks}
+        for task in old.tasks:
+            if weights.get(task.name, task.weight) or (task.weight and task.name in weights):
+                self._require_alike(task.name)
+        old = replace(old, tasks=[replace(task, weight=weights.get(task.name, 0.0)) for task in old.tasks])
+        before = old.scaled().within({})
+        paired = PairedOutcomes.of(before, new.scaled())
+        if before.units.task.among(paired.shared) != before.units.task.among(~np.isnan(before.values)):
+            raise NotComparableError("In some task the sides share no problem.")
+        return paired.measure("suite.mean", scope)
