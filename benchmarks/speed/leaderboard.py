@@ -36,7 +36,7 @@ def write_field(folder: Path, models: int, problems: int, slices: int = 0) -> Pa
     return folder
 
 
-def _cpu_and_memory(command: list[str]) -> tuple[float, float]:
+def cpu_and_memory(command: list[str]) -> tuple[float, float]:
     """Seconds and megabytes, for the process and the workers that it waited for."""
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
@@ -49,7 +49,7 @@ def main(evalstats_python: str) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         runs = str(write_field(Path(scratch), models=50, problems=1000) / "runs.jsonl")
         commands = [sys.executable, "-m", "jurybox", "analyze", runs], [evalstats_python, "-c", EVALSTATS, runs]
-        rounds = [list(map(_cpu_and_memory, commands)) for _ in range(3)]
+        rounds = [list(map(cpu_and_memory, commands)) for _ in range(3)]
     ours, theirs = map(statistics.median_low, zip(*rounds, strict=True))
     shown = [f"{seconds:.1f} s of CPU, {megabytes:,.0f} MB" for seconds, megabytes in (ours, theirs)]
     print(f"| 50 models, 1,000 problems | {shown[0]} | evalstats: {shown[1]} | {ours[0] / theirs[0]:.2f}x |")

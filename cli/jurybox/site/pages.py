@@ -77,6 +77,8 @@ def overview_page(report: Report, analyses: Sequence[Page], site: SiteSettings) 
     context = {
         "headlines": headlines(report),
         "lead": lead,
+        # A table of many columns is the whole first screen.
+        "opens_on_table": bool(lead and lead.table and any(column.compact for column in lead.table.columns)),
         "urgent": urgent,
         "others": rest,
         "in_full": len(answers) <= _MOST_SHOWN_IN_FULL,

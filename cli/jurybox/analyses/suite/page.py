@@ -81,7 +81,7 @@ class _Shown:
         def cell(model: View) -> Cell:
             line, cell = self.cells.get((model["subject"], task.task)), self.figure(model["subject"], task)
             # The unit stands in the caption, so that a dozen tasks fit side by side.
-            text = "100" if cell.text == "100%" else cell.text.removesuffix("%")
+            text = "<0.1" if cell.text.startswith(("0.0", "<0.0")) and "%" in cell.text else cell.text.removesuffix("%")
             return replace(cell, text=text, shade=line.scaled if line else None)
 
         title = task.task + " ↓" * (task.better == "lower") + " †" * (not task.weight)

@@ -141,7 +141,7 @@ class PairedSuites(Paired):
     def _require_alike(self, task: str) -> None:
         old, new = (definitions.get(task) for definitions, _ in self._sides)
         if old is None or old != new:
-            raise NotComparableError("The sides differ in a task's measure, range or direction.")
+            raise NotComparableError("A task is gone, or its measure, range or direction changed.")
 
     def _of_task(self, old: Suite, new: Suite, name: str) -> Measured:
         self._require_alike(name)
@@ -161,7 +161,7 @@ class PairedSuites(Paired):
         """Over the tasks of the new side's mean that the old side has too, with the new side's weights."""
         weights = {task.name: task.weight for task in new.tasks}
         for task in old.tasks:
-            if weights.get(task.name, task.weight) or (task.weight and task.name in weights):
+            if task.weight or weights.get(task.name):
                 self._require_alike(task.name)
         old = replace(old, tasks=[replace(task, weight=weights.get(task.name, 0.0)) for task in old.tasks])
         before = old.scaled().within({})
