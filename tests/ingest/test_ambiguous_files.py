@@ -15,10 +15,15 @@ def test_a_graded_answer_with_a_harness_error_is_no_failed_call():
     assert dataset.runs.records.fields(1)["harness_error"] == "AssertionError"
 
 
-def test_under_our_own_names_an_error_is_a_failed_call_whose_grade_stands():
-    dataset = read(save("r.jsonl", [run(passed=True), run(passed=False, error="AssertionError")]))
-    assert dataset.runs.failed.tolist() == [False, True]
-    assert (dataset.runs.passed.tolist(), dataset.warnings) == ([1, 0], ())
+def test_a_grade_stands_beside_an_error_and_only_a_graded_text_is_an_answer():
+    rows = [
+        run(passed=False, error="AssertionError"),
+        run(raw_output=None, score=0, error="timed out"),
+        run(raw_output="half a rep", error="connection lost"),
+    ]
+    runs = read(save("r.jsonl", rows)).runs
+    assert runs.failed.tolist() == [False, True, True]
+    assert (runs.passed[0], runs.score[1]) == (0, 0)
 
 
 @pytest.mark.parametrize(
@@ -30,10 +35,10 @@ def test_repeats_that_differ_in_a_condition_are_pointed_out(record, name):
     assert not read(save("b.jsonl", [record | {name: 0, "seed": 0}, record | {name: 0, "seed": 1}])).warnings
 
 
-def test_a_file_beside_its_conversion_is_pointed_out():
+def test_a_file_beside_its_conversion_is_refused():
     save("logs/r.csv", as_csv([run(problem_id=problem, raw_output=answer) for problem in "pq" for answer in "xy"]))
     assert jurybox("convert", "logs", "--out", "logs/plain").exit_code == 0
-    assert "r.csv and runs.jsonl seem to hold the same runs" in read("logs").warnings[0]
+    assert "r.csv and runs.jsonl seem to hold the same runs" in faults("logs")[0].problem
     assert not read("logs/r.csv", save("more.jsonl", [run(), run(raw_output="z")])).warnings
 
 

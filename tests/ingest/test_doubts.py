@@ -56,10 +56,11 @@ def test_labels_of_0_and_1_beside_scores_are_read_with_a_warning():
         assert (dataset.items.label.tolist(), len(dataset.warnings)) == ([0, 1], warnings)
 
 
-@pytest.mark.parametrize(("settings", "warnings"), [({"accept": ("2",)}, 1), ({"reject": ("2",)}, 0)])
-def test_a_verdict_of_1_below_an_accepted_2_is_doubted(settings, warnings):
-    dataset = read(save("v.jsonl", [verdict(verdict=1), verdict(verdict=2)]), **settings)
-    assert len(dataset.warnings) == warnings
+def test_a_verdict_of_1_below_an_accepted_2_is_refused():
+    save("v.jsonl", [verdict(verdict=1), verdict(verdict=2)])
+    assert [fault.field for fault in faults("v.jsonl", accept=("2",))] == ["verdict"]
+    assert read("v.jsonl", reject=("2",)).verdicts.verdict.tolist() == [1, 0]
+    assert read("v.jsonl", accept=("2",), reject=("1",)).verdicts.verdict.tolist() == [0, 1]
 
 
 @pytest.mark.parametrize("flag", ["--map", "--set"])

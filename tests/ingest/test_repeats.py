@@ -212,10 +212,8 @@ def test_runs_under_other_settings_are_other_subjects_in_any_order_and_after_con
 @pytest.mark.parametrize(
     "rows",
     [
-        [run(run_index=index, dataset=name) for index, name in enumerate("ab")],
-        [run(dataset="a"), run(dataset="b"), {"problem_id": "p", "prompt": "one question"}],
-        [run(dataset="a"), run(dataset="b"), {"item_id": "p|m|1", "label": True}],
-        [run(dataset="a"), run(dataset="b"), {"problem_id": "p", "subject": "m", "run_index": 0, "label": True}],
+        [run(run_index=index, temperature=index) for index in range(2)],
+        [run(temperature=0), run(temperature=1), {"item_id": "p|m|1", "label": True}],
         [run(temperature=number / 100) for number in range(30)],
         [run(slice="a"), run(slice="b")],
     ],

@@ -13,6 +13,8 @@ CALLS_PER_ITEM = 10_000
 JUDGES_PER_CONFIG = 250
 RATING = 10**12
 CRITERIA = 100
+TASKS = 200
+"""With more, the report has no suite."""
 DOCUMENT_BYTES = 1024 * MEGABYTE
 """A single JSON document, which must be held in memory whole."""
 DOWNLOAD_BYTES = 2048 * MEGABYTE

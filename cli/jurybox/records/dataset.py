@@ -7,7 +7,7 @@ from typing import Protocol
 from jurybox.arrays import Bools, Floats, Ints
 from jurybox.records.columns import Coded, Columns, RecordStore
 from jurybox.records.judgements import Items, Judgements
-from jurybox.records.kinds import ItemText, Problem, Run
+from jurybox.records.kinds import ItemText, Problem, Run, TaskAndId
 from jurybox.records.provenance import InputFile, LeftOut
 
 
@@ -26,7 +26,7 @@ class Runs(Columns):
     problem: Coded
     run_index: Ints
     failed: Bools
-    """The call failed: `error` is set and there is no answer."""
+    """The call failed: `error` is set and there is no answer. A text beside it is an answer only if it has a grade."""
     passed: Ints
     score: Floats
     cost: Floats
@@ -74,6 +74,8 @@ class Dataset:
 
     runs: Runs
     problems: Mapping[str, Problem]
+    task_and_id: Mapping[str, TaskAndId]
+    """By name, the problems that have a task, also where the tasks make no suite."""
     texts: Mapping[str, ItemText]
     items: Items
     """Everything that has a verdict, a label or a text."""
@@ -89,3 +91,8 @@ class Dataset:
     """Some record says `"simulated": true`."""
     skipped_lines: Mapping[str, int]
     """By input file, the lines that could not be read and that the settings say to skip."""
+
+    def problem_fields(self, name: str) -> dict[str, str]:
+        """The fields by which a new record names this problem: its `problem_id` as given, and any `task`."""
+        key = self.task_and_id.get(name)
+        return {"problem_id": key.problem_id, "task": key.task} if key else {"problem_id": name}

@@ -1,9 +1,12 @@
 """Typed views of whole records, for code that needs more than the columns.
 
 Each shows some of the fields that `fields.py` defines for its kind, already read: ids are text and verdicts booleans.
+A `problem_id` or `item_id` here is the name that the data set uses, which may have its task in front.
 """
 
-from typing import Any, Literal
+import re
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple
 
 from msgspec import UNSET, Struct, json
 
@@ -17,6 +20,16 @@ NO_ANSWER = "$no_answer"
 
 GATE_CONFIG = "jurybox-gate"
 """The config of the verdicts that `gate --log` writes. They record decisions, and no judge's figures count them."""
+
+_KEYS_IN_ITEM_ID = r"((?:[^|\\]|\\.)+)\|((?:[^|\\]|\\.)+)\|([0-9]{1,19})"
+_OF_RUNS = re.compile(f"{_KEYS_IN_ITEM_ID}(?: vs {_KEYS_IN_ITEM_ID})?")
+
+
+class TaskAndId(NamedTuple):
+    """How records name a problem that has a task."""
+
+    task: str
+    problem_id: str
 
 
 class Run(Struct, frozen=True, kw_only=True):
@@ -36,7 +49,6 @@ class Run(Struct, frozen=True, kw_only=True):
     """UNSET when absent: JSON null is a result like any other."""
     crash: str | None = None
     slice: str | None = None
-    task: Any = None
 
 
 class StdioTest(Struct, frozen=True, kw_only=True):
@@ -59,11 +71,15 @@ class Problem(Struct, frozen=True, kw_only=True):
     """One accepted answer or several, each of the JSON type that it was given in."""
     answer_kind: AnswerKind | None = None
     task: str | None = None
+    given_id: str | None = None
+    """The id in its record, where `problem_id` is another."""
 
     def as_asked(self) -> bytes:
         """What tells a changed problem. Stored reports hold its digest, so these fields and their order are fixed."""
         names = ("problem_id", "prompt", "language", "setup", "entry_point", "tests", "probes", "slice")
-        return json.encode({name: getattr(self, name) for name in names})
+        return json.encode(
+            {name: getattr(self, name) for name in names} | {"problem_id": self.given_id or self.problem_id}
+        )
 
 
 class Issue(Struct, frozen=True, kw_only=True):
@@ -119,3 +135,24 @@ def run_item_id(problem_id: str, subject: str, run_index: int) -> str:
     """The item id of a run that names none. Escaping keeps different keys apart."""
     escaped = (name.replace("\\", "\\\\").replace("|", "\\|") for name in (problem_id, subject))
     return "|".join([*escaped, str(run_index)])
+
+
+def renamed_item_id(item_id: str, name_of: Callable[[str, str, int], str | None]) -> str | None:
+    """The id of a run or of a pair of runs, with the problem that `name_of` finds for each run's keys.
+
+    None for any other id, and if none is found.
+    """
+    if "|" not in item_id or not (match := _OF_RUNS.fullmatch(item_id)):
+        return None
+    parts = [re.sub(r"\\(.)", r"\1", part) for part in match.groups() if part is not None]
+    runs = []
+    for problem, subject, index in zip(parts[::3], parts[1::3], map(int, parts[2::3]), strict=True):
+        if (name := name_of(problem, subject, index)) is None:
+            return None
+        runs.append(run_item_id(name, subject, index))
+    return " vs ".join(runs)
+
+
+def within_task(task: str | None, name: str) -> str:
+    """A problem's or item's id without its task in front. With the task, it is the same in every report."""
+    return name if task is None else name.removeprefix(f"{task}/")

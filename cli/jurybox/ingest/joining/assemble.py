@@ -1,5 +1,8 @@
 """From the records as read to the sorted, checked data set."""
 
+import re
+from collections import Counter, defaultdict
+
 from jurybox.formatting import counted
 from jurybox.ingest.joining.judgements import join_preferences, join_ratings, join_verdicts
 from jurybox.ingest.joining.keys import distinct_rows
@@ -8,6 +11,9 @@ from jurybox.ingest.joining.sink import RecordSink
 from jurybox.ingest.joining.spool import Texts
 from jurybox.records.dataset import Dataset
 from jurybox.records.provenance import InputFile, LeftOut
+
+_PARTICULARS = re.compile(r"""(?<!\w)'[^']*'|"[^"]*"|\d[\d,.]*""")
+_ALIKE_SAID = 3
 
 
 def assemble(sink: RecordSink, inputs: tuple[InputFile, ...]) -> Dataset:
@@ -24,6 +30,7 @@ def assemble(sink: RecordSink, inputs: tuple[InputFile, ...]) -> Dataset:
     return Dataset(
         runs=runs,
         problems=problems.records,
+        task_and_id=problems.tasks.of_problem,
         items=items,
         texts=texts,
         verdicts=verdicts,
@@ -42,17 +49,43 @@ def assemble(sink: RecordSink, inputs: tuple[InputFile, ...]) -> Dataset:
             )
             for file in skipping
         )
-        + tuple(entry for file in sink.files for entry in file.left_out),
-        warnings=(
-            *(f"{file.name}: {note}" for file in sink.files for note, warn in file.notes.items() if warn),
-            *(f"Skipped {counted(file.bad_records, 'bad line')}, first {file.skipped[0]}." for file in skipping),
-            *sink.warnings,
-        ),
+        + tuple(entry for file in sink.files for entry in file.left_out)
+        + tuple(sink.left_out),
+        warnings=_warnings(sink),
         simulated=sink.simulated,
         skipped_lines={file.name: file.bad_records for file in skipping},
     )
 
 
+def _warnings(sink: RecordSink) -> tuple[str, ...]:
+    """Each once. What many files share, apart from names and numbers, is said of the first, with a count."""
+    alike: dict[str, list[tuple[str, str]]] = defaultdict(list)
+    for file in sink.files:
+        for note in (note for note, warn in file.notes.items() if warn):
+            alike[_PARTICULARS.sub("", note)].append((file.name, note))
+    warnings = []
+    for found in alike.values():
+        files_of: dict[str, list[str]] = defaultdict(list)
+        for name, note in found:
+            files_of[note].append(name)
+        if len(files_of) > _ALIKE_SAID:
+            more = f"There are {len(found) - 1:,} more like it, which `jurybox check` lists under their files."
+            warnings.append(f"{found[0][0]}: {found[0][1]} {more}")
+            continue
+        for note, (first, *others) in files_of.items():
+            warnings.append(
+                f"{first} and {counted(len(others), 'more file')}: {note}" if others else f"{first}: {note}"
+            )
+    if skipping := [file for file in sink.files if file.bad_records]:
+        lines = counted(sum(file.bad_records for file in skipping), "bad line")
+        files = f" in {len(skipping):,} files" if len(skipping) > 1 else ""
+        warnings.append(f"Skipped {lines}{files}, first {skipping[0].skipped[0]}.")
+    said = Counter(sink.warnings)
+    return (*warnings, *(text if times == 1 else f"{text} ({times:,} times)" for text, times in said.items()))
+
+
 def _texts(sink: RecordSink) -> Texts:
-    item = sink.names["item_id"].recoded(sink.tables["text"]["item_id"])
-    return Texts(item.names, sink.lines("text", distinct_rows(sink, "text", item.codes)))
+    table = sink.tables["text"]
+    item = sink.names["item_id"].recoded(table["item_id"])
+    rows = distinct_rows(sink, "text", item.codes)
+    return Texts(item.names, sink.names["problem_id"].of(table["problem_id"][rows]), sink.lines("text", rows))

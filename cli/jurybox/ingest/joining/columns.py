@@ -91,6 +91,10 @@ class Names:
         """The names by their codes."""
         return self._seen
 
+    def of(self, codes: Ints) -> list[str | None]:
+        """The name of each code, and None for ABSENT."""
+        return [None if code == ABSENT else self._seen[code] for code in codes.tolist()]
+
     def ranks(self, *columns: Ints, dtype: DTypeLike = np.int64) -> Coded:
         """The names that these columns use, sorted. Its row for each code holds that name's place, or ABSENT."""
         used = np.zeros(len(self) + 1, bool)
@@ -283,6 +287,7 @@ class Table:
         self._batches: list[_Batch] = []
         self._growing: dict[str, _Growing] = {}
         self._whole: dict[str, Column] = {}
+        self._as_read: Ints | None = None
         self.size = 0
         self.kept: Ints = np.empty(0, np.int64)
         """The rows that the data set holds, in its order."""
@@ -311,14 +316,24 @@ class Table:
         self._growing.pop(name, None)
         self._whole[name] = column
 
+    def keep(self, chosen: Bools) -> None:
+        """Forget the other rows."""
+        rows = np.flatnonzero(chosen)
+        self._whole = {name: rows_of(self[name], rows) for name in [*self._whole, *self._growing]}
+        self._as_read, self.size = self._rows_as_read(rows), len(rows)
+
+    def _rows_as_read(self, rows: Ints) -> Ints:
+        return rows if self._as_read is None else self._as_read[rows]
+
     def _batch_of(self, rows: Ints) -> Ints:
         return np.searchsorted([batch.start for batch in self._batches], rows, side="right") - 1
 
     def files(self, rows: Ints) -> Ints:
         """The file that each row came from."""
-        return np.array([batch.file for batch in self._batches], np.int64)[self._batch_of(rows)]
+        return np.array([batch.file for batch in self._batches], np.int64)[self._batch_of(self._rows_as_read(rows))]
 
     def place(self, row: int) -> tuple[int, int]:
         """The file and line that a row came from."""
-        batch = self._batches[self._batch_of(np.array([row]))[0]]
-        return batch.file, int(batch.lines[row - batch.start])
+        as_read = self._rows_as_read(np.array([row]))
+        batch = self._batches[self._batch_of(as_read)[0]]
+        return batch.file, int(batch.lines[as_read[0] - batch.start])

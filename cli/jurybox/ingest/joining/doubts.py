@@ -15,7 +15,7 @@ from jurybox.ingest.joining.sink import RecordSink
 
 _UNSEEN = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff]")
 _ODD_SPACES = (" \0", "\0 ", "  ", "\t", "\n", "\r")
-_IDS = ("item_id", "problem_id")
+_IDS = ("item_id", "problem_id", "reply_id")
 """Ids may well differ only in letter case."""
 
 
@@ -53,11 +53,10 @@ def _ones_on_a_scale(sink: RecordSink) -> None:
     for field, remedy in remedies.items():
         ones = [file for file in sink.files if (field, "one") in file.normaliser.values.scales]
         has_more = any((field, "more") in file.normaliser.values.scales for file in sink.files)
-        if ones and has_more and is_below:
-            problem = f"1 would be read as true, although it is below --threshold {threshold:g} and higher values occur"
+        if ones and has_more and (is_below or sink.settings.accept):
+            why = f"it is below --threshold {threshold:g} and " if is_below else ""
+            problem = f"1 would be read as true, although {why}higher values occur"
             sink.fault(Fault(ones[0].shown, None, field, problem, remedy))
-        elif ones and has_more:
-            sink.warnings.append(f"A `{field}` of 1 is read as true, although higher values occur. {remedy}")
         elif ones and is_below and field == "label":
             sink.warnings.append(f"A `label` of 1 is read as true: --threshold is not for labels. {remedy}")
 

@@ -91,11 +91,7 @@ def join_preferences(sink: RecordSink, problems: Problems) -> tuple[Items, Judge
     """The pairs, and the preferences on them."""
     join = _Join(sink, _PREFERENCES, {})
     calls = join.judgements()
-    if doubtful := int(((calls.probability < 0.5) & ~np.isin(calls.prefers, (TIE, ABSENT))).sum()):
-        sink.warnings.append(
-            f"{counted(doubtful, 'preference has', 'preferences have')} a `probability` under a half. It is read as "
-            "that of the answer in `prefers`; if it is always that of `a` or of `b`, win rates will be wrong."
-        )
+    _check_probabilities(sink, calls)
     pairs = join.items(problems)
     _warn_of_unjudged(join)
     return pairs, calls
@@ -258,7 +254,7 @@ class _Join:
         return rows, repeat
 
     def _check_judges(self, calls: Judgements) -> None:
-        """Limit the judges of a config, and warn of one who is a person only in some rows."""
+        """Limit the judges of a config, and refuse one who is a person only in some rows."""
         sink, kind, config, judge = self.sink, self.rules.call, calls.config, calls.judge
         if len(judge.names) > (limit := limits.JUDGES_PER_CONFIG):
             firsts = np.flatnonzero(group_starts(packed([config.codes, judge.codes])) & (config.codes != ABSENT))
@@ -270,9 +266,24 @@ class _Join:
                     remedy += " People, marked with `human`, do not count."
                 sink.fault_at(kind, sink.tables[kind].kept[row], "judge", problem, remedy)
         if self.rules.is_opinion and (both := set(judge.among(calls.human)) & set(judge.among(~calls.human))):
-            sink.warnings.append(
-                f"Only some {kind}s of {shown(min(both))} say `human`, so the others count as a model's."
-            )
+            row = np.flatnonzero(judge.equals(min(both)) & ~calls.human)[0]
+            problem = f"other {kind}s of {shown(min(both))} say that it is a person, and this one does not"
+            remedy = "Set it in all of a person's rows, or give the model another name."
+            sink.fault_at(kind, sink.tables[kind].kept[row], "human", problem, remedy)
+
+
+def _check_probabilities(sink: RecordSink, calls: Judgements) -> None:
+    """Beside a tie's, the preferred answer's may be under a half. It cannot be under a third."""
+    probability = np.where(np.isin(calls.prefers, (TIE, ABSENT)), np.nan, calls.probability)
+    for row in np.flatnonzero(probability < 1 / 3)[:_CONFLICTS_SHOWN].tolist():
+        problem = f"{probability[row]:g} is too low for the answer that is preferred"
+        remedy = "Give that of the answer in `prefers`, not always that of `a` or of `b`."
+        sink.fault_at("preference", sink.tables["preference"].kept[row], "probability", problem, remedy)
+    if doubtful := int((probability < 0.5).sum()):
+        sink.warnings.append(
+            f"{counted(doubtful, 'preference has', 'preferences have')} a `probability` under a half. It is read as "
+            "that of the answer in `prefers`."
+        )
 
 
 def _warn_of_unjudged(join: _Join) -> None:

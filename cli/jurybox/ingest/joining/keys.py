@@ -34,10 +34,12 @@ _REMEDIES = {
     "rating": "Remove one, or give it its own criterion, repeat or config.",
 }
 _NOT_COMPARED = {
-    "verdict": ("item_id", "config"),
-    "label": ("item_id", "labeller"),
-    "preference": ("item_id", "config"),
-    "rating": ("item_id", "config", "criterion"),
+    "run": ("problem_id",),
+    "problem": ("problem_id",),
+    "verdict": ("config",),
+    "label": ("labeller",),
+    "preference": ("config",),
+    "rating": ("config", "criterion"),
 }
 """A key may be spelt in two ways, and two people may give the same label."""
 
@@ -144,7 +146,9 @@ def _compare(sink: RecordSink, kind: Kind, originals: Ints, repeats: Ints) -> No
 
 
 def _first_difference(kind: Kind, one: dict[str, Any], other: dict[str, Any], carried: bool) -> str | None:
-    ignored = set(_NOT_COMPARED.get(kind, ()))
+    ignored = {*_NOT_COMPARED.get(kind, ()), *(() if kind == "run" else ("item_id",))}
+    if ("task" in one) != ("task" in other):
+        ignored.add("task")
     for opinion in ("preference", "rating"):
         if kind != opinion and RULINGS[opinion] in one and RULINGS[opinion] in other:
             # A text stands once in the row of each judge who rated it.

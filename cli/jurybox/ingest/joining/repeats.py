@@ -30,7 +30,13 @@ def _names(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-_QUESTIONS = _names("dataset dataset_name benchmark benchmark_name task task_name suite subset split question")
+_DATA_SETS = _names("dataset dataset_name benchmark benchmark_name task_name suite subset split")
+_QUESTIONS = _DATA_SETS | _names("task question")
+_WORDINGS = _names("task question prompt input query instruction")
+_REFERENCES = _names(
+    """reference references target ground_truth expected_output expected_answer reference_answer correct_answer
+    gold_answer"""
+)
 _WEIGHTS = _names(
     "model model_path pretrained revision checkpoint ckpt subfolder peft delta lora_local_path gguf_file quantization"
 )
@@ -100,11 +106,38 @@ def role(path: str) -> Role:
     if name in _SETTINGS:
         return "setup"
     words = name.split("_")
-    is_condition = name in _DOUBTFUL or _NAMES_A_CONDITION.fullmatch(name) or _ORDER_WORDS.intersection(words)
+    is_condition = (
+        name in _DOUBTFUL
+        or name in _REFERENCES
+        or _NAMES_A_CONDITION.fullmatch(name)
+        or _ORDER_WORDS.intersection(words)
+    )
     if is_condition or parent.partition(".")[0] == "params":
         return "doubtful"
     is_settings = words[-1] in ("config", "kwargs", "args", "params", "settings")
     return "incidental" if _INCIDENTAL_WORDS.intersection(words) and not is_settings else "unknown"
+
+
+def is_data_set(path: str) -> bool:
+    """Whether a field names the data set that a question is from."""
+    return _leaf(path) in _DATA_SETS
+
+
+def is_wording(path: str) -> bool:
+    """Whether a field holds a question, perhaps inside a template."""
+    return _leaf(path) in _WORDINGS
+
+
+def asking_field(path: str, value: Any) -> str | None:
+    """The field, if this value is part of what a run was asked: its data set, its reference or its wording."""
+    if is_data_set(path) or (_leaf(path) in _REFERENCES and not isinstance(value, bool)):
+        return path
+    outermost = path.partition(".")[0]
+    if not isinstance(value, str) or outermost == "params" or (path == "task" and len(value.split()) < 2):
+        return None
+    if is_wording(outermost) and _leaf(path) in ("content", "text"):
+        return outermost  # A list of messages.
+    return path if is_wording(path) else None
 
 
 def flattened(value: Any, path: str = "") -> dict[str, Any]:

@@ -14,14 +14,17 @@ from jurybox.ingest.fields.field_maps import NOWHERE, at_path
 from jurybox.ingest.fields.names import folded
 from jurybox.ingest.fields.values import Values
 from jurybox.ingest.joining.columns import Column, Names, absent, columns_of, either, fits, rows_of
+from jurybox.ingest.joining.copies import drop_copies
 from jurybox.ingest.joining.keys import crowded, distinct_rows, numbered, packed
-from jurybox.ingest.joining.repeated_rows import keep_runs_apart, warn_of_false_repeats
+from jurybox.ingest.joining.questions import keep_questions_apart
+from jurybox.ingest.joining.repeated_rows import keep_setups_apart, warn_of_false_repeats
 from jurybox.ingest.joining.sink import RecordSink
 from jurybox.ingest.joining.spool import RunLines
-from jurybox.records.columns import ABSENT
+from jurybox.ingest.joining.tasks import settle_tasks, task_codes
+from jurybox.records.columns import ABSENT, Coded
 from jurybox.records.dataset import Runs
 from jurybox.records.fields import FIELDS, KINDS, RUN_KEYS, Kind, Unfit
-from jurybox.records.kinds import Problem, run_item_id
+from jurybox.records.kinds import Problem, TaskAndId, run_item_id
 
 _ROWS_AT_ONCE = 1_000
 
@@ -34,16 +37,21 @@ class Problems:
     """
 
     def __init__(self, sink: RecordSink) -> None:
-        keep_runs_apart(sink)
+        self.tasks = settle_tasks(sink)
+        keep_questions_apart(sink, self.tasks.of_problem)
+        keep_setups_apart(sink)
         self._sink, table, names = sink, sink.tables["problem"], sink.names["problem_id"]
         rows = distinct_rows(sink, "problem", names.recoded(table["problem_id"]).codes)
-        problems = map(_decode_problem, sink.lines("problem", rows).read(0, len(rows)))
-        self.records = {problem.problem_id: problem for problem in problems}
+        lines = zip(names.of(table["problem_id"][rows]), sink.lines("problem", rows).read(0, len(rows)), strict=True)
+        self.records = {
+            name: _decode_problem(line, name, self.tasks.of_problem.get(name)) for name, line in lines if name
+        }
         # Each column has one row more, in which an ABSENT problem finds nothing.
         self._columns = {name: absent(name, len(names) + 1).copy() for name in columns_of("problem")}
         del self._columns["problem_id"]
         for name, column in self._columns.items():
             column[table["problem_id"][rows]] = table[name][rows]
+        self._columns["task"] = task_codes(sink, self.tasks.of_problem)
         self._cluster_names = Names()
         field = sink.settings.cluster_by
         self._cluster = None if field is None else self._cluster_names.codes([*_clusters(sink, field), None])
@@ -55,6 +63,8 @@ class Problems:
             name: either(columns.get(name, absent(name, len(problem))), rows_of(column, problem))
             for name, column in self._columns.items()
         }
+        if not self.tasks.are_reported:
+            inherited["task"] = absent("task", len(problem))
         joined = self._sink.recoded(columns | inherited)
         joined["problem"] = joined["cluster"] = joined.pop("problem_id")
         if self._cluster is not None:
@@ -62,11 +72,13 @@ class Problems:
         return joined
 
 
-def _decode_problem(line: bytes) -> Problem:
+def _decode_problem(line: bytes, name: str, key: TaskAndId | None) -> Problem:
     record = msgspec.json.decode(line)
-    for name, field in FIELDS["problem"].items():
-        if field.unfit is not Unfit.ERROR and name in record and not fits(field, record[name]):
-            del record[name]
+    given = record["problem_id"]
+    record |= {"problem_id": name, "given_id": None if given == name else given, "task": key.task if key else None}
+    for field in FIELDS["problem"].values():
+        if field.unfit is not Unfit.ERROR and field.name in record and not fits(field, record[field.name]):
+            del record[field.name]
     return msgspec.convert(record, Problem)
 
 
@@ -84,7 +96,8 @@ def _clusters(sink: RecordSink, field: str) -> list[str]:
     if problems and not found:
         sink.stop_on_faults()
         raise JuryboxError(f"no record of a problem has '{field}'. Give --cluster-by a field of your problems or runs.")
-    if alone := [name for code, name in enumerate(problems) if code not in found]:
+    used = {code for table in sink.tables.values() for code in np.unique(table["problem_id"]).tolist()}
+    if alone := [name for code, name in enumerate(problems) if code in used and code not in found]:
         sink.warnings.append(
             f"{counted(len(alone), 'problem has', 'problems have')} no '{field}', such as {shown(min(alone))}. "
             "Each is resampled by itself."
@@ -115,18 +128,30 @@ def join_runs(sink: RecordSink, problems: Problems) -> Runs:
     subject, problem = (sink.names[name].recoded(table[name]) for name in ("subject", "problem_id"))
     cell = packed([subject.codes, problem.codes])
     run_index = numbered(cell, table["run_index"])
+    if not (kept := drop_copies(sink, cell, run_index)).all():
+        cell, run_index = cell[kept], run_index[kept]
     rows = distinct_rows(sink, "run", packed([cell, run_index]))
     if found := crowded(cell, rows, limits.RUNS_PER_CELL):
         row, size = found
-        whose = f"{shown(subject.name(row))} has {size:,} runs of {shown(problem.name(row))}"
+        who, what = (shown(sink.names[name].in_order_seen()[table[name][row]]) for name in ("subject", "problem_id"))
+        whose = f"{who} has {size:,} runs of {what}"
         remedy = "Check that problem_id tells the problems apart, or keep a sample of the runs."
         sink.fault_at("run", row, None, f"{whose}, over the limit of {limits.RUNS_PER_CELL:,}", remedy)
     warn_of_false_repeats(sink, "run", cell, rows)
     columns = {name: rows_of(table[name], rows, absent(name, 0).dtype) for name in columns_of("run")}
-    del columns["item_id"]
+    item_id = columns.pop("item_id")
     columns["run_index"] = run_index = run_index[rows].astype(np.int64)
-    records = RunLines(sink.lines("run", rows), run_index, table["run_index"][rows] == ABSENT)
-    return Runs(**problems.join(columns), records=records)
+    if columns["failed"].any():
+        is_graded = (columns["passed"] != ABSENT) | ~np.isnan(columns["score"])
+        columns["failed"] = columns["failed"] & ~(is_graded & (columns["output_length"] > 0))
+    task, joined = Coded(columns["task"], sink.names["task"].in_order_seen()), problems.join(columns)
+    names = {}
+    if problems.tasks.have_renamed:
+        names["problem_id"] = joined["problem"]
+    if task.names and table.has("item_id"):
+        names["item_id"] = Coded(item_id, sink.names["item_id"].in_order_seen())
+    records = RunLines(sink.lines("run", rows), run_index, table["run_index"][rows] == ABSENT, names, task)
+    return Runs(**joined, records=records)
 
 
 def link_runs(sink: RecordSink, runs: Runs) -> dict[str, int]:

@@ -28,6 +28,7 @@ from jurybox.records.provenance import LeftOut
 from jurybox.settings.input import InputSettings
 
 Records = list[tuple[Kind, dict[str, Any]]]
+RAW_FIELDS = msgspec.json.Decoder(dict[str, msgspec.Raw])
 
 _PENDING_BYTES = limits.MEGABYTE
 _SKIPPED_LISTED = 100
@@ -61,6 +62,7 @@ class RecordSink:
         """The fields that records have, unread ones too."""
         self.files: list[FileSink] = []
         self.warnings: list[str] = []
+        self.left_out: list[LeftOut] = []
         self.simulated = False
         self._faults: list[tuple[int, Fault]] = []
         self._alike: Counter[tuple[str, str | None, str]] = Counter()
@@ -109,6 +111,16 @@ class RecordSink:
         """The plain JSON of these records as read. It outlives `release`."""
         table = self.tables[kind]
         return Lines(self.spool, table["line_start"], table["line_length"], rows)
+
+    def rewrite(self, kind: Kind, field: str, names: dict[int, str]) -> None:
+        """Give these rows new names, in the column and in the record."""
+        if not names:
+            return
+        table = self.tables[kind]
+        for row, name in names.items():
+            line = msgspec.json.encode({**RAW_FIELDS.decode(self.line(kind, row)), field: name})
+            table["line_start"][row], table["line_length"][row] = self.spool.append(line), len(line)
+        table[field][list(names)] = self.names[field].codes(list(names.values()))
 
     def recoded(self, columns: dict[str, Column], dtype: DTypeLike = np.int64) -> dict[str, Any]:
         """These columns as a data set holds them: one of names is `Coded`, alike with those that share its names."""

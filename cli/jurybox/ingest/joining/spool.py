@@ -12,6 +12,7 @@ import msgspec
 import numpy as np
 
 from jurybox.arrays import Bools, Ints
+from jurybox.records.columns import Coded
 from jurybox.records.kinds import ItemText, Run, Verdict, decode_run
 
 _GAP_WORTH_READING = 1024
@@ -83,17 +84,32 @@ class Lines:
 
 @dataclass(frozen=True)
 class RunLines:
-    """The records of runs, with the index that loading settled."""
+    """The records of runs, with what loading settled."""
 
     lines: Lines
     run_index: Ints
     numbered: Bools
     """The record gave no index, so its line lacks the one in `run_index`."""
+    names: Mapping[str, Coded]
+    """By field, the names that stand for ids, where tasks may have made them differ."""
+    task: Coded
 
-    def raw_range(self, start: int, stop: int) -> list[bytes]:
+    def _as_written(self, start: int, stop: int) -> list[bytes]:
         lines = self.lines.read(start, stop)
         for place in np.flatnonzero(self.numbered[start:stop]).tolist():
             lines[place] = b'%b,"run_index":%d}' % (lines[place][:-1], self.run_index[start + place])
+        return lines
+
+    def raw_range(self, start: int, stop: int) -> list[bytes]:
+        lines = self._as_written(start, stop)
+        for field, column in self.names.items():
+            # Of a key that stands twice, the last value counts.
+            codes = column.codes[start:stop].tolist()
+            ends = {code: msgspec.json.encode({field: column.names[code]})[1:] for code in set(codes) if code >= 0}
+            lines = [
+                b"%b,%b" % (line[:-1], ends[code]) if code >= 0 else line
+                for line, code in zip(lines, codes, strict=True)
+            ]
         return lines
 
     def get_range(self, start: int, stop: int) -> list[Run]:
@@ -103,7 +119,9 @@ class RunLines:
         return self.get_range(row, row + 1)[0]
 
     def fields(self, row: int) -> dict[str, Any]:
-        return msgspec.json.decode(self.raw_range(row, row + 1)[0], type=dict[str, Any])
+        """With its ids as they were written, and its problem's task."""
+        fields = msgspec.json.decode(self._as_written(row, row + 1)[0], type=dict[str, Any])
+        return fields | {"task": task} if (task := self.task.name(row)) and fields.get("task") is None else fields
 
 
 @dataclass(frozen=True)
@@ -135,13 +153,14 @@ class CallLines:
 class Texts(Mapping[str, ItemText]):
     """The text records by their item ids."""
 
-    def __init__(self, item_ids: Sequence[str], lines: Lines) -> None:
+    def __init__(self, item_ids: Sequence[str], problems: Sequence[str | None], lines: Lines) -> None:
         self._rows = {item_id: row for row, item_id in enumerate(item_ids)}
-        self._lines = lines
+        self._problems, self._lines = problems, lines
 
     def __getitem__(self, item_id: str) -> ItemText:
         row = self._rows[item_id]
-        return msgspec.json.decode(self._lines.read(row, row + 1)[0], type=ItemText)
+        names = {"item_id": item_id, "problem_id": self._problems[row]}
+        return msgspec.convert(self._lines.fields(row) | names, ItemText)
 
     def __contains__(self, item_id: object) -> bool:
         return item_id in self._rows
