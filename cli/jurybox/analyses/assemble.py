@@ -19,6 +19,7 @@ from jurybox.records.columns import ABSENT
 from jurybox.records.dataset import Dataset
 from jurybox.report.evidence import SHELVES
 from jurybox.report.model import Report, Scope, Section
+from jurybox.report.stored import stored_tasks
 from jurybox.settings import Settings
 
 
@@ -43,7 +44,8 @@ def make_report(dataset: Dataset, settings: Settings, *, with_excerpts: bool = F
         findings=tuple(finding for part in sections for finding in part.findings),
         metrics=tuple(row for part in sections for row in part.metrics),
         tables={name: table for part in sections for name, table in part.tables.items()},
-        outcomes={name: outcome for part in sections for name, outcome in part.outcomes.items()},
+        outcomes={name: outcome for part in sections for name, outcome in part.outcomes.items()}
+        | stored_tasks(dataset),
         excerpts=excerpts,
     )
 

@@ -74,6 +74,10 @@ class Problem(Struct, frozen=True, kw_only=True):
     given_id: str | None = None
     """The id in its record, where `problem_id` is another."""
 
+    def naming_fields(self) -> dict[str, str]:
+        """The fields by which a new record names this problem: its id as given, and any task."""
+        return {"problem_id": self.given_id or self.problem_id} | ({"task": self.task} if self.task else {})
+
     def as_asked(self) -> bytes:
         """What tells a changed problem. Stored reports hold its digest, so these fields and their order are fixed."""
         names = ("problem_id", "prompt", "language", "setup", "entry_point", "tests", "probes", "slice")
@@ -120,6 +124,7 @@ class ItemText(Struct, frozen=True, kw_only=True):
     text: str
     prompt: str | None = None
     problem_id: str | None = None
+    task: str | None = None
     language: Language | None = None
 
 
@@ -156,3 +161,8 @@ def renamed_item_id(item_id: str, name_of: Callable[[str, str, int], str | None]
 def within_task(task: str | None, name: str) -> str:
     """A problem's or item's id without its task in front. With the task, it is the same in every report."""
     return name if task is None else name.removeprefix(f"{task}/")
+
+
+def with_task(task: str | None, name: str) -> str:
+    """A problem's or item's id with its task in front, however it is spelt."""
+    return name if task is None else f"{task}/{within_task(task, name)}"

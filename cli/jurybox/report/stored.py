@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from jurybox.arrays import Floats, Ints
 from jurybox.records.columns import ABSENT, Coded
+from jurybox.records.dataset import Dataset
 from jurybox.records.judgements import Items
 from jurybox.report.outcomes import Outcomes, Range, Units
 
@@ -68,6 +69,17 @@ def pack_column(values: Sequence[Entry], places: Ints) -> Column[Entry]:
 def pack_codes(codes: Ints, names: Iterable[Entry]) -> Column[Entry | None]:
     """The column of these names, with None for ABSENT."""
     return pack_column([None, *names], codes.astype(np.int64) + 1)
+
+
+def pack_names(names: Sequence[str | None]) -> Column[str | None]:
+    """The column with these rows."""
+    column = _coded(names)
+    return pack_codes(column.codes, column.names)
+
+
+def _coded(names: Sequence[str | None]) -> Coded:
+    codes = {name: code for code, name in enumerate(sorted({name for name in names if name is not None}))}
+    return Coded(np.array([ABSENT if name is None else codes[name] for name in names], np.int64), list(codes))
 
 
 def pack_numbers(numbers: Floats, *, significant: bool = False) -> Column[Any]:
@@ -146,6 +158,42 @@ class Layout(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return msgspec.convert(outcomes[cls.key], cls) if cls.key in outcomes else None
 
 
+class StoredTasks(Layout, frozen=True, kw_only=True):
+    """Each problem's task, once for the layouts of runs, which take it from here when they are read."""
+
+    key = "tasks"
+
+    problems: dict[str, list[str]]
+    """By task."""
+    are_reported: bool = True
+    """False where the tasks only keep ids apart."""
+
+    @classmethod
+    def of(cls, task_of: Mapping[str, str | None], *, are_reported: bool = True) -> "StoredTasks":
+        """From the task of each problem, by its name."""
+        problems: dict[str, list[str]] = {}
+        for task, name in sorted((task, name) for name, task in task_of.items() if task is not None):
+            problems.setdefault(task, []).append(name)
+        return cls(problems=problems, are_reported=are_reported)
+
+    def by_problem(self) -> dict[str, str]:
+        """The task of each problem that has one."""
+        return {name: task for task, names in self.problems.items() for name in names}
+
+    @classmethod
+    def reported(cls, outcomes: Mapping[str, Any]) -> dict[str, str]:
+        """By problem, the tasks by which a report's figures go."""
+        return stored.by_problem() if (stored := cls.read(outcomes)) and stored.are_reported else {}
+
+
+def stored_tasks(dataset: Dataset) -> dict[str, Any]:
+    """The entry of `outcomes` for the data set's tasks; none if no problem has one."""
+    task_of = {name: key.task for name, key in dataset.task_and_id.items()}
+    tables = (dataset.runs, dataset.items, dataset.pairs, dataset.rated)
+    are_reported = any(table.task.names for table in tables)
+    return StoredTasks.of(task_of, are_reported=are_reported).as_outcomes() if task_of else {}
+
+
 class StoredCells(Layout, frozen=True, kw_only=True):
     """One subject's runs, with an entry for each problem. `outcomes.cells` holds one for each subject."""
 
@@ -176,6 +224,8 @@ class StoredCells(Layout, frozen=True, kw_only=True):
     output_basis: list[str | None] | None = None
     problem_digest: list[str | None] | None = None
     cluster: list[Count] | None = None
+    task: list[str | None] | None = None
+    """Filled from `StoredTasks` on reading."""
 
     def __post_init__(self) -> None:
         _check_lengths(*structs.astuple(self))
@@ -183,7 +233,10 @@ class StoredCells(Layout, frozen=True, kw_only=True):
     @classmethod
     def by_subject(cls, outcomes: Mapping[str, Any]) -> dict[str, "StoredCells"]:
         """Those of a report's outcomes."""
-        return msgspec.convert(outcomes.get(cls.key, {}), dict[str, StoredCells])
+        cells = msgspec.convert(outcomes.get(cls.key, {}), dict[str, StoredCells])
+        if not (task_of := StoredTasks.reported(outcomes)):
+            return cells
+        return {name: structs.replace(own, task=list(map(task_of.get, own.problem_id))) for name, own in cells.items()}
 
     def column(self, name: str, dtype: type) -> NDArray[Any]:
         """A field as an array, which is all None or NaN if the field is absent."""
@@ -191,10 +244,10 @@ class StoredCells(Layout, frozen=True, kw_only=True):
 
     def units(self) -> Units:
         """Its problems."""
-        slices = self.column("slice", object).tolist()
-        codes = {name: code for code, name in enumerate(sorted(set(slices) - {None}))}
-        column = Coded(np.array([codes.get(name, ABSENT) for name in slices], np.int64), list(codes))
-        return Units.of_items(self.problem_id, self.column("cluster", np.int64) if self.cluster else None, column)
+        slices, tasks = (_coded(self.column(name, object).tolist()) for name in ("slice", "task"))
+        return Units.of_items(
+            self.problem_id, self.column("cluster", np.int64) if self.cluster else None, slices, tasks
+        )
 
 
 class StoredMeans(Struct, frozen=True, omit_defaults=True):
@@ -229,6 +282,17 @@ class StoredLeaderboard(Layout, frozen=True, kw_only=True):
     subjects: dict[str, StoredMeans]
     log_score: bool = False
     """The scores are logarithms, and the report's figure is exp of their mean."""
+    task: Column[str | None] | None = None
+    """Each problem's. Filled from `StoredTasks` on reading."""
+
+    @classmethod
+    def read(cls, outcomes: Mapping[str, Any]) -> Self | None:
+        stored, task_of = super().read(outcomes), StoredTasks.reported(outcomes)
+        return (
+            structs.replace(stored, task=pack_names(list(map(task_of.get, stored.problems))))
+            if stored and task_of
+            else stored
+        )
 
     def outcomes(self, subject: str) -> dict[str, Outcomes]:
         """That subject's, by figure."""
@@ -237,10 +301,12 @@ class StoredLeaderboard(Layout, frozen=True, kw_only=True):
             raise ValueError("the leaderboard points to a problem or slice that it does not name")
         _check_lengths(self.problems, self.units)
         problem = np.array(own.problem, np.int64)
+        task = self.task.coded(len(self.problems)) if self.task else None
         units = Units.of(
             Coded(problem, self.problems),
             None if self.units is None else np.array(self.units, np.int64)[problem],
             None if own.slice is None else Coded(np.array(own.slice, np.int64), self.slices),
+            Coded(task.codes[problem], task.names) if task else None,
         )
         trials = None if own.accounted_for is None else np.array(own.accounted_for, np.int64)
         return {
@@ -261,6 +327,7 @@ class StoredItems(Layout, frozen=True, kw_only=True):
     slice: Column[str | None] | None = None
     cluster: Column[Count | None] | None = None
     """None for an item that stands alone. Without the column, an item's cluster is its problem."""
+    task: Column[str | None] | None = None
 
     @staticmethod
     def columns(items: Items, rows: Ints | None = None) -> dict[str, Any]:
@@ -273,6 +340,7 @@ class StoredItems(Layout, frozen=True, kw_only=True):
             "problem": pack_codes(problem, items.problem.names),
             "slice": pack_codes(items.slice.codes[chosen], items.slice.names),
             "cluster": pack_codes(cluster, range(int(cluster.max(initial=ABSENT)) + 1)),
+            "task": pack_codes(items.task.codes[chosen], items.task.names) if items.task.names else None,
         }
 
     def units(self) -> Units:
@@ -280,7 +348,9 @@ class StoredItems(Layout, frozen=True, kw_only=True):
         size = len(self.ids)
         cluster = (self.cluster or self.problem).coded(size)
         codes = np.where(cluster.codes == ABSENT, len(cluster.names) + np.arange(size), cluster.codes)
-        return Units.of_items(self.ids, codes, self.slice.coded(size) if self.slice else None)
+        return Units.of_items(
+            self.ids, codes, *(column.coded(size) if column else None for column in (self.slice, self.task))
+        )
 
 
 class StoredVerdictCalls(Struct, frozen=True):

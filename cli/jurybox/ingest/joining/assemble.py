@@ -88,4 +88,5 @@ def _texts(sink: RecordSink) -> Texts:
     table = sink.tables["text"]
     item = sink.names["item_id"].recoded(table["item_id"])
     rows = distinct_rows(sink, "text", item.codes)
-    return Texts(item.names, sink.names["problem_id"].of(table["problem_id"][rows]), sink.lines("text", rows))
+    names = {field: sink.names[field].of(table[field][rows]) for field in ("item_id", "problem_id", "task")}
+    return Texts(names, sink.lines("text", rows))

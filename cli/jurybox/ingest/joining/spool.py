@@ -153,14 +153,15 @@ class CallLines:
 class Texts(Mapping[str, ItemText]):
     """The text records by their item ids."""
 
-    def __init__(self, item_ids: Sequence[str], problems: Sequence[str | None], lines: Lines) -> None:
-        self._rows = {item_id: row for row, item_id in enumerate(item_ids)}
-        self._problems, self._lines = problems, lines
+    def __init__(self, names: Mapping[str, Sequence[str | None]], lines: Lines) -> None:
+        """`names` holds, by field, the ids and tasks that loading settled."""
+        self._rows = {str(item_id): row for row, item_id in enumerate(names["item_id"])}
+        self._names, self._lines = names, lines
 
     def __getitem__(self, item_id: str) -> ItemText:
         row = self._rows[item_id]
-        names = {"item_id": item_id, "problem_id": self._problems[row]}
-        return msgspec.convert(self._lines.fields(row) | names, ItemText)
+        settled = {field: column[row] for field, column in self._names.items()}
+        return msgspec.convert(self._lines.fields(row) | settled, ItemText)
 
     def __contains__(self, item_id: object) -> bool:
         return item_id in self._rows

@@ -41,14 +41,16 @@ class _Question(NamedTuple):
 class Wordings:
     """Compares prompts, given a sample of the prompts of each of many ids."""
 
-    def __init__(self, prompts_by_id: Sequence[Iterable[str]]) -> None:
+    def __init__(self, prompts_by_id: Sequence[Sequence[str]]) -> None:
         phrases: Counter[_Phrase] = Counter()
         endings: Counter[_Phrase] = Counter()
         for prompts in prompts_by_id:
             each = [_lines(prompt) for prompt in prompts]
             phrases.update({phrase for lines in each for word in _words(lines) for phrase in word.phrases})
             endings.update({ending for lines in each for ending in _endings(lines)})
-        least = max(2, _SHARE_OF_TEMPLATE * len(prompts_by_id))
+        # Each shuffle may put a question under one more id, and that does not make it a template.
+        shuffles = min(max(map(len, prompts_by_id)), len(prompts_by_id) - 1)
+        least = max(2, shuffles + 1, _SHARE_OF_TEMPLATE * len(prompts_by_id))
         self._template, self._usual_endings = (
             {part for part, ids in counts.items() if ids >= least} for counts in (phrases, endings)
         )

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from jurybox.errors import Fault, InputError
+from jurybox.errors import Fault, InputError, JuryboxError
 from jurybox.produce.collect.calling import Call, Caller, Outcome, Responder
 from jurybox.produce.collect.journal import Journal, Record
 from jurybox.replies.bodies import is_cut_off, without_nulls
@@ -31,6 +31,28 @@ class RecordKind:
     """A remedy, beside the usual ones, for an answer that was asked for with another prompt."""
     ruling_field: str | None = None
     """The field that is null when a reply holds no clear ruling."""
+
+
+def key_among(calls: Iterable[Call], kind: RecordKind) -> Callable[[Record], Key | None]:
+    """`kind.key`, by which a stored record with no task also finds the one call that has its id."""
+    by_id: dict[Key, set[Key]] = defaultdict(set)
+    for call in calls:
+        blank = {"task": None, kind.text_field: None, kind.ruling_field or kind.text_field: None}
+        if "task" in call.fields and (key := kind.key({**call.fields, **blank})):
+            by_id[key[:-1]].add(call.key[:-1])
+
+    def key_of(record: Record) -> Key | None:
+        key = kind.key(record)
+        if key is None or record.get("task") is not None or not (found := by_id.get(key[:-1])):
+            return key
+        if len(found) > 1:
+            raise JuryboxError(
+                f"--out holds a {kind.noun} of '{key[1]}' with no task, and several tasks have that id. "
+                f"Give its {kind.noun}s their `task`, or choose another --out."
+            )
+        return *next(iter(found)), key[-1]
+
+    return key_of
 
 
 @dataclass
@@ -95,9 +117,9 @@ class Collection:
 
     def _read(self, planned: dict[Key, Call]) -> tuple[set[Key], float]:
         prompts = {key[:-1]: call.prompt for key, call in planned.items()}
-        done, spent = set(), 0.0
+        done, spent, key_of = set(), 0.0, key_among(planned.values(), self._kind)
         for number, record in self._journal.records():
-            key = self._kind.key(record)
+            key = key_of(record)
             if key is None:
                 continue
             if isinstance(cost := record.get("cost"), int | float):

@@ -2,17 +2,18 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
+from typing import Any
 
 from jurybox.produce.collect.calling import Call, Outcome, Responder
-from jurybox.produce.collect.collection import Key, RecordKind
+from jurybox.produce.collect.collection import Key, RecordKind, key_among
 from jurybox.produce.collect.journal import Journal, Record
 from jurybox.produce.collect.questions import JudgePrompt, JudgeReply, Presentation, Question
 from jurybox.records.dataset import Dataset
-from jurybox.records.kinds import Context, Problem, run_item_id
+from jurybox.records.kinds import Context, Problem, renamed_item_id, run_item_id, with_task
 from jurybox.replies.bodies import is_cut_off, without_nulls
 from jurybox.replies.patterns import user_pattern
 from jurybox.settings import Settings
@@ -25,8 +26,8 @@ def run_calls(problems: Iterable[Problem], subjects: Sequence[Responder], repeat
     cells = [(problem, subject) for problem in problems for subject in subjects]
     return [
         Call(
-            key=(subject.name, problem.problem_id, index),
-            fields={"problem_id": problem.problem_id, "subject": subject.name, "run_index": index},
+            key=(subject.name, _problem_key(problem.naming_fields()), index),
+            fields={**problem.naming_fields(), "subject": subject.name, "run_index": index},
             responder=subject,
             prompt=problem.prompt,
         )
@@ -35,11 +36,23 @@ def run_calls(problems: Iterable[Problem], subjects: Sequence[Responder], repeat
     ]
 
 
+def _problem_key(record: Mapping[str, Any]) -> str:
+    return with_task(record.get("task"), str(record.get("problem_id")))
+
+
+def _item_key(record: Mapping[str, Any]) -> str:
+    """What was judged, under a name that stays the same whichever other tasks the input holds."""
+    if (item := record.get("item_id")) is None:
+        return run_item_id(_problem_key(record), str(record.get("subject")), record.get("run_index", 0))
+    task = record.get("task")
+    return renamed_item_id(str(item), lambda problem, *_: with_task(task, problem)) or with_task(task, str(item))
+
+
 def _run_key(record: Record) -> Key | None:
     if "subject" not in record or not ("raw_output" in record or "error" in record):
         return None
     index = record.get("run_index")
-    return str(record["subject"]), str(record.get("problem_id")), index if isinstance(index, int) else None
+    return str(record["subject"]), _problem_key(record), index if isinstance(index, int) else None
 
 
 def _run_answer(call: Call, outcome: Outcome) -> Record:
@@ -80,7 +93,14 @@ def judge_calls(
             for (judge, family), repeat, (presentation, text) in product(panel, range(options.repeats), filled):
                 fields = without_nulls({"judge": judge.name, "family": family, "config": config, "context": context})
                 yield _JudgeCall(
-                    key=(judge.name, presentation.item_id, config, context, _variant(question, presentation), repeat),
+                    key=(
+                        judge.name,
+                        _item_key(presentation.fields),
+                        config,
+                        context,
+                        _variant(question, presentation),
+                        repeat,
+                    ),
                     fields={**presentation.fields, **fields, "repeat": repeat},
                     responder=judge,
                     prompt=text,
@@ -105,9 +125,10 @@ def reread(
     ]
     contexts: list[Context] = sorted({"full" if key[3] == "full" else "blind" for _, _, key in stored})
     asked = {
-        (presentation.item_id, context == "full", _variant(question, presentation)): presentation
+        (_item_key(fields), context == "full", _variant(question, presentation)): presentation
         for context, presentations in question.presentations(dataset, contexts, None, settings.seed, needs_task=False)
         for presentation in presentations
+        for fields in ({**presentation.fields, "task": None}, presentation.fields)
     }
     pattern = _pattern(settings)
     changed: dict[int, Record] = {}
@@ -130,11 +151,11 @@ def reread(
 
 def outdated_lines(question: Question, journal: Journal, calls: Sequence[Call]) -> set[int]:
     """The stored answers whose judge would now be asked with another prompt."""
-    planned = {call.key[:-1]: call for call in calls}
+    planned, key_of = {call.key[:-1]: call for call in calls}, key_among(calls, judgement_kind(question))
     return {
         number
         for number, record in journal.records()
-        if (key := _judgement_key(question, record))
+        if (key := key_of(record))
         and (call := planned.get(key[:-1]))
         and call.responder.redact(record.get("params")) == call.responder.redact(call.responder.params)
         and record.get("request_digest") not in (None, call.responder.digest(call.prompt))
@@ -152,11 +173,8 @@ def _variant(question: Question, presentation: Presentation) -> str:
 def _judgement_key(question: Question, record: Record) -> Key | None:
     if "judge" not in record or question.ruling not in record:
         return None
-    item = record.get("item_id")
-    if item is None:
-        item = run_item_id(str(record.get("problem_id")), str(record.get("subject")), record.get("run_index", 0))
     repeat, variant = record.get("repeat"), record.get(question.variant) if question.variant else ""
-    names = record["judge"], item, record.get("config"), record.get("context"), variant
+    names = record["judge"], _item_key(record), record.get("config"), record.get("context"), variant
     return *map(str, names), repeat if isinstance(repeat, int) else None
 
 

@@ -124,7 +124,7 @@ def _all_submissions(dataset: Dataset, needs_task: bool) -> Iterator[Submission]
         problem = dataset.problems.get(item.problem_id or "")
         yield Submission(
             item_id=item.item_id,
-            identity={"item_id": item.item_id},
+            identity=without_nulls({"item_id": item.item_id, "task": item.task}),
             task=item.prompt or (problem.prompt if problem else None),
             text=item.text,
             stated_language=item.language or stated_language(problem),
@@ -143,11 +143,11 @@ def answered_runs(dataset: Dataset, needs_task: bool) -> Iterator[tuple[Run, Sub
         problem = dataset.problems.get(run.problem_id)
         if problem is None and needs_task:
             raise JuryboxError(f"The problem '{run.problem_id}' is not in the input. Add the problems' file to it.")
-        keys = {"problem_id": run.problem_id, "subject": run.subject, "run_index": run.run_index}
+        keys = {**dataset.problem_fields(run.problem_id), "subject": run.subject, "run_index": run.run_index}
         reasoning = runs.records.fields(row).get("reasoning")
         submission = Submission(
             item_id=run.item_id or run_item_id(run.problem_id, run.subject, run.run_index),
-            identity={"item_id": run.item_id} if run.item_id else keys,
+            identity=without_nulls({"item_id": run.item_id, "task": keys.get("task")}) if run.item_id else keys,
             task=problem.prompt if problem else None,
             text=run.raw_output,
             stated_language=stated_language(problem),
@@ -170,7 +170,7 @@ class Matchup:
     a: Submission
     b: Submission
     about: dict[str, Any]
-    """Its problem and subjects, where they are known."""
+    """Its problem, task and subjects, where they are known."""
 
     def fields(self) -> dict[str, Any]:
         """What a preference records of the pair."""
@@ -228,7 +228,7 @@ def _matchups_of_runs(dataset: Dataset, rivals: list[tuple[str, str]], needs_tas
             for mine, theirs in product(runs[one], runs[other]) if 1 in (len(runs[one]), len(runs[other])) else indices:
                 met |= {(one, mine), (other, theirs)}
                 item_id = f"{run_item_id(problem, one, mine)} vs {run_item_id(problem, other, theirs)}"
-                about = {"problem_id": problem, "subject_a": one, "subject_b": other}
+                about = {**dataset.problem_fields(problem), "subject_a": one, "subject_b": other}
                 yield Matchup(item_id, runs[one][mine], runs[other][theirs], about)
         unmet -= len(met)
     if unmet:
@@ -239,11 +239,14 @@ def _given_matchups(dataset: Dataset) -> Iterator[Matchup]:
     for row, item_id in enumerate(dataset.pairs.ids):
         pair = dataset.pairs.records.fields(row)
         if pair.get("text_a") is not None and pair.get("text_b") is not None:
-            problem = dataset.problems.get(pair.get("problem_id") or "")
+            problem = dataset.problems.get(dataset.pairs.problem.name(row) or "")
             task = pair.get("prompt") or (problem.prompt if problem else None)
             language, entry_point = stated_language(problem), problem.entry_point if problem else None
-            a, b = (Submission(item_id, {}, task, pair[text], language, entry_point) for text in ("text_a", "text_b"))
-            about = without_nulls({name: pair.get(name) for name in ("problem_id", "subject_a", "subject_b")})
+            a, b = (
+                Submission(item_id, {"task": pair.get("task")}, task, pair[text], language, entry_point)
+                for text in ("text_a", "text_b")
+            )
+            about = without_nulls({name: pair.get(name) for name in ("problem_id", "task", "subject_a", "subject_b")})
             yield Matchup(item_id, a, b, about)
 
 

@@ -25,6 +25,7 @@ from jurybox.records.columns import ABSENT
 from jurybox.records.dataset import Dataset
 from jurybox.records.judgements import Judgements
 from jurybox.records.kinds import run_item_id
+from jurybox.replies.bodies import without_nulls
 from jurybox.replies.reasoning import without_reasoning
 
 Kind = Literal["label", "preference", "rating"]
@@ -249,6 +250,7 @@ def _draw(
 
 
 def _card(question: str, answers: Sequence[Submission], record: dict[str, Any]) -> Card:
+    record = record | without_nulls({"task": answers[0].identity.get("task")})
     # Reasoning is no part of the answer, and its markers tell the model's family.
     return Card(question, answers[0].task, tuple(without_reasoning(answer.text) for answer in answers), record)
 

@@ -188,7 +188,7 @@ def _item(problem: Problem, original: _Original, mutation: Mutation, text: str) 
     """The record of a defect. It names no subject, so that it never counts for or against one."""
     return {
         "item_id": "planted-" + hashlib.sha256(ascii((problem.problem_id, text)).encode()).hexdigest()[:16],
-        "problem_id": problem.problem_id,
+        **problem.naming_fields(),
         "prompt": problem.prompt,
         "language": "python",
         "text": text,

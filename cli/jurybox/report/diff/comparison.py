@@ -18,6 +18,7 @@ from jurybox.report.diff.model import (
     declared,
 )
 from jurybox.report.diff.naming import pair_names
+from jurybox.report.diff.problem_names import Names, has_tasks, under_new_names
 from jurybox.report.diff.releases import Paired, Releases
 from jurybox.report.evidence import Stored
 from jurybox.report.model import Report, Row, Scope
@@ -61,6 +62,9 @@ def compare(
     pairing = pair_names(old, new, pairs)
     tables = [analysis.settings for analysis in analyses if analysis.settings]
     releases = Releases(old, new, pairing, names, conditions.changed_settings(old, new, tables))
+    if has_tasks(old) or has_tasks(new):
+        outcomes = under_new_names(old, *releases.read(lambda report, _: Names.read(report)))
+        releases = replace(releases, old=replace(old, outcomes=outcomes))
     lined_up = [(analysis, analysis.pair(releases)) for analysis in analyses]
     paired = [own for _, own in lined_up]
     paired_for = {metric.name: own for analysis, own in lined_up for metric in analysis.metrics}

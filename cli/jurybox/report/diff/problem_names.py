@@ -43,11 +43,14 @@ class Names:
 
     problems: Named
     items: dict[type[StoredItems], tuple[StoredItems, Named]]
+    are_reported: bool
+    """False where its tasks only keep ids apart."""
 
     @classmethod
     def read(cls, report: Report) -> "Names":
         """Raises ValueError for damaged outcomes."""
-        outcomes, items = report.outcomes, {}
+        outcomes = report.outcomes
+        items: dict[type[StoredItems], tuple[StoredItems, Named]] = {}
         names: set[str | None] = set()
         marks: dict[str, set[str]] = defaultdict(set)
         for cells in StoredCells.by_subject(outcomes).values():
@@ -63,7 +66,8 @@ class Names:
                 task = stored.units().task
                 items[layout] = stored, Named({name: task.name(row) for row, name in enumerate(stored.ids)})
         task_of = tasks.by_problem() if (tasks := StoredTasks.read(outcomes)) else {}
-        return cls(Named({name: task_of.get(name) for name in names if name is not None}, marks), dict(items))
+        problems = Named({name: task_of.get(name) for name in names if name is not None}, marks)
+        return cls(problems, items, tasks is None or tasks.are_reported)
 
 
 def has_tasks(report: Report) -> bool:
@@ -76,20 +80,25 @@ def under_new_names(report: Report, old: Names, new: Names) -> dict[str, Any]:
     """The old report's outcomes, in the new one's names. What had no task has that of its match."""
     problems = _matches(old.problems, new.problems)
     tasks = {problems[name]: task or new.problems.task.get(problems[name]) for name, task in old.problems.task.items()}
-    outcomes = report.outcomes | StoredTasks.of(tasks).as_outcomes()
+    are_reported = old.are_reported if any(old.problems.task.values()) else new.are_reported
+    outcomes = report.outcomes | StoredTasks.of(tasks, are_reported=are_reported).as_outcomes()
     if cells := outcomes.get(StoredCells.key):
         outcomes[StoredCells.key] = {
             subject: own | {"problem_id": [problems[name] for name in own["problem_id"]]}
             for subject, own in cells.items()
         }
-    if board := outcomes.get(StoredLeaderboard.key):
-        outcomes[StoredLeaderboard.key] = board | {"problems": [problems[name] for name in board["problems"]]}
+    for key, entry in report.outcomes.items():
+        # A layout that names each problem once does so in this field.
+        if isinstance(entry, dict) and isinstance(names := entry.get("problems"), list):
+            outcomes[key] = entry | {"problems": [problems.get(str(name), name) for name in names]}
     for layout, (stored, named) in old.items.items():
         theirs = new.items[layout][1] if layout in new.items else Named({})
         own = _matches(named, theirs)
         ids = [renamed_item_id(name, lambda problem, *_: problems.get(problem)) or own[name] for name in stored.ids]
         item_tasks = [named.task[name] or theirs.task.get(now) for name, now in zip(stored.ids, ids, strict=True)]
-        problem = msgspec.structs.replace(stored.problem, values=[name and problems[name] for name in stored.problem.values])
+        problem = msgspec.structs.replace(
+            stored.problem, values=[name and problems[name] for name in stored.problem.values]
+        )
         outcomes |= msgspec.structs.replace(stored, ids=ids, problem=problem, task=pack_names(item_tasks)).as_outcomes()
     return outcomes
 

@@ -1,0 +1,79 @@
+"""A problem is paired by its task and its id, whatever each report calls it."""
+
+import zipfile
+
+import pytest
+
+from jurybox.analyses.assemble import make_report
+from jurybox.ingest import load
+from jurybox.report import storage
+from jurybox.report.stored import StoredCells, StoredLeaderboard, StoredVerdicts
+from support import ROOT, settings_of
+from support.releases import change_of, diff_of, report_of
+from support.task_logs import LOGS, plain
+
+BEFORE_AND_AFTER = {"gsm8k": 8}, {"gsm8k": 8, "arc": 5}
+SIZES = {"restarting": 13, "distinct": 13, "one-task": 8, "lm-eval": 12, "inspect": 10}
+
+
+def stored_by_0_2_0(name):
+    with zipfile.ZipFile(ROOT / "tests/release/frozen/0.2.0/tasks.zip") as reports:
+        return storage.loads(reports.read(f"{name}.json"), name)
+
+
+def paired(diff, metric="consistency.pass_rate"):
+    """The problems or items on which the whole figure is compared, and its change there."""
+    (change,) = (each for each in diff.changes if each.metric == metric and not each.scope.keys() & {"slice", "task"})
+    return change.n, change.delta
+
+
+def gone(diff):
+    return {gap.noun: gap.count for gap in diff.gaps if gap.noun != "untestable metric"}
+
+
+@pytest.mark.parametrize("name", LOGS)
+def test_0_2_0s_report_of_the_same_logs_pairs_whole(name):
+    settings = settings_of(resamples=200, cache=False, workers=1)
+    old, new = stored_by_0_2_0(name), make_report(load([LOGS[name]()], settings), settings)
+    for diff in (diff_of(old, new), diff_of(new, old)):
+        assert (paired(diff), diff.problems, diff.items) == ((SIZES[name], 0), (), ())
+        assert not [notice for notice in diff.notices if "problem" in notice.text]
+    assert gone(diff_of(old, new)).keys() <= {"gating metric"}
+
+
+@pytest.mark.parametrize("by_0_2_0", [False, True])
+def test_a_task_that_is_added_with_the_same_ids_changes_nothing(by_0_2_0):
+    one, two = (report_of(plain(sizes, judged=True, described=True)) for sizes in BEFORE_AND_AFTER)
+    diff = diff_of(stored_by_0_2_0("one-task") if by_0_2_0 else one, two)
+    assert (paired(diff), diff.problems, diff.items) == ((8, 0), (), ())
+    distinct = (report_of(plain(sizes, restart=False, judged=True, described=True)) for sizes in BEFORE_AND_AFTER)
+    assert gone(diff) == gone(diff_of(*distinct))
+    assert paired(diff, "judge.accuracy") == (8, 0)
+    assert paired(diff_of(two, one)) == (8, 0)
+    assert gone(diff_of(two, one))["problem"] == 5
+
+
+def test_a_suites_task_pairs_when_its_problems_gain_their_prefix():
+    old = plain({"gsm8k": 8}) + plain({"mmlu": 4}, restart=False)
+    diff = diff_of(report_of(old), report_of(old + plain({"arc": 5})))
+    change = change_of(diff, "suite.task_mean", task="gsm8k")
+    assert (change.n, change.delta) == (8, 0)
+
+
+def test_another_task_with_the_same_ids_is_not_paired():
+    assert gone(diff_of(report_of(plain({"gsm8k": 8})), report_of(plain({"arc": 8}))))["problem"] == 8
+
+
+def test_an_old_id_that_either_task_could_have_is_not_paired():
+    old = report_of([record | {"task": None} for record in plain({"gsm8k": 8})])
+    assert gone(diff_of(old, report_of(plain({"gsm8k": 8, "arc": 5}))))["problem"] == 5
+
+
+def test_stored_units_have_their_tasks():
+    outcomes = report_of(plain({"b": 3, "a": 2}, judged=True)).outcomes
+    for units in (
+        StoredCells.by_subject(outcomes)["m"].units(),
+        StoredLeaderboard.read(outcomes).outcomes("m")["score"].units,
+        StoredVerdicts.read(outcomes).units(),
+    ):
+        assert list(map(units.task.name, range(5))) == list("aabbb")
