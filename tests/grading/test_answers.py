@@ -4,9 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jurybox.produce.grading.canonical import normalised, token_f1
+from jurybox.produce.grading.commitment import Answer, NoAnswer
 from jurybox.produce.grading.kinds import final_answer, likely_kinds, reference_answer
 from jurybox.produce.grading.maths import compare_formulas
+from jurybox.produce.grading.words import normalised, token_f1
 from jurybox.replies.patterns import user_pattern
 
 CASES = {
@@ -27,13 +28,13 @@ CASES = {
         (r"\boxed{1{,}000}", "1000"),
         (r"\boxed{x = 50\%}", "50"),
         (r"\boxed{2\pi}", r"2\pi"),
-        (r"\boxed{2, 3}", "2,3"),
-        ("The answer is 2 or 3.", "2or3"),
+        (r"\boxed{2, 3}", "2, 3"),
+        ("The answer is 2 or 3.", NoAnswer.SEVERAL),
         ("It is 2½.", "2.5"),
         ("About 1.5 million.", "1500000"),
         (r"It is 3 \times 10^{-2}", "0.03"),
         ("Es sind 3,5", "3.5"),
-        ("From 1990-1995", "1995"),
+        ("From 1990-1995", NoAnswer.SEVERAL),
         ("It is −３", "-3"),
         ("Seven.", "7"),
         ("12345678901234567891", "12345678901234567891"),
@@ -58,10 +59,10 @@ CASES = {
         ("A tree is no animal.", None),
         ("I think so.", None),
         ("The answer is a matter of taste.", None),
-        ("The answer is A or B.", None),
+        ("The answer is A or B.", NoAnswer.SEVERAL),
         ("The answer is not B.", None),
         ("A. It might be.\nB. It might be.", None),
-        ("[No]\nIt has no divisors.\nSo [Yes].", None),
+        ("[No]\nIt has no divisors.\nSo [Yes].", NoAnswer.SEVERAL),
     ],
     "literal": [
         ("{'b': 1.0, \"a\": [True]}", "{'a': [1], 'b': 1}"),
@@ -97,18 +98,18 @@ CASES = {
 @pytest.mark.parametrize(("kind", "reply", "canonical"), [(kind, *case) for kind in CASES for case in CASES[kind]])
 def test_the_final_answer(kind, reply, canonical):
     found = final_answer(reply, kind)
-    assert (found and found.canonical) == canonical
+    assert (found.canonical if isinstance(found, Answer) else found) == (canonical or NoAnswer.NONE_GIVEN)
 
 
 def test_a_reply_that_was_cut_off_has_only_an_answer_that_it_marks():
-    assert final_answer("3 + 4 = 7, and", "number", cut_off=True) is None
+    assert final_answer("3 + 4 = 7, and", "number", cut_off=True) is NoAnswer.CUT_OFF
     assert final_answer(r"\boxed{7}, since 3", "number", cut_off=True).canonical == "7"
 
 
 def test_the_users_pattern_takes_its_last_match_and_nothing_else():
     pattern = user_pattern(r"^=> (.+)")
     assert final_answer("=> 1\n=> 2.0\n\\boxed{3}", "number", pattern).canonical == "2"
-    assert final_answer(r"\boxed{3}", "number", pattern) is None
+    assert final_answer(r"\boxed{3}", "number", pattern) is NoAnswer.NONE_GIVEN
 
 
 def test_a_worked_solution_serves_as_a_reference():
@@ -170,7 +171,7 @@ PIECES = [
 def test_any_reply_has_an_answer_or_none(reply):
     for kind in CASES:
         found = final_answer(reply, kind)
-        assert found is None or found.canonical
+        assert isinstance(found, NoAnswer) or found.canonical
 
 
 @pytest.mark.slow

@@ -25,15 +25,32 @@ def test_right_wrong_unanswered_and_failed_runs_are_told_apart():
     assert column("passed") == [True, False, False, False, None]
     assert column("result") == ["0", "7", {"$no_answer": 2}, {"$no_answer": 3}, None]
     assert column("no_answer") == [None, None, True, True, None]
+    assert column("no_answer_reason") == [None, None, "none given", "none given", None]
     assert column("final_answer") == ["0.0", "7", None, None, None]
     assert "Right: 1. Wrong: 1.\nNo answer: 2." in result.stdout and 'm, p: "No idea."' in result.stdout
+
+
+def test_each_reason_for_no_answer_is_recorded_and_shown():
+    result = grade(
+        {"reference": 7}, ["No idea.", "It is 7 or 8.", {"raw_output": "The answer is 7", "truncated": True}]
+    )
+    assert column("no_answer_reason") == ["none given", "several", "cut off"]
+    assert all(f'm, p: "{reply}"' in result.stdout for reply in column("raw_output"))
+
+
+def test_squads_lossy_rule_is_used_only_when_it_is_named():
+    for flags, passed in ((), False), (("--answer", "squad"), True):
+        grade({"reference": "-5 °C"}, ["5 °C"], *flags)
+        assert column("passed") == [passed]
 
 
 def test_grading_again_leaves_nothing_stale():
     grade({"reference": "7"}, ["No idea, seven?"])
     (run,) = read_jsonl(OUT)
+    assert run["no_answer_reason"] == "none given"
     grade({"reference": "7"}, [run], "--pattern", r"(\w+)\?")
     assert (column("no_answer"), column("result"), column("passed")) == ([None], ["7"], [True])
+    assert column("no_answer_reason") == [None]
 
 
 def test_without_a_reference_answers_are_only_grouped():
@@ -96,7 +113,7 @@ def test_cruxeval_against_its_authors(shared):
 
 @pytest.mark.slow
 def test_squad_against_its_own_normalising(shared):
-    pairs = regraded(shared / "studies" / "squad", "runs.jsonl.gz", "--answer", "text", "--score", "f1")
+    pairs = regraded(shared / "studies" / "squad", "runs.jsonl.gz", "--answer", "squad", "--score", "f1")
     assert len(pairs) > 50_000
     differing = [
         (theirs, ours)
@@ -108,7 +125,7 @@ def test_squad_against_its_own_normalising(shared):
 
 @pytest.mark.slow
 def test_llmdrift_against_its_source(shared):
-    """Its source takes the first box, and not the last."""
+    """The other three give the right number, but are cut off before their box."""
     pairs = regraded(shared / "studies" / "llmdrift", "march.jsonl.gz")
     same = [theirs["passed"] == ours["passed"] for theirs, ours in pairs if theirs["problem_id"].startswith("happy")]
-    assert (sum(same), len(same)) == (995, 1_000)
+    assert (sum(same), len(same)) == (997, 1_000)

@@ -13,7 +13,9 @@ from jurybox.errors import JuryboxError
 from jurybox.formatting import counted
 
 if TYPE_CHECKING:
+    from jurybox.produce.grading.asking import Asker
     from jurybox.produce.grading.meanings import Grouping
+    from jurybox.produce.grading.readings import Readings
 
 
 @click.command()
@@ -22,7 +24,7 @@ if TYPE_CHECKING:
 @replace_option
 @click.option(
     "--answer",
-    type=click.Choice(["text", "number", "choice", "math", "literal"]),
+    type=click.Choice(["text", "squad", "number", "choice", "math", "literal"]),
     help="The kind of answer, for problems without an answer_kind. Default: it follows from the reference.",
 )
 @click.option("--score", type=click.Choice(["f1"]), help="Also write a score: the best token F1 over the references.")
@@ -40,52 +42,63 @@ def grade(
 ) -> None:
     """Find each reply's final answer, and write the runs again with result and passed.
 
-    INPUT holds text runs and their problems, each with its reference. With --model or --command, a model groups
-    open answers by meaning. Run it again to resume. Exit status 1 means that some groups are still missing.
+    INPUT holds text runs and their problems, each with its reference. With --model or --command, a model reads the
+    replies in which no answer was found, and groups open answers by meaning. Run it again to resume. Exit status 1
+    means that some of that is still missing.
     """
     from jurybox.ingest import load
     from jurybox.produce.collect.journal import Journal
     from jurybox.produce.collect.roster import responders
-    from jurybox.produce.grading.grades import grade_runs, write_grades
+    from jurybox.produce.grading.asking import Asker
+    from jurybox.produce.grading.grades import check_answers, find_answers, write_grades
+    from jurybox.produce.grading.kinds import IN_WORDS
     from jurybox.produce.grading.meanings import group_by_meaning
+    from jurybox.produce.grading.readings import read_unanswered
     from jurybox.produce.outputs import comparisons_file, output_of_runs
 
     settings, home = settings_with(flags, config, "grade", "models", input_overrides)
     models = responders(settings.grade.models, settings.grade, "grade.models", home) if settings.grade.models else []
     dataset = load(inputs, settings)
     output = output_of_runs(out, "grade", dataset, replace=replace)
-    questions = grade_runs(dataset, settings)
-    journal, grouping = Journal(comparisons_file(out), replace=replace), None
-    if models:
-        open_questions = [question for question in questions if question.kind == "text"]
-        if not open_questions:
-            raise JuryboxError("Only text answers are grouped by meaning, and there are none. Give --answer text.")
-        with nullcontext() if dry_run else journal.owned():
-            grouping = group_by_meaning(open_questions, models[0], journal, settings.grade, dry_run=dry_run)
-    if dry_run:
-        say(f"At most {counted(grouping.most_calls_left if grouping else 0, 'call')} to make.")
+    questions = find_answers(dataset, settings)
+    if not models:
+        check_answers(questions, settings)
+        say("At most 0 calls to make." if dry_run else "\n".join(write_grades(dataset, questions, output)))
         return
-    if grouping:
-        journal.path.touch()  # By this, runs whose groups are all unfinished are known as an output.
-    for line in write_grades(dataset, questions, output):
-        say(line)
-    if grouping:
-        _conclude(grouping, models[0].name, journal.path)
+    journal = Journal(comparisons_file(out), replace=replace)
+    with nullcontext() if dry_run else journal.owned():
+        asker = Asker(models[0], journal, settings.grade, dry_run=dry_run)
+        readings = read_unanswered(questions, dataset.runs, asker)
+        check_answers(questions, settings)
+        grouping = group_by_meaning([question for question in questions if question.kind in IN_WORDS], asker)
+    if dry_run:
+        more = " Answers that the model finds may add comparisons." * bool(readings.calls_left and grouping.cells)
+        say(f"At most {counted(readings.calls_left + grouping.most_calls_left, 'call')} to make.{more}")
+        return
+    journal.path.touch()  # By this, runs whose groups are all unfinished are known as an output.
+    say("\n".join(write_grades(dataset, questions, output)))
+    _conclude(asker, readings, grouping)
 
 
-def _conclude(grouping: "Grouping", model: str, comparisons: Path) -> None:
-    warn_of_missing_calls(grouping.failures, grouping.limit_reached)
-    rulings = list(grouping.used.values())
+def _conclude(asker: "Asker", readings: "Readings", grouping: "Grouping") -> None:
+    warn_of_missing_calls(asker.failures, asker.limit_reached)
+    model, rulings = asker.model.name, list(grouping.used.values())
     if unclear := rulings.count(None):
         progress.warn(f"{unclear:,} of {counted(len(rulings), 'comparison')} had no clear ruling, and count as no.")
-    cost = f" Cost so far: {grouping.spent:.6g}." if grouping.spent else ""
-    say(
-        f"{model} grouped {grouping.cells - grouping.unfinished:,} of {counted(grouping.cells, 'set')} of answers by "
-        f"meaning, saying yes in {rulings.count(True):,} of {counted(len(rulings), 'comparison')} "
-        f"({counted(grouping.new, 'new call')}). They are in {comparisons}.{cost}"
-    )
-    if grouping.refusals:
-        raise JuryboxError("\n".join(grouping.refusals))
-    if grouping.unfinished:
-        say("The other sets have no 'result' yet. Run the command again for the rest.")
+    if readings.replies:
+        say(
+            f"{model} read {readings.read:,} of the {readings.replies:,} replies in which no answer was found, and "
+            f"found one in {readings.answers:,}."
+        )
+    if grouping.cells:
+        say(
+            f"{model} grouped {grouping.cells - grouping.unfinished:,} of {counted(grouping.cells, 'set')} of answers "
+            f"by meaning, saying yes in {rulings.count(True):,} of {counted(len(rulings), 'comparison')}."
+        )
+    cost = f" Cost so far: {asker.spent:.6g}." if asker.spent else ""
+    say(f"Made {counted(asker.new, 'new call')}. All calls are in {asker.journal.path}.{cost}")
+    if asker.refusals:
+        raise JuryboxError("\n".join(asker.refusals))
+    if grouping.unfinished or readings.read < readings.replies:
+        say("The other sets have no 'result' yet. " * bool(grouping.unfinished) + "Run the command again for the rest.")
         raise SystemExit(1)

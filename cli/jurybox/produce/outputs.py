@@ -69,7 +69,7 @@ def output_of_runs(path: Path, command: Literal["execute", "grade"], dataset: Da
 
 
 def comparisons_file(out: Path) -> Path:
-    """Where `grade` keeps the calls by which a model grouped the answers in `out`."""
+    """Where `grade` keeps the calls by which a model read and grouped the answers in `out`."""
     return out.with_name(f"{out.name}.comparisons")
 
 

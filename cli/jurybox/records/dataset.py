@@ -37,6 +37,9 @@ class Runs(Columns):
     """The record says that the reply ran out of room."""
     no_answer: Bools
     """`grade` found no final answer in the reply."""
+    no_answer_reason: Coded
+    read_by: Coded
+    """The model that read the reply, as `grade` found no answer in it."""
     grouped_by: Coded
     """The model that made `result` a group of answers with one meaning."""
     cluster: Coded

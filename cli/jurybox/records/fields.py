@@ -140,6 +140,8 @@ _DEFINITIONS = (
     _detail("tool_calls", LIST, _RUN),
     _detail("elapsed_ms", NUMBER, _RUN, column=True),
     _detail("no_answer", FLAG, _RUN, column=True, unfit=Unfit.IGNORED_IF_ALL),
+    _detail("no_answer_reason", NAME, _RUN, column=True, unfit=Unfit.IGNORED),
+    _detail("read_by", NAME, _RUN, column=True, unfit=Unfit.IGNORED),
     _detail("grouped_by", NAME, _RUN, column=True, unfit=Unfit.IGNORED),
     _detail("cached", FLAG, _RUN, column=True, unfit=Unfit.IGNORED_IF_ALL),
     _detail("reply_id", NAME, _RUN, column=True, unfit=Unfit.IGNORED),

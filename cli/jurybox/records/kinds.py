@@ -12,7 +12,7 @@ from msgspec import UNSET, Struct, json
 
 Language = Literal["python", "sql", "text"]
 Context = Literal["blind", "full"]
-AnswerKind = Literal["text", "number", "choice", "math", "literal"]
+AnswerKind = Literal["text", "squad", "number", "choice", "math", "literal"]
 Answer = str | int | float | bool
 
 NO_ANSWER = "$no_answer"

@@ -108,14 +108,14 @@ class JudgeSettings(CallSettings, frozen=True):
 class GradeSettings(CallSettings, frozen=True):
     """The [grade] table."""
 
-    answer: Literal["text", "number", "choice", "math", "literal"] | None = None
+    answer: Literal["text", "squad", "number", "choice", "math", "literal"] | None = None
     """The kind of answer, for problems without an `answer_kind`. Default: it follows from the reference."""
     score: Literal["f1"] | None = None
     """Also write a `score`: the best token F1 over the references."""
     pattern: Name | None = None
     """Your own rule for finding the answer in a reply: a regular expression whose group holds it."""
     models: Annotated[tuple[ModelSettings, ...], Meta(max_length=1)] = ()
-    """The model that groups open answers by meaning, as one [[grade.models]] table."""
+    """The model that reads replies with no answer and groups open answers, as one [[grade.models]] table."""
 
 
 class ExecuteSettings(SettingsSection, frozen=True):

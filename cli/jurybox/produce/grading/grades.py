@@ -10,19 +10,21 @@ from typing import Any
 from jurybox import progress
 from jurybox.errors import JuryboxError
 from jurybox.formatting import counted
-from jurybox.produce.grading.canonical import token_f1
-from jurybox.produce.grading.kinds import Answer, final_answer, likely_kinds, reference_answer
+from jurybox.produce.grading.commitment import Answer, NoAnswer
+from jurybox.produce.grading.kinds import IN_WORDS, final_answer, likely_kinds, reference_answer
 from jurybox.produce.grading.maths import compare_formulas
+from jurybox.produce.grading.words import token_f1
 from jurybox.produce.outputs import Output
 from jurybox.produce.sandbox.jobs import language_of
 from jurybox.records.dataset import Dataset
 from jurybox.records.kinds import NO_ANSWER, AnswerKind, Problem
+from jurybox.replies.answers import own_turn
 from jurybox.replies.patterns import user_pattern
 from jurybox.settings import Settings
 
 _EXAMPLES = 3
 _EXAMPLE_LENGTH = 80
-_WRITTEN_BY_GRADE = ("result", "final_answer", "no_answer", "grouped_by")
+_WRITTEN_BY_GRADE = ("result", "final_answer", "no_answer", "no_answer_reason", "read_by", "grouped_by")
 
 
 @dataclass
@@ -31,12 +33,18 @@ class Grade:
 
     row: int
     subject: str
-    found: Answer | None
+    reading: Answer | NoAnswer
     result: str | None = None
     """None for no answer, and for one whose group is not known."""
     passed: bool | None = None
     score: float | None = None
+    read_by: str | None = None
     grouped_by: str | None = None
+
+    @property
+    def found(self) -> Answer | None:
+        """The answer, if there is one."""
+        return self.reading if isinstance(self.reading, Answer) else None
 
 
 @dataclass
@@ -50,8 +58,8 @@ class Question:
     grades: list[Grade] = field(default_factory=list)
 
 
-def grade_runs(dataset: Dataset, settings: Settings) -> list[Question]:
-    """Each text problem that has a reply, with its runs graded."""
+def find_answers(dataset: Dataset, settings: Settings) -> list[Question]:
+    """Each text problem that has a reply, with the answer of each of its runs."""
     runs = dataset.runs
     if not len(runs):
         raise JuryboxError("the input holds no runs. Give the runs and their problems.")
@@ -60,32 +68,37 @@ def grade_runs(dataset: Dataset, settings: Settings) -> list[Question]:
     # Repeats often give the same reply, and they lie next to each other.
     answer_in = functools.lru_cache(maxsize=64)(final_answer)
     with progress.task("Grading", len(runs)) as advance:
-        for row in range(len(runs)):
-            run = runs.records.get(row)
-            if (question := questions.get(run.problem_id)) and not runs.failed[row] and run.raw_output is not None:
-                found = answer_in(run.raw_output, question.kind, pattern, cut_off=bool(runs.cut_off[row]))
-                question.grades.append(Grade(row, run.subject, found, found.canonical if found else None))
+        for row, code in enumerate(runs.problem.codes.tolist()):
+            run, question = runs.records.get(row), questions.get(runs.problem.names[code])
+            if question and not runs.failed[row] and run.raw_output is not None:
+                prompt, cut_off = question.prompt or "", bool(runs.cut_off[row])
+                reading = answer_in(run.raw_output, question.kind, pattern, prompt=prompt, cut_off=cut_off)
+                question.grades.append(Grade(row, run.subject, reading))
             advance(1)
     answered = [question for question in questions.values() if question.grades]
     if not answered:
         raise JuryboxError(
             "nothing to grade: no run holds a reply to a text problem. For Python and SQL, use `jurybox execute`."
         )
-    for question in answered:
-        _check(question, settings.grade.score == "f1")
-    if formulas := [question for question in answered if question.kind == "math"]:
-        _check_formulas(formulas, settings.workers)
     return answered
+
+
+def check_answers(questions: list[Question], settings: Settings) -> None:
+    """Give each answer its `result`, and compare it with the references."""
+    for question in questions:
+        _check(question, settings.grade.score == "f1")
+    if formulas := [question for question in questions if question.kind == "math"]:
+        _check_formulas(formulas, settings.workers)
 
 
 def _questions(dataset: Dataset, chosen: AnswerKind | None) -> dict[str, Question]:
     problems = {name: dataset.problems.get(name) for name in dataset.runs.problem.names}
     problems = {name: problem for name, problem in problems.items() if not problem or language_of(problem) == "text"}
     accepted = _references(dataset, problems)
-    slices: dict[str | None, list[str]] = defaultdict(list)
+    slices: dict[tuple[str | None, str | None], list[str]] = defaultdict(list)
     for name, problem in problems.items():
         if name in accepted and not (chosen or (problem and problem.answer_kind)):
-            slices[problem.slice if problem else None].append(name)
+            slices[(problem.task, problem.slice) if problem else (None, None)].append(name)
     likely = {
         name: kind
         for names in slices.values()
@@ -126,10 +139,13 @@ def _reference(problem_id: str, text: str, kind: AnswerKind) -> Answer:
 
 def _check(question: Question, scored: bool) -> None:
     accepted = {reference.canonical for reference in question.references}
-    for grade in question.grades if accepted else ():
+    for grade in question.grades:
+        grade.result = grade.found.canonical if grade.found else None
+        if not accepted:
+            continue
         grade.passed = grade.result in accepted
         if scored:
-            is_partly_right = question.kind == "text" and grade.result is not None and not grade.passed
+            is_partly_right = question.kind in IN_WORDS and grade.result is not None and not grade.passed
             overlaps = [token_f1(grade.result or "", each) for each in accepted if is_partly_right]
             grade.score = max(overlaps, default=float(grade.passed))
 
@@ -155,7 +171,7 @@ def write_grades(dataset: Dataset, questions: list[Question], out: Output) -> li
     """Write every run, graded or not, and return the lines of a summary."""
     graded = {grade.row: (question, grade) for question in questions for grade in question.grades}
     counts: Counter[str] = Counter()
-    examples: dict[str, str] = {}
+    examples: dict[NoAnswer, dict[str, str]] = defaultdict(dict)
     with out.writing() as write:
         for row in range(len(dataset.runs)):
             record = dataset.runs.records.fields(row)
@@ -163,12 +179,12 @@ def write_grades(dataset: Dataset, questions: list[Question], out: Output) -> li
                 question, grade = graded[row]
                 counts["overturned"] += grade.passed is not None and record.get("passed") is (not grade.passed)
                 record = _filled_in(record, question, grade)
-                if grade.found is None and len(examples) < _EXAMPLES:
-                    shown = f"  {record['subject']}, {record['problem_id']}: {_excerpt(record['raw_output'])}"
-                    examples.setdefault(record["raw_output"], shown)
+                if isinstance(grade.reading, NoAnswer) and len(examples[grade.reading]) < _EXAMPLES:
+                    ending = _excerpt(own_turn(record["raw_output"], question.prompt or ""))
+                    examples[grade.reading].setdefault(ending, f"{record['subject']}, {question.problem_id}: {ending}")
             write(record)
     copied = len(dataset.runs) - len(graded)
-    return [*_summary(questions, list(examples.values()), counts["overturned"], copied), f"Wrote {out.path}"]
+    return [*_summary(questions, examples, counts["overturned"], copied), f"Wrote {out.path}"]
 
 
 def _filled_in(record: dict[str, Any], question: Question, grade: Grade) -> dict[str, Any]:
@@ -176,6 +192,8 @@ def _filled_in(record: dict[str, Any], question: Question, grade: Grade) -> dict
     fields = {
         "final_answer": grade.found.written if grade.found else None,
         "no_answer": grade.found is None or None,
+        "no_answer_reason": None if grade.found else grade.reading,
+        "read_by": grade.read_by,
         "result": grade.result if grade.found else {NO_ANSWER: record["run_index"]},
         "passed": grade.passed,
         "score": grade.score,
@@ -185,20 +203,25 @@ def _filled_in(record: dict[str, Any], question: Question, grade: Grade) -> dict
     return kept | {name: value for name, value in fields.items() if value is not None}
 
 
-def _summary(questions: list[Question], examples: list[str], overturned: int, copied: int) -> list[str]:
+def _summary(
+    questions: list[Question], examples: dict[NoAnswer, dict[str, str]], overturned: int, copied: int
+) -> list[str]:
     kinds = Counter(question.kind for question in questions)
     grades = [grade for question in questions for grade in question.grades]
     checked = [grade for question in questions if question.references for grade in question.grades]
     outcomes = Counter(grade.passed for grade in checked if grade.found)
-    unanswered = sum(grade.found is None for grade in grades)
+    reasons = Counter(grade.reading for grade in grades if isinstance(grade.reading, NoAnswer))
     read_as = ", ".join(f"{count:,} as {kind}" for kind, count in kinds.most_common())
     lines = [f"Graded {counted(len(grades), 'run')} of {counted(len(questions), 'problem')}: {read_as}."]
     if checked:
         lines.append(f"Right: {outcomes[True]:,}. Wrong: {outcomes[False]:,}.")
-    lines.append(
-        f"No answer: {unanswered:,}." + " They do not pass, and agree with nothing. For example:" * bool(examples)
-    )
-    lines += [*examples, "--pattern gives your own rule for finding the answer."] if examples else []
+    lines.append(f"No answer: {reasons.total():,}." + " They do not pass, and agree with nothing." * bool(reasons))
+    for reason, count in reasons.most_common():
+        lines += [f"  {reason.capitalize()}: {count:,}", *(f"    {shown}" for shown in examples[reason].values())]
+    if reasons and not any(grade.read_by for grade in grades):
+        lines.append(
+            "--pattern gives your own rule for finding the answer, and --model has a model read these replies."
+        )
     notes = {
         "With no reference, so grouped but not checked": len(grades) - len(checked),
         "Left ungraded, as comparing the formulas took too long": outcomes[None],

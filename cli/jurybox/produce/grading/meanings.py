@@ -4,16 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from msgspec.structs import replace
-
 from jurybox.errors import JuryboxError
-from jurybox.produce.collect.calling import Call, Outcome, Responder
-from jurybox.produce.collect.collection import Collection, Key, RecordKind
-from jurybox.produce.collect.journal import Journal, Record
+from jurybox.produce.collect.calling import Call
+from jurybox.produce.collect.collection import Key
 from jurybox.produce.collect.questions import object_schema
+from jurybox.produce.grading.asking import Asker
 from jurybox.produce.grading.grades import Grade, Question
-from jurybox.replies.rulings import read_ruling
-from jurybox.settings.produce import GradeSettings
 
 _PROMPT = """Question: {question}
 
@@ -39,21 +35,6 @@ _KNOWN_PAIRS = (
 _SLIPS_ALLOWED = 1
 
 
-def _key(record: Record) -> Key | None:
-    return (str(record.get("model")), str(record.get("request_digest")), 0) if "follows" in record else None
-
-
-def _answer(call: Call, outcome: Outcome) -> Record | None:
-    if outcome.reply is None:
-        return None
-    compared = f"{call.fields['premise']}\n{call.fields['conclusion']}"
-    ruling = read_ruling(outcome.reply.text, compared, cut_off=outcome.reply.truncated)
-    return {"follows": ruling.verdict, "reply": outcome.reply.text}
-
-
-_COMPARISONS = RecordKind("comparison", "model", "reply", _key, _answer)
-
-
 @dataclass
 class Grouping:
     """How far grouping got, for the closing summary."""
@@ -61,13 +42,8 @@ class Grouping:
     cells: int
     unfinished: int = 0
     most_calls_left: int = 0
-    new: int = 0
     used: dict[Key, bool | None] = field(default_factory=dict)
     """The comparisons that the groups rest on."""
-    spent: float = 0
-    failures: Counter[str] = field(default_factory=Counter)
-    refusals: list[str] = field(default_factory=list)
-    limit_reached: str | None = None
 
 
 class _AnswerSet:
@@ -82,16 +58,16 @@ class _AnswerSet:
         self.group: dict[str, str] = {}
         """For each answer that is placed, the first member of its group."""
 
-    def next_call(self, model: Responder, known: dict[Key, bool | None], used: dict[Key, bool | None]) -> Call | None:
+    def next_call(self, asker: Asker, used: dict[Key, bool | None]) -> Call | None:
         """Place answers until a comparison is missing."""
         while self.waiting:
             answer = home = self.waiting[0]
             for first in dict.fromkeys(self.group.values()):
-                for call in (self._call(model, first, answer), self._call(model, answer, first)):
-                    if call.key not in known:
+                for call in (self._call(asker, first, answer), self._call(asker, answer, first)):
+                    if call.key not in asker.answers:
                         return call
-                    used[call.key] = known[call.key]
-                    if not known[call.key]:
+                    used[call.key] = asker.answers[call.key].get("follows")
+                    if not used[call.key]:
                         break
                 else:
                     home = first
@@ -103,18 +79,17 @@ class _AnswerSet:
         groups = len(set(self.group.values()))
         return sum(2 * (groups + earlier) for earlier in range(len(self.waiting)))
 
-    def _call(self, model: Responder, premise: str, conclusion: str) -> Call:
+    def _call(self, asker: Asker, premise: str, conclusion: str) -> Call:
         question, wording = self.question, self._wording
-        return _comparison(model, question.problem_id, question.prompt, wording[premise], wording[conclusion])
+        return _comparison(asker, question.problem_id, question.prompt, wording[premise], wording[conclusion])
 
 
-def _comparison(model: Responder, problem_id: str, question: str | None, premise: str, conclusion: str) -> Call:
+def _comparison(asker: Asker, problem_id: str, question: str | None, premise: str, conclusion: str) -> Call:
     prompt = _PROMPT.format(question=question or "(not given)", premise=premise, conclusion=conclusion)
-    fields = {"problem_id": problem_id, "model": model.name, "premise": premise, "conclusion": conclusion}
-    return Call((model.name, model.digest(prompt), 0), fields, model, prompt, schema=_SCHEMA)
+    return asker.call(prompt, {"problem_id": problem_id, "premise": premise, "conclusion": conclusion}, _SCHEMA)
 
 
-def _require_fit(model: Responder, rulings: Sequence[bool | None], journal: Journal) -> None:
+def _require_fit(asker: Asker, rulings: Sequence[bool | None]) -> None:
     """Small models say yes whatever they are shown, which would make every subject look consistent."""
     counts = Counter((follows, bool(ruling)) for (*_, follows), ruling in zip(_KNOWN_PAIRS, rulings, strict=True))
     if counts[False, True] > _SLIPS_ALLOWED:
@@ -124,43 +99,27 @@ def _require_fit(model: Responder, rulings: Sequence[bool | None], journal: Jour
     else:
         return
     raise JuryboxError(
-        f"{model.name} cannot group answers: in a check, it {fault}. Its replies are in {journal.path}, and no runs "
-        "were written. Use a more capable model, or none to group answers by their words."
+        f"{asker.model.name} cannot group answers: in a check, it {fault}. Its replies are in {asker.journal.path}, "
+        "and no runs were written. Use a more capable model, or none to group answers by their words."
     )
 
 
-def group_by_meaning(
-    questions: Sequence[Question], model: Responder, journal: Journal, limits: GradeSettings, *, dry_run: bool
-) -> Grouping:
+def group_by_meaning(questions: Sequence[Question], asker: Asker) -> Grouping:
     """Give each text answer its group as `result`. Each round makes the next comparison of every set.
 
     The first round checks the model on pairs whose answer is known, and raises JuryboxError if it fails them.
     """
     cells = [_AnswerSet(question, grades) for question in questions for grades in _by_subject(question)]
-    grouping, failed = Grouping(len(cells)), set[Key]()
-    known = _known(journal)
+    grouping = Grouping(len(cells))
     is_needed = any(len(cell.waiting) > 1 for cell in cells)
-    checks = [_comparison(model, "(check)", *pair[:3]) for pair in _KNOWN_PAIRS if is_needed]
+    checks = [_comparison(asker, "(check)", *pair[:3]) for pair in _KNOWN_PAIRS if is_needed]
     while True:
-        unchecked = {call.key: call for call in checks if call.key not in known}
+        unchecked = [call for call in checks if call.key not in asker.answers]
         if checks and not unchecked:
-            _require_fit(model, [known[call.key] for call in checks], journal)
-        wanted = {call.key: call for cell in cells if (call := cell.next_call(model, known, grouping.used))}
-        calls = [call for key, call in (unchecked or wanted).items() if key not in failed]
-        if limits.max_calls is not None and calls and grouping.new + len(failed) >= limits.max_calls:
-            grouping.limit_reached = "the limit on calls"
-        if not calls or grouping.limit_reached or grouping.refusals:
+            _require_fit(asker, [asker.answers[call.key].get("follows") for call in checks])
+        wanted = [call for cell in cells if (call := cell.next_call(asker, grouping.used))]
+        if not asker.ask(unchecked or wanted):
             break
-        collection = Collection(_COMPARISONS, calls, journal)
-        if dry_run:
-            break
-        left = limits.max_calls and limits.max_calls - grouping.new - len(failed)
-        collection.complete(replace(limits, max_calls=left))
-        tally, known = collection.tally, _known(journal)
-        failed |= {call.key for call in calls} - known.keys()
-        grouping.new += tally.answered
-        grouping.failures += tally.failures
-        grouping.spent, grouping.refusals, grouping.limit_reached = tally.spent, tally.refusals, tally.limit_reached
     grouping.most_calls_left = len(unchecked)
     for cell in cells:
         is_finished = not (cell.waiting or unchecked)
@@ -168,7 +127,7 @@ def group_by_meaning(
         grouping.most_calls_left += cell.most_calls_left()
         for grade in cell.grades:
             grade.result = cell.group[grade.found.canonical] if grade.found and is_finished else None
-            grade.grouped_by = model.name if is_finished else None
+            grade.grouped_by = asker.model.name if is_finished else None
     return grouping
 
 
@@ -177,7 +136,3 @@ def _by_subject(question: Question) -> list[list[Grade]]:
     for grade in question.grades:
         grades[grade.subject].append(grade)
     return list(grades.values())
-
-
-def _known(journal: Journal) -> dict[Key, bool | None]:
-    return {key: record["follows"] for _, record in journal.records() if (key := _key(record))}

@@ -1,0 +1,65 @@
+"""Words in the form in which they are compared, without loss or by SQuAD's rule, and their token F1."""
+
+import re
+import string
+import unicodedata
+from collections import Counter
+
+_ARTICLE = re.compile(r"\b(?:a|an|the)\b")
+_UNSPACED = re.compile(r"([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff])")
+"""Thai, Lao, Burmese, Khmer, Japanese and Chinese put no spaces between words, so each character is a token."""
+_FULL_WIDTH = re.compile(r"[\uff01-\uff9f]+")
+_TYPOGRAPHIC = "‐‑–—‘’“”′″…·"
+_WITHOUT_PUNCTUATION = str.maketrans("", "", string.punctuation)
+_PLAIN_MARKS = str.maketrans("−‐‑‒–’′″", "-----''\"")
+_EMPHASIS = re.compile(r"(?<!\w)(\*{1,3}|_{1,2}|`|\"|'|\$)(?=\S)([^*`\"$\n]{1,200}?)\1(?!\w)")
+_MARK = re.compile(
+    r"(?P<silent>(?<=\d),(?=\d{3}\b)|(?<=[^\W\d])[.'](?=[^\W\d]))"
+    r"|(?P<telling>(?<=\d)[^\w\s](?=\d)|(?<!\w)[-.](?=[$€£.]?\d)|(?<=\w)-(?![\w-])|(?<![\w-])-(?=[^\W\d])"
+    r"|(?<=\d)[!'\"]|(?<=\b[^\W\d])'+|(?<=\b\w )-(?= \w\b)|(?<=\b\w)-(?=\w\b)|!(?==)|[#%‰&@*/\\])|[^\w\s]"
+)
+"""Punctuation. It is `telling` as a sign, as a part of a number or as an operator, and `silent` within a word."""
+_IDLE_ARTICLE = re.compile(r"\bthe (?=\S)|^an? (?=\w\w)")
+
+
+def normalised(text: str) -> str:
+    """The text without case, a leading article, "the", or punctuation that tells no two answers apart."""
+    if not text.isascii():
+        text = _composed(text).translate(_PLAIN_MARKS)
+    text = _EMPHASIS.sub(r"\2", text).casefold()
+    has_words = any(map(str.isalpha, text))
+
+    def spaced(mark: re.Match[str]) -> str:
+        category = unicodedata.category(mark[0][0])
+        if mark["silent"]:
+            return ""
+        if category[0] == "M" or (mark["telling"] and mark[0] in ".,"):
+            return mark[0]
+        is_kept = mark["telling"] or category[0] == "S" or (category in ("Ps", "Pe") and not has_words)
+        return f" {mark[0]} " if is_kept else " "
+
+    return _IDLE_ARTICLE.sub("", " ".join(_MARK.sub(spaced, text).split()))
+
+
+def squad_normalised(text: str) -> str:
+    """SQuAD's rule: the text without case, punctuation, English articles or extra spaces."""
+    if not text.isascii():
+        text = _composed(text)
+        # SQuAD keeps curly quotes and dashes. Its published figures hold only if text in the Latin script does too.
+        is_latin = [each < "\u0370" for each in text if each.isalpha()]
+        kept = _TYPOGRAPHIC if 2 * sum(is_latin) >= len(is_latin) else ""
+        text = "".join(each for each in text if each in kept or not unicodedata.category(each).startswith("P"))
+    return " ".join(_ARTICLE.sub(" ", text.casefold().translate(_WITHOUT_PUNCTUATION)).split())
+
+
+def _composed(text: str) -> str:
+    return _FULL_WIDTH.sub(lambda wide: unicodedata.normalize("NFKC", wide[0]), unicodedata.normalize("NFC", text))
+
+
+def token_f1(answer: str, reference: str) -> float:
+    """The F1 of the tokens that two normalised texts share."""
+    if _UNSPACED.search(reference):
+        answer, reference = (_UNSPACED.sub(r" \1 ", text) for text in (answer, reference))
+    given, wanted = Counter(answer.split()), Counter(reference.split())
+    shared = (given & wanted).total()
+    return 2 * shared / (given.total() + wanted.total()) if shared else 0.0
