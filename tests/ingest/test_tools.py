@@ -17,7 +17,9 @@ def pass_rates(*arguments):
     result = jurybox("analyze", *arguments)
     assert result.exit_code == 0, result.stderr
     rows = json.loads(result.stdout)["metrics"]
-    return [row["value"] for row in rows if row["metric"] == "consistency.pass_rate" and "slice" not in row["scope"]]
+    whole = {row["metric"]: row["value"] for row in rows if row["scope"].keys() == {"subject"}}
+    # Inspect's accuracy leaves out the samples that failed.
+    return [whole.get("consistency.answered_pass_rate", whole["consistency.pass_rate"])]
 
 
 @pytest.mark.parametrize(

@@ -21,12 +21,12 @@ from jurybox.ingest.fields.field_maps import check_settings, names_from_path
 from jurybox.ingest.fields.numbers import Notation
 from jurybox.ingest.finding.selection import Chosen, Selection, select, select_named, sha256_of
 from jurybox.ingest.finding.sources import HIDDEN, NOT_DATA, Given, find_sources
-from jurybox.ingest.finding.suggestions import suggested_flags
+from jurybox.ingest.finding.suggestions import advice_on_failures, suggested_flags
 from jurybox.ingest.joining.assemble import assemble
 from jurybox.ingest.joining.doubts import raise_doubts
 from jurybox.ingest.joining.sink import FileSink, GivenUp, RecordSink
 from jurybox.ingest.tools.scores import refuse_unknown_scorer
-from jurybox.ingest.tools.tool import stem
+from jurybox.ingest.tools.tool import INPUT_NAMES, stem
 from jurybox.records.dataset import Dataset
 from jurybox.records.fields import KINDS
 from jurybox.records.provenance import InputFile
@@ -119,6 +119,7 @@ def _read(selection: Selection, settings: Settings) -> Survey:
     total = sum(file.path.stat().st_size for file in in_turn)
 
     def add(sink: RecordSink) -> list[tuple[str, InputFile]]:
+        sink.shared[INPUT_NAMES] = [file.name for file in selection.files]
         for fault in selection.faults:
             sink.fault(fault)
         with progress.task("Reading", total) as advance, ThreadPoolExecutor(1) as hashing:
@@ -161,9 +162,10 @@ def _read_file(chosen: Chosen, sink: RecordSink, advance: progress.Advance, hash
         file.note(f"Its path gives the {field} '{value}'.")
     with _faults_of(file, sink):
         chosen.recognised.read(stream, file)
-    is_refused = not file.counts and not chosen.recognised.tool and sink.has_faults_in(chosen.shown)
-    if is_refused and (flags := suggested_flags(chosen.path, file.settings)):
-        sink.advise(chosen.shown, flags)
+    if not chosen.recognised.tool and sink.has_faults_in(chosen.shown):
+        flags = None if file.counts else suggested_flags(chosen.path, file.settings)
+        if advice := flags or advice_on_failures(chosen.path, file.settings):
+            sink.advise(chosen.shown, advice)
     sha256 = digest.result()
     if chosen.path.stat().st_size != size:
         file.note(

@@ -1,10 +1,12 @@
 """Choose the files to read, each once, and give them names that do not depend on where they lie."""
 
 import hashlib
+import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from jurybox.errors import Fault
@@ -12,9 +14,9 @@ from jurybox.ingest.containers.streams import Stream
 from jurybox.ingest.faults import NoRecords, NotFetched, Unreadable
 from jurybox.ingest.fields.field_maps import names_from_path, settings_for
 from jurybox.ingest.finding.recognition import Recognised, ending, recognise, recognise_data
-from jurybox.ingest.finding.sources import NOT_A_FILE, NOT_DATA, Found, Source, local_source
+from jurybox.ingest.finding.sources import NOT_A_FILE, NOT_DATA, Found, Source
 from jurybox.ingest.finding.suggestions import suggested_flags
-from jurybox.ingest.tools import lm_eval
+from jurybox.ingest.tools.companions import matching
 from jurybox.ingest.tools.tool import stem
 from jurybox.settings.input import InputSettings
 
@@ -61,8 +63,8 @@ def select(found: Found, settings: InputSettings) -> Selection:
         for source, reason in find_needless(kept):
             del kept[source]
             selection.passed_over.append((source.shown, reason))
-    _pair_lm_eval_files(kept, settings, selection)
-    names = _unique_names([source.place for source in kept], settings)
+    pairs = _with_companions(kept, settings, selection)
+    names = _unique_names(kept, pairs, settings)
     selection.files = [
         Chosen(name, source.shown, source.path, kept[source]) for name, source in zip(names, kept, strict=True)
     ]
@@ -115,8 +117,9 @@ def _copies(sources: dict[Source, Recognised], settings: InputSettings) -> list[
     copies = []
     for source, recognised in sources.items():
         if sizes[source.path.stat().st_size] > 1:
-            # Only its name tells an lm-evaluation-harness run from another that gave the same replies.
-            name = source.place[-1] if recognised.tool is lm_eval.SAMPLES else ""
+            # Only its name tells such a run from another that gave the same replies.
+            has_companions = recognised.tool and recognised.tool.companions
+            name = "/".join(source.place[-1 - _folders_named(source, recognised) :]) if has_companions else ""
             name += str(names_from_path("/".join(source.place), settings))
             original = originals.setdefault(sha256_of(source.path) + name, source)
             if original is not source:
@@ -152,40 +155,68 @@ def _unrated_items(kept: dict[Source, Recognised]) -> list[tuple[Source, str]]:
     return [(source, "it holds no verdict or label, and no rating names its items") for source in found]
 
 
-def _pair_lm_eval_files(kept: dict[Source, Recognised], settings: InputSettings, selection: Selection) -> None:
-    """Fetch the results file beside each file of samples, and drop any that stands alone."""
-    results = {source.place: source for source, recognised in kept.items() if recognised.tool is lm_eval.RESULTS}
-    alone = dict(results)
-    for source in [source for source, recognised in kept.items() if recognised.tool is lm_eval.SAMPLES]:
-        folder = source.place[:-1]
-        names = {place[-1] for place in results if place[:-1] == folder} | {
-            path.name for path in source.path.parent.iterdir()
-        }
-        if name := lm_eval.results_beside(source.place[-1], names):
-            alone.pop((*folder, name), None)
-            if (*folder, name) not in results:
-                results[*folder, name] = beside = local_source(source.path.with_name(name), named=False)
-                recognised = _recognised(beside, settings, selection)
-                if recognised and recognised.tool is lm_eval.RESULTS:
-                    kept[beside] = recognised
-    for source in alone.values():
-        del kept[source]
-        problem = "lm-evaluation-harness results, which hold only totals"
-        if source.named:
-            remedy = "Give the samples_*.jsonl files that --log_samples writes beside it, or their folder."
-            selection.faults.append(Fault(source.shown, None, None, problem, remedy))
-        else:
-            selection.passed_over.append((source.shown, problem))
+def _with_companions(
+    kept: dict[Source, Recognised], settings: InputSettings, selection: Selection
+) -> list[tuple[Source, Source]]:
+    """Fetch the files that each log needs, and drop those without runs that none needs. Returns each with its log."""
+    folders: dict[tuple[str, ...], dict[str, Source]] = defaultdict(dict)
+    for source in kept:
+        folders[source.place[:-1]][source.place[-1]] = source
+    listed = cache(lambda folder: [path.name for path in folder.iterdir()] if folder.is_dir() else [])
+    pairs, waiting = [], list(kept)
+    for source in waiting:
+        tool, home = kept[source].tool, source.path.parent.resolve()
+        for path in tool.companions.paths("/".join(source.place)) if tool and tool.companions else ():
+            *parts, pattern = path.split("/")
+            known, folder = folders[tuple(parts)], Path(home.anchor, *parts)
+            # A download or a pipe lies in no folder of its own.
+            on_disk = listed(folder) if home.parts[1:] == source.place[:-1] else []
+            for name in matching(pattern, {*known, *on_disk})[:1]:
+                if name not in known:
+                    near = os.path.normpath(source.path.parent / os.path.relpath(folder / name, home))
+                    found = Source(folder / name, near, (*parts, name), named=False)
+                    recognised = _recognised(found, settings, selection)
+                    if not (recognised and recognised.tool):
+                        continue
+                    known[name], kept[found] = found, recognised
+                    waiting.append(found)
+                    selection.passed_over = [entry for entry in selection.passed_over if entry[0] != found.shown]
+                pairs.append((source, known[name]))
+    needed = {other for _, other in pairs}
+    has_records = any(not (recognised.tool and recognised.tool.if_alone) for recognised in kept.values())
+    for source, tool in [(source, recognised.tool) for source, recognised in kept.items() if source not in needed]:
+        if tool and tool.if_alone:
+            del kept[source]
+            problem = f"{tool.name}, which cannot be read alone"
+            if source.named:
+                selection.faults.append(Fault(source.shown, None, None, problem, tool.if_alone))
+            else:
+                remedy = "" if has_records else f". {tool.if_alone.rstrip('.')}"
+                selection.passed_over.append((source.shown, problem + remedy))
+    return [pair for pair in pairs if pair[0] in kept]
 
 
-def _unique_names(places: list[tuple[str, ...]], settings: InputSettings) -> list[str]:
-    """Each file's own name, behind as few of its folders as tell it from the others, on any file system."""
+def _folders_named(source: Source, recognised: Recognised) -> int:
+    companions = recognised.tool and recognised.tool.companions
+    return min(companions.folders("/".join(source.place)), len(source.place) - 1) if companions else 0
+
+
+def _unique_names(
+    kept: dict[Source, Recognised], pairs: list[tuple[Source, Source]], settings: InputSettings
+) -> list[str]:
+    """Each file's own name, behind as few of its folders as tell it from the others, on any file system.
+
+    A bundle knows a file only by this name. So it holds the folders that --from-path or its reader reads, and as many
+    as the names of the files that go with it.
+    """
+    places = [source.place for source in kept]
     depths = dict.fromkeys((place[:-1] for place in places), 0)
-    for place in places:
-        if names_from_path("/".join(place), settings):
-            # A bundle knows a file only by this name, so it holds all that the pattern reads.
-            depths[place[:-1]] = (settings.from_path or "").count("/")
+    for source, recognised in kept.items():
+        patterned = (settings.from_path or "").count("/") if names_from_path("/".join(source.place), settings) else 0
+        depths[source.place[:-1]] = max(depths[source.place[:-1]], patterned, _folders_named(source, recognised))
     while True:
+        for log, other in pairs:
+            depths[log.place[:-1]] = depths[other.place[:-1]] = max(depths[log.place[:-1]], depths[other.place[:-1]])
         names = ["/".join(place[-1 - depths[place[:-1]] :]) for place in places]
         folders = defaultdict(set)
         for place, name in zip(places, names, strict=True):

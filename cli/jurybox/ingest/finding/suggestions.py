@@ -54,6 +54,10 @@ _NAMES = {
     "prompt": _QUESTIONS,
     "reference": ("reference|ref_answer|reference_answer|gold_answer|correct_answer|ground_truth|target", "answer"),
 }
+_SAMPLE_SIZE = re.compile(
+    r"n|num|count|total|support|(n|num|total)_(count|samples|examples|instances|questions|problems|items|docs)"
+)
+"""A figure that has such a number beside it is a total."""
 _MODEL = re.compile(MODEL_WORDS, re.IGNORECASE)
 
 
@@ -89,6 +93,16 @@ def suggested_flags(path: Path, settings: InputSettings) -> str | None:
     return None
 
 
+def advice_on_failures(path: Path, settings: InputSettings) -> str | None:
+    """For a file of totals and then only errors. Skipping the totals, the usual advice, would fail every call."""
+    with suppress(Unreadable, OSError):
+        first, *others = _first_records(path, settings)[0] or [None]
+        has_errors = [isinstance(record, dict) and bool(record.get("error")) for record in (first, *others)]
+        if others and not has_errors[0] and all(has_errors[1:]):
+            return "The records after it all have an `error`, so it seems to list only failures. Give every run."
+    return None
+
+
 def _first_records(path: Path, settings: InputSettings) -> tuple[list[Any], bool]:
     head = next(iter(Stream(path)), b"")
     if head.startswith(b"PAR1"):
@@ -108,7 +122,8 @@ def _reads(records: list[Any], settings: InputSettings, tabular: bool) -> bool:
     check_settings(settings)
     normaliser = Normaliser(Values(settings, tabular=tabular), "unnamed")
     rows = [row for record in records for row in normaliser.rows(record)[:_SAMPLED]]
-    return {normaliser.read(row)[0].kind for row in rows} == {"run"}
+    runs = [normaliser.read(row)[0] for row in rows]
+    return {run.kind for run in runs} == {"run"} and not all("error" in run.fields for run in runs)
 
 
 def _leaves(found: list[Any], steps: tuple[str, ...], values: Values) -> Iterator[_Leaf]:
@@ -167,7 +182,7 @@ def _guess(records: list[Any], values: Values) -> dict[str, str]:
     is_truth = holds(values.flag)
     if wide := _column_per_model([leaf for leaf in leaves if len(leaf.steps) == 1], is_truth, holds(values.number)):
         problem = _named("problem_id", [leaf for leaf in leaves if not leaf.fan], holds(values.name))
-        return wide | {"problem_id": ".".join(problem.steps)} if problem else {}
+        return wide | {"problem_id": ".".join(problem.steps)} if problem and not _is_total(problem, leaves) else {}
 
     # What stands beside a file's only set of results is their total.
     results = [leaf for leaf in leaves if leaf.fan or len(records) > 1]
@@ -175,6 +190,8 @@ def _guess(records: list[Any], values: Values) -> dict[str, str]:
     if chosen["passed"] is None:
         chosen["score"] = _named("score", results, holds(values.number))
     grade = chosen["passed"] or chosen.get("score")
+    if grade and _is_total(grade, leaves):
+        return {}
     others = [leaf for leaf in results if leaf is not grade and (grade is None or leaf.fan == grade.fan)]
     chosen["raw_output"] = _named("raw_output", others, is_text)
     # `answer` is the right one, unless another field is.
@@ -194,6 +211,12 @@ def _guess(records: list[Any], values: Values) -> dict[str, str]:
     if chosen["reference"]:
         chosen["prompt"] = _named("prompt", above, is_text)
     return _paths({field: leaf for field, leaf in chosen.items() if leaf}, main)
+
+
+def _is_total(figure: _Leaf, leaves: list[_Leaf]) -> bool:
+    """Whether a count of samples stands beside it. A column that numbers the rows is no count."""
+    sizes = (leaf for leaf in leaves if leaf.steps[:-1] == figure.steps[:-1] and _SAMPLE_SIZE.fullmatch(leaf.name))
+    return any(all(str(value).isdecimal() and int(value) > 1 for value in leaf.values) for leaf in sizes)
 
 
 def _has_finer_id(problem: _Leaf, leaves: list[_Leaf]) -> bool:

@@ -1,11 +1,13 @@
 """lm-evaluation-harness, run with --log_samples. The results file beside the samples tells the model and its setup."""
 
+import glob
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
+from statistics import fmean
 from typing import Any
 
 from msgspec import Struct
@@ -15,8 +17,9 @@ from jurybox.ingest.containers import Entries
 from jurybox.ingest.faults import listed, shown
 from jurybox.ingest.joining.repeats import Question, digest, name_under, problem_ids, question
 from jurybox.ingest.joining.sink import FileSink
+from jurybox.ingest.tools.companions import Companions, keep_companion
 from jurybox.ingest.tools.scores import Grading, Scale, choose_grading, direction, number, sounds_like_a_judge
-from jurybox.ingest.tools.tool import Tool, expect, leave_out, next_run, stem, within
+from jurybox.ingest.tools.tool import INPUT_NAMES, Tool, expect, leave_out, next_run, stem, within
 
 NAME = "lm-evaluation-harness"
 _SAMPLES_NAME = re.compile(r"(?P<folder>(?:.*/)?)samples_(?P<task>.+)_(?P<date>\d{4}-\d\d-\d\dT[\d.-]+\d)\.jsonl.*")
@@ -63,27 +66,40 @@ class _Document:
     """For the scores that are means over the document's words or bytes, how many there are."""
 
 
-def results_beside(samples: str, names: Iterable[str]) -> str | None:
-    """Among `names`, the results file of the same evaluation: it has the same time in its name."""
+@dataclass(frozen=True)
+class _Group:
+    """A group of tasks for which the harness printed one figure."""
+
+    name: str
+    scores: list[str]
+    weight: float | None
+    """That of each of the task's documents, where the group's tasks count alike whatever their size."""
+
+
+def _results_path(samples: str) -> list[str]:
+    """The results file of the same evaluation has the same time in its name."""
     match = _SAMPLES_NAME.fullmatch(samples)
-    pattern = match and re.compile(rf"{re.escape(match['folder'])}[^/]*_{re.escape(match['date'])}\.json(\.gz|\.zst)?")
-    return min(filter(pattern.fullmatch, names), default=None) if pattern else None
+    return [f"{match['folder']}*_{glob.escape(match['date'])}.json"] if match else []
+
+
+_RESULTS = Companions(_results_path)
 
 
 def _read_results(entries: Entries, file: FileSink) -> None:
-    for _, results in entries:
-        if isinstance(within(results, "config"), dict):
-            file.shared.setdefault((NAME, "results"), {})[file.name] = results
-    file.note("Gives the model's name and setup to the samples beside it.")
+    results = next((entry for _, entry in entries if isinstance(within(entry, "config"), dict)), None)
+    file.shared.setdefault((NAME, "results"), []).append(results)
+    keep_companion(lambda _: results, entries, file)
 
 
 def _read_samples(entries: Entries, file: FileSink) -> None:
     match = _SAMPLES_NAME.fullmatch(file.name)
     task = match["task"] if match else stem(file.name.rpartition("/")[2])
-    beside = file.shared.get((NAME, "results"), {})
-    results = beside.get(results_beside(file.name, beside))
+    results = _RESULTS.content(file, dict)
+    group = _group(task, results, file)
     documents = _documents(entries, task, results, file)
-    grading = _grading(documents, task, results, file)
+    grading = _grading(documents, task, results, group.scores if group else [], file)
+    if group and not (grading and grading.deciding in group.scores):
+        group = None
     subject = _subject(task, results, documents, grading, file)
     problems = problem_ids(((document.id, document.question) for document in documents), task, file)
     empty = []
@@ -94,9 +110,9 @@ def _read_samples(entries: Entries, file: FileSink) -> None:
             if document.replies is None and grades.get("passed") is None and grades.get("score") is None:
                 empty.append(document.id)
                 continue
-            about = {"problem_id": problems[document.id, document.question], "task": task}
+            about = {"problem_id": problems[document.id, document.question], "task": group.name if group else task}
             records.append(("problem", about | {"slice": task} | document.problem))
-            weight = document.weights.get(grading.deciding) if grading else None
+            weight = group.weight if group else document.weights.get(grading.deciding) if grading else None
             run = about | grades | {"subject": subject, "problem_weight": weight}
             records += [("run", run | {"raw_output": reply} | _identity(document, task, results)) for reply in replies]
             if grading and grades and sounds_like_a_judge(grading.deciding.partition(",")[0]):
@@ -107,6 +123,58 @@ def _read_samples(entries: Entries, file: FileSink) -> None:
     if unscored := sum(len(document.replies or ()) > 1 for document in documents):
         why = "the harness scores a document's repeats together, so these runs neither pass nor fail"
         file.note(f"{counted(unscored, 'document')} with repeats: {why}.", warn=True)
+
+
+def _group(task: str, results: Any, file: FileSink) -> _Group | None:
+    """The highest group above the task whose figure is a mean of its tasks, all of which are among the inputs."""
+    tree = within(results, "group_subtasks")
+    tree = {group: tasks for group, tasks in tree.items() if isinstance(tasks, list)} if isinstance(tree, dict) else {}
+    if (NAME, "tasks") not in file.shared:
+        matches = map(_SAMPLES_NAME.fullmatch, file.shared.get(INPUT_NAMES, ()))
+        file.shared[NAME, "tasks"] = {match["task"] for match in matches if match}
+    above = {group: tasks for group in tree if task in (tasks := _tasks_in(group, tree)) and group != task}
+    # Of two groups with the same tasks, one holds the other.
+    for group in sorted(above, key=lambda group: (-len(above[group]), any(group in tree[other] for other in above))):
+        tasks = above[group]
+        if file.shared[NAME, "tasks"].issuperset(tasks) and (fits := _weightings(group, tasks, results)):
+            ways = set.intersection(*fits.values())
+            # One model's totals may fit both ways, as when its tasks all score alike.
+            for other in file.shared[NAME, "results"] if len(ways) > 1 else ():
+                ways = ways.intersection(*_weightings(group, tasks, other).values()) or ways
+            sizes = [_size(each, results) for each in tasks]
+            weight = sum(sizes) / len(sizes) / _size(task, results) if ways == {"alike"} else None
+            return _Group(group, list(fits), weight)
+    return None
+
+
+def _tasks_in(group: str, tree: dict[str, list[Any]]) -> list[str]:
+    tasks, waiting, seen = [], [group], set()
+    while waiting:
+        if (name := waiting.pop()) not in seen:
+            seen.add(name)
+            waiting += map(str, tree.get(name, ()))
+            tasks += [] if tree.get(name) else [name]
+    return tasks
+
+
+def _size(task: str, results: Any) -> float:
+    size = within(results, "n-samples", task, "effective") or within(results, "results", task, "sample_len")
+    return size if isinstance(size, int) and size > 0 else math.nan
+
+
+def _weightings(group: str, tasks: list[str], results: Any) -> dict[str, set[str]]:
+    """For each of the group's scores, which weightings of its tasks give its total. The results do not say."""
+    totals, sizes = within(results, "results", group), [_size(task, results) for task in tasks]
+    fits = {}
+    for name, total in totals.items() if isinstance(totals, dict) else ():
+        metric, comma, _ = name.partition(",")
+        own = [within(results, "results", task, name) for task in tasks]
+        # A mean of perplexities is no mean over documents.
+        is_mean = comma and "stderr" not in metric and _aggregation(tasks[0], results, metric) not in _OF_LIKELIHOODS
+        if is_mean and all(isinstance(value, float | int) for value in (total, *own)) and not math.isnan(sum(sizes)):
+            means = {"alike": fmean(own), "by size": fmean(own, sizes)}
+            fits[name] = {way for way, mean in means.items() if math.isclose(mean, total, abs_tol=1e-9)}
+    return {name: ways for name, ways in fits.items() if ways}
 
 
 def _identity(document: _Document, task: str, results: Any) -> dict[str, Any]:
@@ -203,7 +271,9 @@ def _reference(row: _Row) -> Any:
     return next((found for found in several if all(isinstance(one, str) for one in found)), row.target) or None
 
 
-def _grading(documents: list[_Document], task: str, results: Any, file: FileSink) -> Grading | None:
+def _grading(
+    documents: list[_Document], task: str, results: Any, of_group: list[str], file: FileSink
+) -> Grading | None:
     offered: dict[str, list[Any]] = defaultdict(list)
     for document in documents:
         for name, value in document.scores.items() if len(document.replies or ()) <= 1 else ():
@@ -221,7 +291,9 @@ def _grading(documents: list[_Document], task: str, results: Any, file: FileSink
         wanted = next(fitting, wanted) if metric else f"{next(iter(offered)).partition(',')[0]}{wanted}"
     by_models = [name for name in offered if sounds_like_a_judge(name.partition(",")[0])]
     scales = {name: _scale(name.partition(",")[0], task, results) for name in offered}
-    headline = next(name for name in offered if name not in totalled) if next(iter(offered)) in totalled else None
+    # The score that the task's group prints leads, and one that no run has gives way.
+    leading = [name for name in offered if name in of_group] or (list(offered) if totalled else [])
+    headline = next((name for name in leading if name not in totalled), None)
     grading = choose_grading(offered, by_models, task, file, wanted=wanted, headline=headline, scales=scales)
     return None if grading.deciding in totalled else grading
 
@@ -268,10 +340,16 @@ def _without_address(value: Any) -> Any:
     return re.sub(r" at 0x[0-9a-fA-F]+", "", value) if isinstance(value, str) else value
 
 
-SAMPLES = Tool(f"{NAME} samples", lambda first: {"doc_id", "resps", "filtered_resps"} <= first.keys(), _read_samples)
+SAMPLES = Tool(
+    f"{NAME} samples",
+    lambda first: {"doc_id", "resps", "filtered_resps"} <= first.keys(),
+    _read_samples,
+    companions=_RESULTS,
+)
 RESULTS = Tool(
     f"{NAME} results",
     lambda first: {"results", "configs", "n-shot"} <= first.keys(),
     _read_results,
     turn=lambda first_entries: -1,
+    if_alone="Give the samples_*.jsonl files that --log_samples writes beside it, or their folder.",
 )

@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,7 +12,7 @@ from jurybox.ingest.joining.sink import FileSink, RecordSink
 
 _YES_OR_NO = re.compile(r"(?<![a-z])(acc|accuracy|em|exact|match|correct|passed|pass(@|_at_)1)(?![a-z0-9])", re.I)
 _BY_A_MODEL = re.compile(r"(?<![a-z])(llm|gpt\w*|judged?|grader|model_graded)(?![a-z])", re.I)
-
+_COUNTS_FAULTS = re.compile(r"toxic|bias|distance|difference|edit_similarity|common_prefix|error_rate|(^|_)[cw]er(_|$)")
 
 Scale = Mapping[str, Any]
 """What a log states of a score, as a run's `score_better`, `score_min`, `score_max` and `log_score`."""
@@ -59,6 +59,11 @@ class Grading:
 def direction(*, lower_is_better: Any) -> Scale:
     """The scale of a score of which the log may say only which way is better."""
     return {"score_better": "lower" if lower_is_better else "higher"} if isinstance(lower_is_better, bool) else {}
+
+
+def falling_by_name(names: Iterable[str]) -> dict[str, Scale]:
+    """The scales of those among a harness's own metrics that count faults, for logs that do not say."""
+    return {name: direction(lower_is_better=True) for name in names if _COUNTS_FAULTS.search(name)}
 
 
 def is_lower_better(scale: Scale) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
 import msgspec
@@ -12,12 +13,16 @@ from jurybox.formatting import counted
 from jurybox.ingest.containers import Entries
 from jurybox.ingest.faults import Unreadable
 from jurybox.ingest.joining.sink import FileSink
+from jurybox.ingest.tools.companions import Companions, keep_companion
+from jurybox.records.fields import ALL_FIELDS
 from jurybox.records.provenance import LeftOut
 
 Parsed = TypeVar("Parsed")
 _EXAMPLES = 100
 MAPPED_OTHERWISE = frozenset({"raw_output", "verdict", "passed", "score", "label", "prefers", "rating"})
 """A field map that finds one of these knows better what a file of comparisons is wanted for."""
+INPUT_NAMES = ("input names",)
+"""The key in `FileSink.shared` of the names of all the files that are read."""
 OTHER_SIDE = {"a": "b", "b": "a"}
 
 
@@ -47,6 +52,29 @@ class Tool:
     """A field map that finds one of these in a file reads it in this reader's place."""
     in_tables: bool = False
     """Its logs also come as CSV or Parquet, and each row is then an entry."""
+    companions: Companions | None = None
+    if_alone: str | None = None
+    """For a file that holds no runs: what to give instead, where no other file needs it."""
+
+
+def companion(
+    name: str,
+    matches: Callable[[dict[str, Any]], bool],
+    if_alone: str,
+    *,
+    keep: Callable[[Entries], Any] = lambda entries: None,
+    companions: Companions | None = None,
+) -> Tool:
+    """The reader of a file that holds no runs. What it will `keep` is there for the file that does."""
+    read = partial(keep_companion, keep)
+    return Tool(
+        name, matches, read, turn=lambda first: -1, gives_way_to=ALL_FIELDS, companions=companions, if_alone=if_alone
+    )
+
+
+def only(entries: Entries, shape: type[Parsed], tool: str) -> Parsed:
+    """A file's first entry as `shape`."""
+    return expect(next((entry for _, entry in entries), None), shape, tool)
 
 
 def expect(value: Any, shape: type[Parsed], tool: str) -> Parsed:
