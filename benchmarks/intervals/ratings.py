@@ -19,6 +19,7 @@ from jurybox.analyses.study import Study
 from jurybox.ingest import load_records
 from jurybox.records.columns import Coded
 from jurybox.records.dataset import Dataset
+from jurybox.records.judgements import Items, Judgements
 from jurybox.report.outcomes import Contest, Units
 from jurybox.settings import Settings
 from jurybox.stats import concordance, ratings
@@ -29,7 +30,7 @@ from jurybox.stats.jackknife import Groups, mean_series
 from jurybox.stats.resampling import generator
 
 _MODELS = np.array([0.4, 0.0, -0.3])
-_SCALE = Scale(1.0, 5.0, "setting")
+SCALE = Scale(1.0, 5.0, "setting")
 
 
 def mean_rating(given: np.ndarray, units: np.ndarray, scale: Scale) -> Estimate:
@@ -111,18 +112,18 @@ def estimates(sample: Sample, *, ranks: bool = True) -> dict[str, Estimate]:
         "offset": mean_rating(judge - gold, units, Scale(-4.0, 4.0, "setting")),
         "length_bias": ratings.length_bias(judge, ratings.Consensus.of(theirs, items), sample.length, units),
         "length_correlation": ratings.length_correlation(judge, sample.length, units),
-        "average": mean_rating(judge, units, _SCALE),
+        "average": mean_rating(judge, units, SCALE),
         "spread": ratings.spread(judge, units, 4.0),
         "n_eff": ratings.independent_votes(sample.judges, gold, units),
         "alpha": People(marks(sample.judges), units).alpha,
-        "mean": mean_rating(judge[sample.model == 0], units[sample.model == 0], _SCALE),
+        "mean": mean_rating(judge[sample.model == 0], units[sample.model == 0], SCALE),
     }
     if len(sample.people) > 1:
         found |= {"human_alpha": people.alpha, "advantage": people.advantage(marks(sample.judges[:1]))}
     if ranks:
         models = np.arange(sample.model.max() + 1)
         prompts, subject = Units.of(Coded(units, ())), Coded(sample.model, models.tolist())
-        one, other = (Contest.of(_SCALE.outcomes(prompts, own), subject, 0, may_differ=True) for own in (judge, gold))
+        one, other = (Contest.of(SCALE.outcomes(prompts, own), subject, 0, may_differ=True) for own in (judge, gold))
         found["rank"] = one.ranking.estimate(1, int(one.ran[1]))
         found["rank_agreement"] = concordance.rank_agreement(one.ranking, models, other.ranking, models)[0]
     return {f"ratings.{name}": estimate for name, estimate in found.items()}
@@ -208,8 +209,10 @@ def flags(world: World, prompts: int, rng: np.random.Generator) -> set[str]:
     items = [int(name[1:]) for name in frame.rated.ids]
     dataset = replace(
         frame,
-        rated=replace(frame.rated, length=sample.length[items]),
-        ratings=replace(frame.ratings, rating=np.vstack([sample.people, sample.judges])[:, items].ravel()),
+        rated=Items(**vars(frame.rated) | {"length": sample.length[items]}),
+        ratings=Judgements(
+            **vars(frame.ratings) | {"rating": np.vstack([sample.people, sample.judges])[:, items].ravel()}
+        ),
     )
     measured = measured_configs(Study(dataset, Settings(), ANALYSES))["default"]
     return {flag.line.flag for flag in flags_of(measured, RatingsSettings())}

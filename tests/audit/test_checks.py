@@ -61,7 +61,11 @@ def test_each_fault_is_flagged_with_its_items_and_remedy(fault):
     section, rows = audited(study(fault, seed=1))
     assert rows[fault].value == 1
     assert section.tables["audit_items"].records(judge="verifier", check=fault)
-    assert CHECKS[fault].remedy in [finding.advice for finding in section.findings]
+    # This judge misses the planted defects too, and that stop rule overrules work on its prompt.
+    ruling = "misses_planted" if fault == "never_rejects" else fault
+    assert {finding.advice for finding in section.findings if CHECKS[fault].fault in finding.headline} == {
+        CHECKS[ruling].remedy
+    }
 
 
 def test_a_sound_verifier_is_clear_on_all_eleven():

@@ -182,13 +182,13 @@ def test_the_backtest_sees_only_the_first_two_calls():
     assert len(predictions) == 1 and 0.3**4 < predictions.pop() < 0.15
 
 
-def test_a_log_that_stops_at_the_first_rejection_is_called_biased():
+def test_a_log_that_stops_at_the_first_rejection_gives_no_figure():
     full = simulated(1, 2, 1)
     stopped = report_of(records([calls[: (calls + "n").index("n") + 1] for calls in full]))
-    assert "are biased" in headlines(stopped) and "repeats its mistakes" not in headlines(stopped)
-    assert "Biased" in row(stopped, "rho_v").note
+    assert {each.value for each in stopped.metrics if each.metric.startswith("cascade.")} == {None}
+    assert [each.level for each in stopped.findings_of("cascades")] == ["serious"]
     uneven = report_of(records([calls[: 2 + index % 4] for index, calls in enumerate(full)]))
-    assert "biased" not in headlines(uneven)
+    assert row(uneven, "rho_v").value is not None
     assert [row(uneven, "moment", k=k).n for k in (2, 3, 5)] == [300, 225, 75]
 
 

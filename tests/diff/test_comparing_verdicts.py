@@ -30,8 +30,8 @@ def test_paired_figures_equal_the_reports_own(table):
     report = report_of(messy_records(0), **table)
     paired = [change for change in diff_of(report, report).changes if change.method == "paired jackknife"]
     assert {change.metric for change in paired} >= {
-        *(f"judge.{name}" for name in ("accuracy", "false_accept", "false_reject", "null_share")),
-        *(f"panel.{name}" for name in ("rho", "n_eff", "majority_accuracy", "independent_accuracy")),
+        *(f"judge.{name}" for name in ("accuracy", "false_accept", "false_reject", "null_share", "kappa")),
+        *(f"panel.{name}" for name in ("all_missed", "rho", "n_eff", "majority_accuracy", "independent_accuracy")),
         *(f"cascade.{name}" for name in ("moment", "right_moment", "rho_v", "observed_reliability")),
     }
     for change in paired:

@@ -1,14 +1,17 @@
 """Preferences whose truth is known, and data at the edges."""
 
+import gzip
+import json
 import random
 
 import numpy as np
 import pytest
 import statsmodels.api as sm
 
+from benchmarks.intervals.judged import length_flag
 from benchmarks.intervals.pairwise import World
 from jurybox.analyses.pairwise.biases import kin
-from jurybox.analyses.pairwise.declaration import BIASES, DISPUTED, JUDGES, STANDINGS, SURVIVAL
+from jurybox.analyses.pairwise.declaration import BIASES, DISPUTED, JUDGES, PATH, SLICE_GROUPS, STANDINGS, SURVIVAL
 from jurybox.settings.site import SiteSettings
 from jurybox.site.rendering import version_files
 from jurybox.stats import bradley_terry
@@ -245,3 +248,45 @@ def test_intervals_cover_and_fair_judges_go_unflagged_in_a_quick_simulation():
     found = [world.of_models(30, rng)["pairwise.strength, best"] for _ in range(100)]
     assert sum(each.low <= truth <= each.high for each in found) >= 90
     assert sum(bool(world.flags(30, rng)) for _ in range(100)) <= 5
+
+
+def test_a_judge_blind_to_length_is_not_flagged_where_better_answers_are_longer():
+    rng = np.random.default_rng(0)
+    blind, leaning = (
+        [length_flag(1000, rng, judge_noise=1, gold_noise=0, lean=lean) for _ in range(30)] for lean in (0, 1)
+    )
+    assert not any(blind) and all(leaning)
+
+
+def test_the_shared_case_of_a_right_judge_claims_no_bias(shared):
+    report = report_of(
+        list(
+            map(json.loads, gzip.decompress((shared / "cases/defaults/right-judge.jsonl.gz").read_bytes()).splitlines())
+        )
+    )
+    assert not [each for each in report.findings if each.level == "serious" or "bias" in each.headline]
+
+
+@pytest.mark.parametrize("others", [0, 0.3])
+def test_gold_on_the_disputed_pairs_gives_a_fair_accuracy_or_none(others):
+    calls, rng = battles(150, orders="a") + battles(150, orders="a", judge="k", seed=1), random.Random(0)
+    first = {call["item_id"]: call["prefers"] for call in calls if call["judge"] == "j"}
+    known = {
+        call["item_id"]
+        for call in calls
+        if call["judge"] == "k" and (call["prefers"] != first[call["item_id"]] or rng.random() < others)
+    }
+    report = report_of([call if call["item_id"] in known else call | {"preferred": None} for call in calls])
+    accuracy = report.row("pairwise.accuracy", config="default", judge="j")
+    assert accuracy.low < 0.85 < accuracy.high if others else accuracy.value is None
+    assert b"not a random sample" in dict(version_files(report, SiteSettings()))[PATH]
+
+
+def test_models_that_never_met_in_a_slice_are_in_different_groups_there():
+    apart = [{"alpha", "beta"}, {"gamma", "delta"}]
+    calls = [call | {"slice": "xy"[call["problem_id"] < "q3"]} for call in battles()]
+    report = report_of(
+        [call for call in calls if call["slice"] == "x" or {call["subject_a"], call["subject_b"]} in apart]
+    )
+    groups = [{line.subject for line in SLICE_GROUPS.read(report, slice="y", group=group)} for group in (1, 2)]
+    assert groups in (apart, apart[::-1]) and not SLICE_GROUPS.read(report, slice="x")

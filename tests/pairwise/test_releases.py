@@ -12,7 +12,7 @@ from jurybox.errors import JuryboxError
 from jurybox.report.diff.comparison import compare
 from jurybox.settings import Settings
 from support import jurybox, write_jsonl
-from support.preferences import STRENGTHS, battles, report_of
+from support.preferences import STRENGTHS, battles, longer, report_of
 
 
 def diff(old, new):
@@ -85,3 +85,19 @@ def test_history_leaderboard_and_bundle():
     assert any(name.startswith("figures/pairwise-win-rates") for name in paper)
     assert b"Bradley--Terry" in paper["methods.tex"] and b"JbPairwiseStrengthJAlpha" in paper["macros.tex"]
     assert jurybox("verify", "paper.zip").exit_code == 0
+
+
+def test_biases_and_the_other_outcomes_are_paired_and_equal_the_reports_own():
+    others = battles(judge="k", seed=1) + [call | {"human": True} for call in battles(judge="p", seed=2, orders="")]
+    sides = [battles(judge="beta", sway=sway) + others for sway in (None, longer)]
+    found, reports = diff(*sides), list(map(report_of, sides))
+    of_judge = ("position_bias", "length_bias", "self_bias", "own_rate", "own_excess", "human_agreement")
+    for one in (
+        *(change(found, name, judge="beta") for name in of_judge),
+        change(found, "n_eff"),
+        change(found, "n_eff_drawn"),
+    ):
+        assert one.method == "paired jackknife", one
+        assert [one.old, one.new] == pytest.approx([side.row(one.metric, **one.scope).value for side in reports]), one
+    assert change(found, "length_bias", judge="beta").low > 0.3
+    assert change(found, "length_bias", judge="k").status == "unchanged"

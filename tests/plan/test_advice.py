@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from jurybox.analyses.plan.checks import CHECKS
 from jurybox.analyses.plan.choices import CHOICES
+from jurybox.site.summary import headlines
 from support.releases import labels, panel, passes, report_of, verdicts
 
 LEVELS = ["info", "caution", "serious"]
@@ -100,3 +101,37 @@ def test_no_second_judge_is_advised_after_a_first_check_that_keeps_too_few(min_k
     calls = [call for judge in (0, 1) for call in verdicts(accepts[judge] == right[:, None], f"j{judge}")]
     report = report_of(labels(400) + calls, plan={"min_kept": min_kept})
     assert ("another judge" in {line.add for line in CHECKS.read(report)}) == is_advised
+
+
+def priced(accuracies, costs, items=200):
+    rng, right = np.random.default_rng(0), np.arange(items) % 2 == 0
+    accepts = (rng.random((len(costs), items)) < np.array(accuracies)[:, None]) == right
+    return [
+        each | {"cost": costs[int(each["judge"][1])]} if "judge" in each else each for each in judged(right, accepts)
+    ]
+
+
+@pytest.mark.parametrize(("items", "expected"), [(100, "j1"), (5000, "j0")])
+def test_a_dearer_judge_is_advised_only_once_the_cheaper_is_shown_worse(items, expected):
+    report = report_of(priced([0.94, 0.89], [30, 1], items))
+    assert [line.judges for line in CHOICES.read(report, metric="plan.single_accuracy")] == ["j0"]
+    assert [line.judges for line in advised(report, "accuracy")] == [expected]
+
+
+def test_a_judge_that_audit_would_cut_is_in_no_choice():
+    report = report_of(priced([0.95, 0.7, 0.7], [30, 0.01, 0.01]), audit={"redo_cost": 1})
+    assert report.row("audit.finding", config="default", judge="j0", check="cost_without_catch").value == 1
+    assert {name for line in CHOICES.read(report) for name in line.judges.split(", ")} == {"j1", "j2"}
+
+
+def test_a_depth_past_the_calls_made_is_in_no_headline():
+    rng, right = np.random.default_rng(0), np.arange(600) % 2 == 0
+    calls = [
+        {"item_id": item, "judge": "j", "repeat": repeat, "verdict": bool(label or rng.random() < 0.6)}
+        for item, label in enumerate(right)
+        for repeat in range(3)
+    ]
+    report = report_of(judged(right, np.empty((0, 600))) + calls)
+    depth = int(report.rows("cascade.checks_needed")[0].value)
+    assert depth > 3 and not [each for each in report.findings if f"{depth} checks" in each.headline]
+    assert headlines(report)["cascades.html"].row.scope["k"] == 3

@@ -2,6 +2,7 @@
 
 import re
 import zipfile
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,7 +14,9 @@ from jurybox.errors import JuryboxError
 from jurybox.report import storage
 from jurybox.settings.site import SiteSettings
 from jurybox.site.rendering import version_files
-from support import jurybox, write_jsonl
+from jurybox.site.summary import leading_findings
+from jurybox.stats.ratings import strays
+from support import jurybox, read_jsonl, write_jsonl
 from support.releases import change_of, diff_of, passes, report_of, runs
 
 JUDGE = {"config": "default", "judge": "judge-0", "criterion": "default"}
@@ -40,7 +43,7 @@ def said(report, metric):
 
 
 ODD = {
-    "off the scale": rerated(study(), lambda item, rating: 70 if item % 10 == 0 else rating),
+    "off the scale": rerated(study(), lambda item, rating: 7 if item % 10 == 0 else rating),
     "one rating": rerated(study(), lambda item, rating: 4),
     "all alike": [each | {"rating": 3} if "rating" in each else each for each in study(12)],
     "no people": [each for each in study() if not each.get("human")],
@@ -73,7 +76,7 @@ def test_odd_ratings_give_a_sound_page_and_equal_themselves(records):
     assert {change.status for change in diff_of(report, report).changes} <= {"unchanged"}
 
 
-@pytest.mark.parametrize(("rule", "as_counted"), [("keep", 70), ("clip", 5), ("drop", np.nan)])
+@pytest.mark.parametrize(("rule", "as_counted"), [("keep", 7), ("clip", 5), ("drop", np.nan)])
 def test_ratings_off_the_scale_are_counted_whatever_becomes_of_them(rule, as_counted):
     report = report_of(ODD["off the scale"], ratings={"off_scale": rule})
     given = np.array([each["rating"] for each in ODD["off the scale"] if each.get("judge") == "judge-0"])
@@ -200,17 +203,17 @@ def test_a_judge_cannot_keep_its_agreement_by_skipping_items():
     assert (change.delta, change.missing, change.could_hide, diff.passed) == (0, 100, True, False)
 
 
-def test_ratings_on_runs_leave_the_exit_status_to_the_pass_rate():
+def test_ratings_on_runs_that_fall_fail_the_gate_beside_an_unchanged_pass_rate():
     graded = runs(passes(0.7, 60, 1))
     old = [run | {"judge": "j", "rating": 3 + n % 3} for n, run in enumerate(graded)]
     new = [run | {"judge": "j", "rating": 1 if n < 20 else None} for n, run in enumerate(graded)]
     diff = diff_of(report_of(old), report_of(new))
     assert change_of(diff, "ratings.mean").delta < -2
-    assert not change_of(diff, "ratings.mean").gates and not diff.obstacles and diff.passed
+    assert change_of(diff, "ratings.mean") in diff.failures
 
 
 def test_the_item_on_which_the_judges_go_most_wrong_is_listed_first():
-    report = report_of(rerated(study(offset=-1), lambda item, rating: 20 if item == 7 else rating))
+    report = report_of(rerated(study(offset=-1), lambda item, rating: 10 if item == 7 else rating))
     assert report.records("ratings_disputed")[0]["item_id"] == "i7"
 
 
@@ -232,3 +235,80 @@ def test_ratings_reach_the_leaderboard_the_history_and_the_paper():
     assert any(name.startswith("figures/ratings-agreement") for name in paper)
     assert b"Kendall" in paper["methods.tex"] and b"JbRatingsKendallJudgeZero" in paper["macros.tex"]
     assert jurybox("verify", "paper.zip").exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("usual", "rare", "is_stray"),
+    [
+        *((range(1, 6), rare, True) for rare in (44, 11, -99, -1)),
+        (range(1, 11), 77, True),
+        (range(0, 101, 5), -99, True),
+        (range(0, 101, 5), 850, True),
+        ((8, 9), 1, False),
+        ((1, 2), 10, False),
+        (range(70, 96), 0, False),
+        (range(20, 40), 100, False),
+        ((0, 1), -1, False),
+    ],
+)
+def test_a_rare_rating_is_a_stray_only_if_no_usual_scale_holds_it(usual, rare, is_stray):
+    ratings = np.array([*list(usual) * 20, np.nan, rare], dtype=float)
+    assert ratings[strays(ratings)].tolist() == [rare] * is_stray
+
+
+def test_the_shared_case_of_stray_ratings_puts_the_better_model_first(shared):
+    report = report_of(read_jsonl(shared / "cases/defaults/stray-ratings.jsonl"))
+    assert [report.rows("ratings.rank", subject=name)[0].value for name in ("better", "worse")] == [1, 2]
+    assert max(row.high for row in report.rows("ratings.mean")) <= 5
+
+
+def test_a_judges_stray_rating_is_no_ruling_and_a_persons_is_an_error():
+    stray, null = (
+        report_of(rerated(study(), lambda item, rating, to=to: to if item == 3 else rating)) for to in (44, None)
+    )
+    for metric in ("ratings.average", "ratings.kendall", "ratings.null_share"):
+        assert stray.row(metric, **JUDGE) == null.row(metric, **JUDGE)
+    slip = rerated(study(), lambda item, rating: 44 if item == 3 else rating, judge="person-1")
+    with pytest.raises(JuryboxError, match=r"person-1.*'i3' 44"):
+        report_of(slip)
+    assert report_of(slip, ratings={"scale": [0, 50]}).row("ratings.kendall", **JUDGE).value > 0
+
+
+def test_a_judge_that_uses_the_scale_in_reverse_is_named_and_ranks_nothing():
+    report = report_of(rerated(study(), lambda item, rating: 6 - rating))
+    assert [(each.metric, each.level) for each in report.findings if each.scope.get("judge") == "judge-0"] == [
+        ("ratings.kendall", "serious")
+    ]
+
+
+@pytest.mark.parametrize("others", [0, 0.3])
+def test_people_who_rated_the_judges_favourites_give_a_fair_figure_or_none(others):
+    records, rng = study(200), np.random.default_rng(0)
+    totals = Counter()
+    for each in records:
+        totals[each["item_id"]] += 0 if each.get("human") else each.get("rating", 0)
+    rated = {item for item, total in totals.items() if total > 10 or rng.random() < others}
+    report, whole = (
+        report_of([each for each in records if not each.get("human") or each["item_id"] in rated]),
+        report_of(records),
+    )
+    for metric, judge in (("ratings.kendall", "judge-0"), ("ratings.average", "people")):
+        found, truth = (each.row(metric, **JUDGE | {"judge": judge}) for each in (report, whole))
+        assert found.low <= truth.value <= found.high if others else found is None or found.value is None
+    assert b"not a random sample" in dict(version_files(report, SiteSettings()))["ratings.html"]
+
+
+@pytest.mark.parametrize("people", [1, 3])
+def test_a_new_lean_to_length_is_paired(people):
+    old, new = (report_of(study(100, lean=lean, people=people)) for lean in (0, 0.4))
+    change = change_of(diff_of(old, new), "ratings.length_bias", judge="judge-0")
+    assert change.method == "paired jackknife" and change.low > 0
+    assert [change.old, change.new] == [side.row("ratings.length_bias", **JUDGE).value for side in (old, new)]
+
+
+def test_a_judge_that_can_stand_in_reaches_the_overview_from_any_prompt():
+    good = [each | {"config": "second"} for each in study(judge_noise=0.05) if each.get("judge") == "judge-0"]
+    report = report_of(study(judge_noise=2) + good)
+    [first, *rest], *_ = leading_findings(report).values()
+    assert (first.metric, first.scope["config"]) == ("ratings.advantage", "second")
+    assert all(each.scope["config"] in each.headline for each in (first, *rest) if "config" in each.scope)

@@ -10,14 +10,18 @@ import numpy as np
 
 from jurybox.analyses.calls import JudgeCalls, Panel, calls_by_config, panel_of
 from jurybox.arrays import Bools, Ints
+from jurybox.formatting import counted, joined
 from jurybox.records.columns import ABSENT, Coded
 from jurybox.records.dataset import Dataset
 from jurybox.records.judgements import Items
+from jurybox.records.provenance import LeftOut
+from jurybox.report.model import Finding, Report, Scope
 from jurybox.stats.resampling import generator
 from jurybox.stats.selection import Selection, Trait, find_selection, thinned, vote_traits
 from jurybox.stats.votes import Votes
 
 NO_FAIR_SAMPLE = "The labelled items differ from the rest, and some kinds of item have too few labels to reweight."
+_CHOSEN = "chosen "
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,34 @@ class Choice:
     def biases(self, *within: str) -> bool:
         """Whether it can bias a figure of a single 'slice' or 'subject'. A choice by those alone cannot."""
         return not self.selection.fields <= set(within)
+
+    def left_out(self, section: str, what: str) -> LeftOut:
+        """The entry for what was withheld, such as 'gold'."""
+        reason = "Those items are no random sample. Only an even share of each kind of item counts."
+        return LeftOut(section=section, what=_CHOSEN + what, count=len(self.withheld), reason=reason)
+
+    def finding(self, about: tuple[str, Scope], what: str) -> Finding:
+        """That the items with `what`, such as 'a gold', are no random sample, and what follows."""
+        traits = joined(
+            sorted(
+                {"votes": "the judges' answers", "subject": "model"}.get(each, each) for each in self.selection.fields
+            )
+        )
+        kept = int(self.kept.sum())
+        effect = f"Figures that rest on them use {counted(kept, 'item')}, drawn evenly from every kind."
+        return Finding.about(
+            about,
+            "caution" if kept else "serious",
+            f"The items with {what} are not a random sample of the judged ones.",
+            f"They differ from the rest by {traits}. "
+            + (effect if kept else "Some kinds have too few to reweight, so the judges cannot be set against them."),
+            f"Get {what} for a random sample of the items.",
+        )
+
+
+def withholds(report: Report, section: str) -> bool:
+    """Whether this analysis of the report left out chosen labels."""
+    return any(entry.what.startswith(_CHOSEN) for entry in report.left_out_of(section))
 
 
 def find_choice(

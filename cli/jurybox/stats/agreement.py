@@ -1,6 +1,7 @@
 """How far judges agree with each other and with the labels, and what their agreement proves without any label."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -59,19 +60,27 @@ def _alpha(sums: Floats) -> Floats:
 
 def kappas_with_labels(accepts: Shares, rejects: Shares, right: Bools) -> list[Estimate]:
     """Each judge's Cohen's kappa. What its two shares leave over is a third answer: no ruling."""
-    groups = accepts.groups
     # Extra items, half of them right: all judged correctly, or all wrongly.
     extra = EXTRA_ITEMS * np.array([[1, 0.5, 0.5, 0.5, 1], [1, 0.5, 0.5, 0.5, 0]]).T
     kappas = []
-    for accepted, rejected, seen in zip(accepts.held, rejects.held, accepts.seen, strict=True):
-        columns = (seen, accepted, rejected, seen & right, np.where(right, accepted, rejected))
-        sums = np.array([groups.sums(values) for values in columns])
+    for sums in _kappa_sums(accepts, rejects, right):
         n = round(sums[0, 0])
         if sums[3, 0] in (0, n):
             kappas.append(Estimate.undefined("It takes both right and wrong items.", n))
         else:
-            kappas.append(jackknife.estimate(_kappa(sums), _kappa(sums[:, :1] + extra), groups, n, -1.0))
+            kappas.append(jackknife.estimate(_kappa(sums), _kappa(sums[:, :1] + extra), accepts.groups, n, -1.0))
     return kappas
+
+
+def kappa_series(accepts: Shares, rejects: Shares, right: Bools) -> Floats:
+    """The jackknife series of the first judge's kappa with the labels."""
+    return _kappa(next(_kappa_sums(accepts, rejects, right)))
+
+
+def _kappa_sums(accepts: Shares, rejects: Shares, right: Bools) -> Iterator[Floats]:
+    for accepted, rejected, seen in zip(accepts.held, rejects.held, accepts.seen, strict=True):
+        columns = (seen, accepted, rejected, seen & right, np.where(right, accepted, rejected))
+        yield np.array([accepts.groups.sums(values) for values in columns])
 
 
 def _kappa(sums: Floats) -> Floats:

@@ -23,6 +23,8 @@ from jurybox.stats.votes import Votes
 FEWEST_LABELS = 20
 BOUNDS = "bounds"
 """The method of an estimate that has limits and no value."""
+EVENLY_PRESENT = 0.75
+"""A judge's share of the unlabelled items, against its share of the labelled, for its verdicts to be compared."""
 _FEWEST_UNITS = 10
 MOST_UNREACHED = 0.02
 """A larger share of items that no label stands for leaves only bounds."""
@@ -77,7 +79,7 @@ def evenly_present(votes: Votes) -> Bools:
     """
     seen, known = votes.calls() > 0, votes.labels >= 0
     with_label, without = (seen.sum(axis=1, where=side) / max(side.sum(), 1) for side in (known, ~known))
-    return np.asarray(without >= 0.75 * with_label)
+    return np.asarray(without >= EVENLY_PRESENT * with_label)
 
 
 def _enough(units: Ints) -> bool:

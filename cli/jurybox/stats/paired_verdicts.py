@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from jurybox.arrays import Bools, Floats, Ints
+from jurybox.stats.agreement import kappa_series
 from jurybox.stats.cascade import moments
 from jurybox.stats.correlation import TOO_SPARSE_TO_PAIR, Correlations
 from jurybox.stats.differences import Difference, paired, paired_means, unpaired
@@ -63,6 +64,16 @@ def _mean_change(old: Shares, new: Shares) -> Difference | None:
     before, after = (ratio(old.groups.sums(side.values[0]), old.groups.sums(side.seen[0])) for side in (old, new))
     change = _defined(before, after, old.units, _moved(old, new))
     return change and replace(change, n=min(int(side.seen.sum()) for side in (old, new)))
+
+
+def kappa_change(old: Votes, new: Votes, drop_nulls: bool) -> Difference | None:
+    """The change in one judge's kappa with the labels, on the items that it has on both sides."""
+    shared = np.flatnonzero((old.calls(drop_nulls)[0] > 0) & (new.calls(drop_nulls)[0] > 0) & (old.labels >= 0))
+    if not len(shared):
+        return None
+    before, after = (side.take(shared).beside_labels(drop_nulls) for side in (old, new))
+    moved = _moved(before[0], after[0]) | _moved(before[1], after[1])
+    return _defined(kappa_series(*before), kappa_series(*after), old.units[shared], moved, span=2.0)
 
 
 class PanelErrors:
@@ -146,6 +157,13 @@ class PairedPanel:
         if not (self._voting and self.complete.any()):
             return None
         return paired_means(*self.credits, self._complete[0].units)
+
+    def all_missed(self) -> Difference | None:
+        """The change in the share of items that every judge got wrong."""
+        old, new = self._complete
+        if not (self._voting and old.items):
+            return None
+        return paired_means(old.values.prod(axis=0), new.values.prod(axis=0), old.units)
 
     def independent_accuracy(self) -> Difference | None:
         """The change in what independent judges of the same accuracies would reach."""

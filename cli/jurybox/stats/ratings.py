@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from jurybox.arrays import Floats, Ints
+from jurybox.arrays import Bools, Floats, Ints
 from jurybox.stats.ceiling import Marks
 from jurybox.stats.concordance import bounded_score
 from jurybox.stats.correlation import as_votes, votes_series
@@ -21,6 +21,9 @@ _FIRM = 4
 _UNKNOWN_NOISE = (
     "The noise in the people's mean could not be measured, so this is the middle of the range that any noise allows."
 )
+_FEWEST_FOR_STRAYS = 5
+_MOST_STRAYS = 0.1
+"""At either end."""
 
 
 @dataclass(frozen=True)
@@ -97,27 +100,59 @@ def length_bias(ratings: Floats, people: Consensus, lengths: Floats, units: Ints
     Their mean is a noisy measure of that view. Taken at face value, it would leave length to stand for the quality
     that it missed, and a judge that is blind to length would seem to lean wherever good answers are longer.
     """
-    n, rows = len(ratings), np.array([ratings, people.mean, np.log1p(lengths)])
-    if n < FEWEST_ITEMS or not np.ptp(rows, axis=1).all():
+    groups, n = Groups.of(units), len(ratings)
+    if not (series := length_bias_series(ratings, people, lengths, groups)):
         return Estimate.undefined(f"It takes {FEWEST_ITEMS} items whose ratings and lengths vary.", n)
-    groups = Groups.of(units)
+    ends = [bounded_score(each, groups, n) for each in series]
+    if len(ends) == 1:
+        return ends[0]
+    values, lows, highs = np.array([(end.value, end.low, end.high) for end in ends], dtype=np.float64).T
+    return replace(ends[0], value=values.mean(), low=lows.min(), high=highs.max()).noting(_UNKNOWN_NOISE)
+
+
+def length_bias_series(ratings: Floats, people: Consensus, lengths: Floats, groups: Groups) -> list[Floats]:
+    """Its jackknife series; or two, for the least and the most noise in the people's mean; none if it is undefined."""
+    rows = np.array([ratings, people.mean, np.log1p(lengths)])
+    if len(ratings) < FEWEST_ITEMS or not np.ptp(rows, axis=1).all():
+        return []
     r = _correlations(_covariances(rows, groups))
     own, agreement, theirs = r[:, 0, 2], r[:, 0, 1], r[:, 1, 2]
     # What the judge and the length together predict of the people's mean cannot be noise.
     least = ratio(agreement**2 + theirs**2 - 2 * agreement * theirs * own, 1 - own**2)
     least = np.clip(np.where(np.isnan(least), agreement**2, least), 1e-6, 1)
-
-    def given(reliability: Floats) -> Estimate:
-        return bounded_score(np.clip(own - agreement * theirs / reliability, -1, 1), groups, n)
-
+    reliabilities = [np.ones_like(least), least]
     if np.count_nonzero(people.raters > 1) >= FEWEST_ITEMS:
         measured = people.reliability(groups)
         error = float(standard_error(measured))
         if measured[0] > max(_FIRM * error, least[0] - 2 * error):
-            return given(np.maximum(measured, 1e-6))
-    ends = given(np.ones_like(least)), given(least)
-    values, lows, highs = np.array([(end.value, end.low, end.high) for end in ends], dtype=np.float64).T
-    return replace(ends[0], value=values.mean(), low=lows.min(), high=highs.max()).noting(_UNKNOWN_NOISE)
+            reliabilities = [np.maximum(measured, 1e-6)]
+    return [np.clip(own - agreement * theirs / reliability, -1, 1) for reliability in reliabilities]
+
+
+def strays(ratings: Floats, scale: tuple[float, float] | None = None) -> Bools:
+    """The few ratings that lie far from all the others, such as 44 or -99 among 1 to 5.
+
+    A rare rating is no stray while some usual scale holds it with the rest, or others lead up to it.
+    """
+    given = np.sort(ratings[~np.isnan(ratings)])
+    if scale is None and len(given) < _FEWEST_FOR_STRAYS:
+        return np.zeros(len(ratings), dtype=bool)
+    trimmed = math.ceil(_MOST_STRAYS * len(given))
+    low, high = scale or (float(given[trimmed]), float(given[-1 - trimmed]))
+    ceiling = high if scale else 10.0 ** math.ceil(math.log10(max(-low, high, 10)))
+    floor = low if scale else -ceiling if low < 0 else -10.0
+    gap = (max(high, 0) - min(low, 0)) / 2
+
+    def reach(edge: float, beyond: Floats, fence: float) -> float:
+        steps = np.append(edge, beyond)
+        broken = np.flatnonzero((np.diff(steps) > gap) & (steps[1:] > fence))
+        return float(steps[broken[0] if len(broken) else -1])
+
+    lowest, highest = -reach(-low, -given[given < low][::-1], -floor), reach(high, given[given > high], ceiling)
+    # A short scale that starts at 1 has no negative step, however near.
+    if high <= 10 and low >= 1 and not ((given >= 0) & (given < 1)).any():
+        lowest = max(lowest, 0.0)
+    return np.asarray((ratings < lowest) | (ratings > highest))
 
 
 def p_against_zero(estimate: Estimate, units: float) -> float:

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy.special import chdtri, xlogy
 
 from jurybox.arrays import Bools, Floats, Ints
-from jurybox.stats.assisted import FEWEST_LABELS, MOST_UNREACHED, evenly_present
+from jurybox.stats.assisted import EVENLY_PRESENT, FEWEST_LABELS, MOST_UNREACHED, evenly_present
 from jurybox.stats.votes import Votes
 
 FALSE_ALARMS = 0.01
@@ -71,6 +72,26 @@ def vote_traits(votes: Votes, judges: Sequence[str]) -> list[Trait]:
         trait(votes.nulls.sum(axis=0) > 0, "every call gave a ruling", "some call gave no ruling"),
         trait(closeness, "the verdicts agree", "few verdicts dissent", "several verdicts dissent", "the vote is close"),
     ]
+
+
+def rating_traits(ratings: Floats, labelled: Bools) -> list[Trait]:
+    """The judges' mean rating and its spread, each in thirds. `ratings` has a row a judge, with NaN for none."""
+    seen = ~np.isnan(ratings)
+    rated = seen.any(axis=0)
+    with_label, without = (
+        seen[:, side & rated].sum(axis=1) / max(np.sum(side & rated), 1) for side in (labelled, ~labelled)
+    )
+    present = np.ma.masked_invalid(ratings[without >= EVENLY_PRESENT * with_label])
+    if not present.count():
+        return []
+
+    def thirds(values: np.ma.MaskedArray[Any, Any], what: str) -> Trait:
+        values = values.round(9)
+        low, high = np.quantile(values.compressed(), [1 / 3, 2 / 3])
+        codes = (1 * (values >= low) + (values > high) + (values > low)).filled(-1)
+        return Trait("votes", codes, [f"{what} is {size}" for size in ("lowest", "low", "middling", "high")])
+
+    return [thirds(present.mean(axis=0), "the judges' rating"), thirds(present.std(axis=0), "their disagreement")]
 
 
 def find_selection(labelled: Bools, units: Ints, traits: Sequence[Trait], sampled: Bools) -> Selection | None:

@@ -122,6 +122,11 @@ class Votes:
             wrong = wrong + self.nulls * known
         return Shares.of(wrong, self.calls(drop_nulls) * known, self.units)
 
+    def beside_labels(self, drop_nulls: bool = False) -> tuple[Shares, Shares, Bools]:
+        """Each judge's chances of accepting and of rejecting each labelled item, and which items are right."""
+        calls = self.calls(drop_nulls) * (self.labels >= 0)
+        return Shares.of(self.accepts, calls, self.units), Shares.of(self.rejects, calls, self.units), self.labels == 1
+
     def acceptances(self) -> Shares:
         """Each judge's chance of accepting each item, among the calls that gave a ruling."""
         return Shares.of(self.accepts, self.calls(drop_nulls=True), self.units)

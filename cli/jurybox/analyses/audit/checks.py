@@ -1,7 +1,7 @@
 """The audit's checks: what each measures, what it is called, and what it advises."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -147,6 +147,15 @@ def _check(
         return measure
 
     return enter
+
+
+_MENDED_IN_PROMPT = ("never_rejects", "echoes_author", "swayed_by_context", "flat_severity")
+
+
+def remedy(check: str, flagged: Collection[str]) -> str:
+    """What to do about this check of a verifier with these flags. A stop rule overrules more work on the prompt."""
+    stops = [name for name in ("cost_without_catch", "misses_planted") if name in flagged]
+    return CHECKS[stops[0] if stops and check in _MENDED_IN_PROMPT else check].remedy
 
 
 @_check(

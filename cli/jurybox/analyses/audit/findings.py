@@ -1,9 +1,9 @@
 """The audit's flags and the gate's log, as findings."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 
-from jurybox.analyses.audit.checks import CHECKS
+from jurybox.analyses.audit.checks import CHECKS, remedy
+from jurybox.analyses.judges.findings import under_prompt
 from jurybox.formatting import counted
 from jurybox.metrics import declaration
 from jurybox.report.model import Finding, Level, Row
@@ -31,11 +31,12 @@ class Flag:
     """How far past the threshold the interval's nearer end lies."""
 
 
-def _finding(check: str, flags: list[Flag], overview: bool) -> Finding:
+def _finding(check: str, everyone: list[Flag], overview: bool, several_configs: bool) -> Finding:
+    flags = [flag for flag in everyone if flag.check == check]
     worst = max(flags, key=lambda flag: flag.margin).measure
     judge, config = worst.scope["judge"], worst.scope["config"]
     figure = quoted(worst) if worst.value is not None else f"at least {worst.low:.3g}, as it stopped none"
-    detail = f"{declaration(worst.metric).title}, under prompt {config}: {figure}."
+    detail = f"{declaration(worst.metric).title}: {figure}."
     if len(flags) > 1:
         judges, configs = ({flag.measure.scope[key] for flag in flags} for key in ("judge", "config"))
         detail += (
@@ -44,17 +45,16 @@ def _finding(check: str, flags: list[Flag], overview: bool) -> Finding:
     detail += " This meets a stop rule." if CHECKS[check].stop_rule else ""
     level: Level = "serious" if check in _SERIOUS else "caution"
     headline = f"{judge} {CHECKS[check].fault}."
-    return Finding.about(worst, level, headline, detail, CHECKS[check].remedy, overview=overview)
+    advice = remedy(check, [flag.check for flag in everyone if flag.measure.scope == worst.scope])
+    finding = Finding.about(worst, level, headline, detail, advice, overview=overview)
+    return under_prompt(finding, str(config)) if several_configs else finding
 
 
-def flag_findings(flags: list[Flag]) -> list[Finding]:
+def flag_findings(flags: list[Flag], *, several_configs: bool) -> list[Finding]:
     """A finding for each check that flagged anyone, the gravest first."""
-    by_check: dict[str, list[Flag]] = defaultdict(list)
-    for flag in flags:
-        by_check[flag.check].append(flag)
-    flagged = [check for check in _ORDER if check in by_check]
+    flagged = [check for check in _ORDER if any(flag.check == check for flag in flags)]
     return [
-        _finding(check, by_check[check], overview=check in _SERIOUS and position < _ON_OVERVIEW)
+        _finding(check, flags, check in _SERIOUS and position < _ON_OVERVIEW, several_configs)
         for position, check in enumerate(flagged)
     ]
 

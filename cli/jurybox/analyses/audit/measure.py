@@ -96,7 +96,7 @@ def measure(study: Study) -> Section:
             for name, check in CHECKS.items():
                 flags += _record(section, verifier, name, check.measure(verifier))
         _record_disputes(study, section, config, verifiers)
-    section.findings = flag_findings(flags)
+    section.findings = flag_findings(flags, several_configs=len(study.calls) > 1)
     _add_cut_off(study, section)
     _add_gate_log(study, section)
     return section

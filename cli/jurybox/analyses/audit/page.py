@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from jurybox import formatting
-from jurybox.analyses.audit.checks import CHECKS, Check
+from jurybox.analyses.audit.checks import CHECKS, Check, remedy
 from jurybox.analyses.audit.measure import ARBITRATION, CHECKS_MADE, GATE_LOG, ITEMS_BEHIND, DecisionLine, DisputeLine
 from jurybox.analyses.cut_off import tally
 from jurybox.metrics import declaration
@@ -56,7 +56,8 @@ def _results(report: Report) -> dict[str, dict[str, list[Result]]]:
     for ruling in report.rows("audit.finding"):
         config, judge, check = (str(ruling.scope[key]) for key in ("config", "judge", "check"))
         place = config, judge, check
-        result = Result(CHECKS[check], ruling, "not checkable")
+        flagged = [name for name in CHECKS if (line := made.get((config, judge, name))) and line.status == "flagged"]
+        result = Result(replace(CHECKS[check], remedy=remedy(check, flagged)), ruling, "not checkable")
         if record := made.get(place):
             result = replace(
                 result,

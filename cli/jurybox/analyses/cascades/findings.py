@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from msgspec import structs
 
 from jurybox.analyses.cascades.declaration import MISFIT_P, CascadeSettings
+from jurybox.analyses.cascades.listings import FITS
 from jurybox.analyses.cascades.verifiers import Verifier
 from jurybox.formatting import chosen_percent, counted, percent
 from jurybox.report.model import Finding, Level, Report, Row, Section, View
@@ -19,6 +20,7 @@ _LIKELY = 0.8
 _MOST_NAMED = 4
 _ON_OVERVIEW = 3
 _DIFFERENT_CHECK = "Add a different kind of check: another model family, tests, or outside evidence."
+_CONFIRM_DEPTH = "Make more calls on each item before relying on a deeper cascade."
 _MORE_LABELS = "Label more wrong answers to narrow the interval."
 
 
@@ -60,6 +62,11 @@ class Reading(View):
         (found,) = self.within(**more).rows(metric)
         return found
 
+    @property
+    def extrapolates(self) -> bool:
+        """Whether the fit reaches the target only past the calls that were made."""
+        return (self.value("cascade.checks_needed") or 0) > self.calls
+
     def rules_out(self, target: float) -> bool:
         """Neither the fit's interval nor any observed one reaches the target, and there is data enough to say so."""
         highest = max(row.high or 0 for row in self.rows("cascade.observed_reliability"))
@@ -100,7 +107,7 @@ def _stops_early(reading: Reading) -> Finding:
     return Finding.about(
         reading.required("cascade.rho_v"),
         "serious",
-        f"The cascade figures for {reading.name} are biased: how often an item was judged depends on its verdicts.",
+        f"{reading.name} has no cascade figures: how often an item was judged depends on its verdicts.",
         "The number of calls goes with the first verdict, as in a log that stops at the first rejection.",
         "Judge every item the same number of times, whatever the earlier calls said.",
     )
@@ -190,7 +197,12 @@ def _target(reading: Reading, settings: CascadeSettings) -> Finding:
         detail += f" After {_checks(depth)}, the fit keeps {quoted(kept)} of right answers."
     detail += f" {needed.note}" if needed.note else ""
     if depth > reading.calls:
-        advice = f"This goes past the {reading.calls} calls observed. Confirm it with more calls before relying on it."
+        headline = f"{reading.name} is not shown to reach {goal} reliability in the {_checks(reading.calls)} observed."
+        detail = (
+            f"{start} Observed reliability is {_reached(reading)}. Only by extrapolation does the fitted curve get "
+            f"there, after {quoted(needed)} checks.{compared} {needed.note or ''}"
+        ).strip()
+        advice = _CONFIRM_DEPTH
         return Finding.about(needed, "caution", headline, detail, advice)
     if observed and observed.value is not None and observed.value < settings.target:
         advice = "The calls themselves fall short of the target at that depth. Go by the observed figure."
@@ -224,10 +236,15 @@ def _target_for_all(readings: list[Reading], settings: CascadeSettings) -> Findi
             detail += f" For {unsettled} of them the data leaves it open."
         level: Level = "serious" if verb == "is" else "caution"
         return Finding.about(readings[0].required("cascade.checks_needed"), level, headline, detail, _DIFFERENT_CHECK)
-    best = min(reaching, key=lambda reading: reading.value("cascade.checks_needed") or 0)
+    best = min(reaching, key=lambda reading: (reading.extrapolates, reading.value("cascade.checks_needed") or 0))
     own, needed = _target(best, settings), best.required("cascade.checks_needed")
-    headline = f"On the fitted curves, {len(reaching)} of {total} verifiers can reach {goal} by repeating a check."
-    which = f"{'The quickest' if len(reaching) > 1 else 'That one'} is {best.name}"
+    seen = [reading for reading in reaching if not reading.extrapolates]
+    if not seen:
+        headline = f"None of the {total} verifiers is shown to reach {goal} reliability in the checks observed."
+        detail = f"For {best.name}, observed reliability is {_reached(best)}. Its fitted curve gets there only later."
+        return Finding.about(needed, own.level, headline, detail, own.advice)
+    headline = f"On the fitted curves, {len(seen)} of {total} verifiers can reach {goal} by repeating a check."
+    which = f"{'The quickest' if len(seen) > 1 else 'That one'} is {best.name}"
     which += ", though it may never get there." if needed.high is None else "."
     return Finding.about(needed, own.level, headline, f"{which} {own.detail}", own.advice)
 
@@ -237,9 +254,11 @@ def _turn(reading: Reading) -> Finding | None:
     if reading.regime != Regime.TURNS_DOWN or best.value is None or (confidence.value or 0) < _LIKELY:
         return None
     peak, sure = reading.required("cascade.best_reliability"), best.high is not None
-    verb = "lower" if sure else "may lower"
     depth = int(best.value)
     checks = f"Past about {_checks(depth)}, more checks" if depth else "Checks"
+    if depth > reading.calls:
+        sure, checks = False, f"Some way past the {reading.calls} observed, more checks"
+    verb = "lower" if sure else "may lower"
     headline = f"{checks} by {reading.name} {verb} reliability on the fitted curve."
     detail = (
         f"They discard right answers faster than wrong ones. The best depth is {quoted(best)}, where reliability is "
@@ -247,6 +266,7 @@ def _turn(reading: Reading) -> Finding | None:
     )
     detail += f" {best.note}" if best.note else ""
     advice = f"Stop at about {_checks(depth)}, even if checks are free." if depth else "Replace this verifier."
+    advice = _CONFIRM_DEPTH if depth > reading.calls else advice
     return Finding.about(best, "serious" if sure and not best.note else "caution", headline, detail, advice)
 
 
@@ -294,9 +314,12 @@ def _ceiling(reading: Reading, settings: CascadeSettings) -> Finding | None:
 
 
 def headline(report: Report) -> Headline | None:
-    """The fewest checks that reach the target or, where none do, the most that the observed calls reached."""
+    """The fewest checks that reach the target within the calls made, else the most that those reached."""
     target = chosen_percent(report.settings["cascade"]["target"])
-    if reaching := [row for row in report.rows("cascade.checks_needed") if row.value]:
+    calls = {(fit.config, fit.judge): fit.wrong_calls or 0 for fit in FITS.read(report, slice=None)}
+    needed = report.within().defined("cascade.checks_needed")
+    usual = (calls[str(row.scope["config"]), str(row.scope["judge"])] for row in needed)
+    if reaching := [row for row, made in zip(needed, usual, strict=True) if 0 < (row.value or 0) <= made]:
         fewest = min(reaching, key=lambda row: row.value or 0)
         unit = "{} check" if fewest.value == 1 else "{} checks"
         about = f"by the judge {fewest.scope['judge']}, on the fitted curve"

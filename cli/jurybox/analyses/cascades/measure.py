@@ -20,7 +20,7 @@ from jurybox.stats.cascade.measurement import NO_RIGHT, NO_WRONG, Measurement, S
 from jurybox.stats.cascade.resamples import estimate
 from jurybox.stats.estimate import Estimate
 
-_STOPS_EARLY = "Biased: the number of calls depends on the verdicts."
+_STOPS_EARLY = "How often an item was judged depends on its verdicts, which would bias any figure."
 MISFIT = "The fitted curve misses the data, so this may be too sure."
 _ON_WRONG_FIT = frozenset({"false_accept", "stop_share", "evidence"})
 _ON_BOTH_FITS = frozenset(
@@ -50,6 +50,14 @@ def measure(study: Study) -> Section:
         while waiting:
             # Taken off the list so that its resamples are freed before the next is fitted.
             whole = waiting.pop(0)
+            advance(1)
+            if whole.stops_early:
+                none = Estimate.undefined(_STOPS_EARLY, len(whole.items))
+                section.metrics += (
+                    rows := [row(f"cascade.{name}", whole.scope, none) for name in ("rho_v", "checks_needed")]
+                )
+                readings.append(Reading.of(whole, rows))
+                continue
             parts, too_many = slices(study, whole)
             skipped.update(too_many)
             for verifier in (whole, *parts):
@@ -58,7 +66,6 @@ def measure(study: Study) -> Section:
                 add_lines(section, study, verifier)
                 if verifier is whole:
                     readings.append(Reading.of(whole, rows))
-            advance(1)
     if skipped:
         reason = "Only the largest are analysed on their own; raise cascade.max_slices for more."
         examples = tuple(sorted(skipped)[:3])
@@ -91,7 +98,6 @@ def _metric_rows(study: Study, verifier: Verifier) -> list[Row]:
     rows = []
     for name, k, result in entries:
         caveats = (
-            _STOPS_EARLY if verifier.stops_early else None,
             MISFIT if name in doubted else None,
             measured.caveat if result.low is not None or (measured.cascade and name in _ON_BOTH_FITS) else None,
         )

@@ -32,6 +32,9 @@ JUDGE_SHARES: dict[str, Callable[[Votes, bool], Shares]] = {
     "judge.false_accept": lambda votes, drop_nulls: _share_on_label(votes, votes.accepts, 0, drop_nulls),
     "judge.false_reject": lambda votes, drop_nulls: _share_on_label(votes, votes.rejects, 1, drop_nulls),
     "judge.null_share": lambda votes, drop_nulls: Shares.of(votes.nulls, votes.calls(), votes.units),
+    "judge.accept_share": lambda votes, drop_nulls: Shares.of(votes.accepts, votes.calls(), votes.units),
+    "judge.accuracy_nulls_dropped": lambda votes, drop_nulls: votes.errors(True).complement(),
+    "judge.accuracy_nulls_as_errors": lambda votes, drop_nulls: votes.errors(False).complement(),
 }
 """Each item's part in a judge's figure. A report takes the mean, and a diff the mean difference."""
 
@@ -111,7 +114,9 @@ class Estimates:
         accuracies = self._add_share("judge.accuracy")
         self._add_share("judge.false_accept", "No wrong item was judged.")
         self._add_share("judge.false_reject", "No right item was judged.")
-        self._add_for_each("judge.kappa", self._kappas_with_labels)
+        self._add_for_each(
+            "judge.kappa", lambda votes: agreement.kappas_with_labels(*votes.beside_labels(self.drop_nulls))
+        )
         self._measure_together(accuracies)
         if self._whole and self.panel.votes.nulls.any(where=self.panel.votes.labels >= 0):
             self._measure_other_null_rule()
@@ -141,11 +146,6 @@ class Estimates:
             for judge, seen, accuracy in zip(self.panel.judges, errors.seen, accuracies, strict=True)
             if accuracy.value is not None and accuracy.value < matches.mean(where=seen) - 1e-9
         ]
-
-    def _kappas_with_labels(self, votes: Votes) -> list[Estimate]:
-        calls = votes.calls(self.drop_nulls) * (votes.labels >= 0)
-        accepts, rejects = (Shares.of(side, calls, votes.units) for side in (votes.accepts, votes.rejects))
-        return agreement.kappas_with_labels(accepts, rejects, votes.labels == 1)
 
     def _measure_correlation(self, correlations: Correlations) -> None:
         rho, n_eff = correlations.rho(), correlations.n_eff()
@@ -201,10 +201,7 @@ class Estimates:
             self._add("panel.n_eff_top", correlations.n_eff(ranked[:size]), k=size)
 
     def _measure_other_null_rule(self) -> None:
-        accuracy = JUDGE_SHARES["judge.accuracy"]
-        self._add_for_each(
-            f"judge.accuracy_{self.other_rule}", lambda votes: accuracy(votes, not self.drop_nulls).means()
-        )
+        self._add_share(f"judge.accuracy_{self.other_rule}")
         errors = self.panel.votes.errors(not self.drop_nulls)
         if errors.judges > 1:
             correlations = Correlations(errors)
@@ -214,9 +211,7 @@ class Estimates:
 
     def _measure_agreement(self) -> None:
         if not self.panel.labelled:
-            self._add_for_each(
-                "judge.accept_share", lambda votes: Shares.of(votes.accepts, votes.calls(), votes.units).means()
-            )
+            self._add_share("judge.accept_share")
         if len(self.panel.judges) > 1:
             acceptances = self.panel.votes.acceptances()
             self._add("panel.alpha", agreement.krippendorff_alpha(acceptances))

@@ -32,11 +32,15 @@ def panel_findings(estimates: Estimates, everyone: Sequence[Estimates], lead: Se
     answers[:1] = lead or answers[:1]
     answers += _no_better_than_chance(estimates)
     if is_first and len(everyone) > 1:
-        prefix = f"With prompt {panel.config}: "
-        answers = [replace(each, detail=prefix + each.detail[0].lower() + each.detail[1:]) for each in answers]
+        answers = [under_prompt(each, panel.config) for each in answers]
         answers[0] = replace(answers[0], detail=answers[0].detail + ("" if lead else _other_configs(everyone)))
     cautions = [*_below_constant(estimates), *_doubts_about_correlation(estimates), *_disagreeing_checks(estimates)]
     return [replace(each, overview=is_first and each in answers) for each in answers + cautions]
+
+
+def under_prompt(finding: Finding, config: str) -> Finding:
+    """The finding with its prompt in the headline, for a study that has several."""
+    return replace(finding, headline=f"{finding.headline.removesuffix('.')} (prompt {config}).")
 
 
 def _other_configs(everyone: Sequence[Estimates]) -> str:
@@ -255,7 +259,8 @@ def _disagreeing_checks(estimates: Estimates) -> Iterator[Finding]:
 
 def headline(report: Report) -> Headline | None:
     """The front page's number: the leading config's effective votes, its one judge's accuracy, or their ceiling."""
-    first = next((finding for finding in report.findings_of("judges") if finding.overview), None)
+    leading = (each for each in report.findings_of("judges") if each.overview and each.metric != "judge.advantage")
+    first = next(leading, None)
     if first is None or "config" not in first.scope:
         return None
     config = report.within(config=first.scope["config"])

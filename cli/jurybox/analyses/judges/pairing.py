@@ -18,7 +18,7 @@ from jurybox.report.diff.releases import Paired, Releases, require_alike
 from jurybox.report.model import Scope
 from jurybox.report.outcomes import Outcomes, Units
 from jurybox.stats.differences import Difference
-from jurybox.stats.paired_verdicts import PairedPanel
+from jurybox.stats.paired_verdicts import PairedPanel, kappa_change
 from jurybox.stats.votes import Votes
 
 _OF_PANEL: dict[str, Callable[[PairedPanel], Difference | None]] = {
@@ -26,6 +26,7 @@ _OF_PANEL: dict[str, Callable[[PairedPanel], Difference | None]] = {
     "panel.n_eff": PairedPanel.n_eff,
     "panel.majority_accuracy": PairedPanel.majority_accuracy,
     "panel.independent_accuracy": PairedPanel.independent_accuracy,
+    "panel.all_missed": PairedPanel.all_missed,
 }
 
 _FROM_VERDICTS_ALONE = (
@@ -85,6 +86,8 @@ class PairedConfig:
             identical = self.same_judges and same_votes(self._old, self._new)
             return rescored(_OF_PANEL[metric](self._panel), identical)
         old, new = self.of_judge(str(scope["judge"]))
+        if metric == "judge.kappa":
+            return rescored(kappa_change(old, new, self._drop_nulls), same_votes(old, new))
         before, after = (_outcomes(metric, votes, self._drop_nulls) for votes in (old, new))
         measured = PairedOutcomes.aligned(before, after.values).difference()
         no_nulls = metric == "judge.null_share" and not (old.nulls.any() or new.nulls.any())
@@ -202,7 +205,7 @@ class PairedJudges(OnSameItems):
         return metric.startswith(("panel.", "assisted.n_eff", "assisted.majority")) and "other" not in scope
 
     def measure_paired(self, metric: str, scope: Scope) -> Measured | None:
-        config = self.config_of(scope) if metric in JUDGE_SHARES or metric in _OF_PANEL else None
+        config = self.config_of(scope) if metric in (*JUDGE_SHARES, *_OF_PANEL, "judge.kappa") else None
         if self.configs is None or config is None:
             return None
         measured = config.measure(metric, scope)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from jurybox.analyses.judges.declaration import STAND_INS, PanelSettings, StandInLine
-from jurybox.analyses.stand_in import stand_in_sentences
+from jurybox.analyses.stand_in import stand_in_sentences, with_a_yes_leading
 from jurybox.analyses.study import Study
 from jurybox.arrays import Ints
 from jurybox.report.model import Finding, Level, Row, Section
@@ -48,6 +48,8 @@ def add_people(section: Section, study: Study) -> None:
         level: Level = "caution" if result.answer == "no" else "info"
         leads = place == 0 and not people.hardly_agree and advantage.value is not None
         section.findings.append(Finding.about(advantage, level, *sentences, overview=leads))
+    passing = [{"config": calls.config, "judge": calls.judge} for calls, result in tried if result.answer == "yes"]
+    section.findings = with_a_yes_leading(section.findings, "judge.advantage", passing)
 
 
 def _agreement(alpha: Row, people: People) -> Finding:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,10 +11,12 @@ from jurybox.analyses.pairwise.judged import Judged
 from jurybox.arrays import Bools, Floats, Ints
 from jurybox.records.columns import ABSENT
 from jurybox.records.judgements import A, B
+from jurybox.report.outcomes import Outcomes
 from jurybox.report.rows import published
 from jurybox.stats.differences import FEWEST_UNITS, Contrast, contrast, holm
 from jurybox.stats.estimate import Estimate
-from jurybox.stats.means import bounded_mean, signed_mean
+from jurybox.stats.jackknife import Groups, ratio
+from jurybox.stats.means import signed_mean
 
 _FLAG_BELOW = 0.04
 """The tests are approximate, so this leaves room under a false-alarm rate of 5%."""
@@ -22,41 +25,91 @@ _SMALLEST_BIAS = 0.02
 _NO_GOLD = "Without gold or people, a lean cannot be told from the answers' quality."
 
 
-def position(judged: Judged, gold: Ints) -> Contrast:
-    """How much more of a pair an answer wins when it is shown first.
+@dataclass(frozen=True)
+class Conditions:
+    """Values from 0 to 1 under two conditions, whose difference is a bias."""
 
-    A pair that was shown both ways is set against itself, and any other against those with its subjects and gold.
-    """
+    values: Floats
+    treated: Bools
+    pair: Ints
+    """Each value's place among the judge's pairs."""
+    strata: Ints
+    """Values are set against those of their own stratum."""
+
+    def tested(self, judged: Judged, too_few: str) -> Contrast:
+        """The difference, with its interval and p-value."""
+        return contrast(self.values, self.treated, judged.facts.units.cluster[self.pair], self.strata, too_few=too_few)
+
+    def series(self, groups: Groups) -> Floats:
+        """The jackknife series of the difference. `groups` has the judge's pairs."""
+        sizes = np.maximum(np.bincount(self.strata), 1)
+        values, condition = (
+            column - (np.bincount(self.strata, column) / sizes)[self.strata] for column in (self.values, self.treated)
+        )
+        own = replace(groups, of_item=groups.of_item[self.pair])
+        return ratio(own.sums(condition * values), own.sums(condition**2))
+
+
+@dataclass(frozen=True)
+class Lean(Contrast):
+    """A difference in accuracy between two kinds of gold, which is a lean only if the judge's picks show it too."""
+
+    in_picks: bool = False
+
+
+def by_position(judged: Judged, gold: Ints, won: Floats) -> Conditions:
+    """What `a` won in each order. A pair shown one way is set against those with its subjects and gold."""
     order, pair = np.nonzero(judged.rulings[:ABSENT])
-    facts, too_few = judged.facts, "The order was too seldom swapped or varied to tell position from quality."
-    if not judged.counts[:ABSENT].any():
-        return Contrast(Estimate.undefined("No call says which answer came `first`."))
-    if not len(order) or order[0] == order[-1]:
-        return Contrast(Estimate.undefined(too_few))
-    swapped = (judged.rulings[A] > 0) & (judged.rulings[B] > 0)
+    facts, swapped = judged.facts, (judged.rulings[A] > 0) & (judged.rulings[B] > 0)
     subjects = int(max(facts.subject_a.max(), facts.subject_b.max())) + 2
     alike = np.unique(((facts.subject_a + 1) * subjects + facts.subject_b + 1) * 4 + gold + 1, return_inverse=True)[1]
     strata = np.where(swapped, np.arange(len(swapped)), len(swapped) + alike)
-    share = judged.won[order, pair] / judged.rulings[order, pair]
-    return contrast(share, order == A, facts.units.cluster[pair], strata[pair], too_few=too_few)
+    return Conditions(won[order, pair] / judged.rulings[order, pair], order == A, pair, strata[pair])
+
+
+def position(judged: Judged, gold: Ints) -> Contrast:
+    """How much more of a pair an answer wins when it is shown first."""
+    too_few = "The order was too seldom swapped or varied to tell position from quality."
+    if not judged.counts[:ABSENT].any():
+        return Contrast(Estimate.undefined("No call says which answer came `first`."))
+    if not judged.rulings[:ABSENT].any(axis=1).all():
+        return Contrast(Estimate.undefined(too_few))
+    return by_position(judged, gold, judged.won).tested(judged, too_few)
+
+
+def by_gold(judged: Judged, gold: Ints, favoured: Ints) -> Conditions:
+    """Accuracy where the gold is the `favoured` answer, and where it is the other."""
+    usable = np.flatnonzero(((gold == A) | (gold == B)) & (favoured != ABSENT))
+    return Conditions(judged.accuracy(gold)[usable], (gold == favoured)[usable], usable, np.zeros_like(usable))
 
 
 def towards(judged: Judged, gold: Ints, favoured: Ints, what: str) -> Contrast:
-    """Accuracy where the gold is the `favoured` answer, less that where it is the other."""
+    """Accuracy where the gold is the `favoured` answer, less that where it is the other.
+
+    Where quality goes with being favoured, the other pairs are the closer ones, and any judge does worse on them. So
+    the judge must also pick the favoured answer more often than the gold does.
+    """
     if (gold == ABSENT).all():
         return Contrast(Estimate.undefined(_NO_GOLD))
-    usable = np.flatnonzero(((gold == A) | (gold == B)) & (favoured != ABSENT))
+    conditions = by_gold(judged, gold, favoured)
     too_few = f"It takes {FEWEST_UNITS} problems whose gold is {what}, and {FEWEST_UNITS} where it is the other answer."
-    accuracy = judged.accuracy(gold)[usable]
-    return contrast(accuracy, (gold == favoured)[usable], judged.facts.units.cluster[usable], too_few=too_few)
+    found = conditions.tested(judged, too_few)
+    picked = judged.share_of_calls(judged.votes_for(favoured), judged.votes[A] + judged.votes[B]).values[
+        conditions.pair
+    ]
+    if found.estimate.value is None or not (sided := ~np.isnan(picked)).any():
+        return found
+    excess = signed_mean((picked - conditions.treated)[sided], judged.facts.units.cluster[conditions.pair[sided]])
+    return Lean(found.estimate, found.p, (excess.low or 0) > 0 if found.estimate.value > 0 else (excess.high or 0) < 0)
 
 
 def adjusted(config: str, tests: Mapping[tuple[str, str], Contrast]) -> Iterator[BiasLine]:
     """The tests of all judges and biases together."""
     tested = {key: test.p for key, test in tests.items() if test.p is not None}
     for (judge, bias), p in zip(tested, holm(list(tested.values())), strict=True):
-        size = tests[judge, bias].estimate.value or 0.0
-        flagged = p <= _FLAG_BELOW and abs(size) >= _SMALLEST_BIAS
+        test = tests[judge, bias]
+        size, in_picks = test.estimate.value or 0.0, test.in_picks if isinstance(test, Lean) else bias == "position"
+        flagged = in_picks and p <= _FLAG_BELOW and abs(size) >= _SMALLEST_BIAS
         yield BiasLine(config, judge, bias, published(size), published(tested[judge, bias]), published(p), flagged)
 
 
@@ -85,11 +138,15 @@ def own_side(judged: Judged, is_kin: Bools) -> Ints:
     return np.where(mixed, np.where(is_kin[a], A, B), ABSENT)
 
 
+def own_wins(judged: Judged, side: Ints, share: Floats) -> Outcomes:
+    """What the answer on that `side` won of each pair, from the `share` that `a` won."""
+    return judged.outcomes(np.select([side == A, side == B], [share, 1 - share], np.nan))
+
+
 def own_lean(judged: Judged, side: Ints, others: Floats) -> tuple[Estimate, Estimate]:
     """What the judge gives its own family, and how much more that is than `others`, a share for `a` a pair."""
-    own, theirs = (np.where(side == A, share, 1 - share) for share in (judged.share, others))
-    ruled = (side != ABSENT) & ~np.isnan(own)
-    shared, units = ruled & ~np.isnan(theirs), judged.facts.units.cluster
-    if not shared.any():
-        return bounded_mean(own[ruled], units[ruled]), Estimate.undefined("No other judge ruled on those pairs.")
-    return bounded_mean(own[ruled], units[ruled]), signed_mean((own - theirs)[shared], units[shared])
+    own, theirs = (own_wins(judged, side, share) for share in (judged.share, others))
+    excess = own.values - theirs.values
+    if not (shared := ~np.isnan(excess)).any():
+        return own.mean(), Estimate.undefined("No other judge ruled on those pairs.")
+    return own.mean(), signed_mean(excess[shared], own.units.cluster[shared])

@@ -45,8 +45,8 @@ METRICS: tuple[Metric, ...] = (
     _metric("pairwise.tie_share", "Ties", "share", "neither"),
     _metric("pairwise.null_share", "No ruling", "share", "lower", gate=Gate(suffices=False)),
     _metric("pairwise.position_bias", "Position bias", "share", "neither"),
-    _metric("pairwise.length_bias", "Length bias", "share", "neither"),
-    _metric("pairwise.self_bias", "Self-preference", "share", "neither", redefined_by=("pairwise.families",)),
+    _metric("pairwise.length_bias", "Accuracy gap by length", "share", "neither"),
+    _metric("pairwise.self_bias", "Accuracy gap by family", "share", "neither", redefined_by=("pairwise.families",)),
     _metric("pairwise.own_rate", "Picks its own family", "share", "neither", redefined_by=("pairwise.families",)),
     _metric("pairwise.own_excess", "Beyond the other judges", "share", "neither", redefined_by=("pairwise.families",)),
     _metric("pairwise.n_eff", "Effective votes on pairs", "votes", "higher", headline=True),
@@ -94,6 +94,24 @@ class StandingLine(NamedTuple):
     battles: int
 
 
+class SliceGroupLine(NamedTuple):
+    """A model's group in a slice whose models did not all meet."""
+
+    config: str
+    judge: str
+    slice: str
+    subject: str
+    group: int
+
+
+class KinLine(NamedTuple):
+    """A model of the judge's own family."""
+
+    config: str
+    judge: str
+    subject: str
+
+
 class SurvivalLine(NamedTuple):
     """A judge's ranking beside another judge's or, where `other` is empty, its own at equal length and position."""
 
@@ -131,4 +149,6 @@ DISPUTED = Listing("pairwise_disputed", "Pairs to read", PairLine)
 JUDGES = Listing("pairwise_judges", "Judges of pairs", JudgeLine)
 BIASES = Listing("pairwise_biases", "Tests for bias", BiasLine)
 STANDINGS = Listing("pairwise_standings", "Models by strength", StandingLine)
+SLICE_GROUPS = Listing("pairwise_slice_groups", "Groups of models that met, within a slice", SliceGroupLine)
+KIN = Listing("pairwise_kin", "Models of each judge's own family", KinLine)
 SURVIVAL = Listing("pairwise_survival", "Whether each ranking survives", SurvivalLine)

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from jurybox.analyses.pairwise.declaration import BIASES, JUDGES, STANDINGS, SURVIVAL, BiasLine, SurvivalLine
 from jurybox.analyses.pairwise.standings import OWN_FAMILY
-from jurybox.analyses.stand_in import stand_in_sentences
+from jurybox.analyses.stand_in import stand_in_sentences, with_a_yes_leading
 from jurybox.formatting import counted, interval, joined, spelled
 from jurybox.records.judgements import SIDES
 from jurybox.report.model import Finding, Level, Report, Row, Section, View
@@ -20,13 +20,19 @@ _MOSTLY_TIES = 0.9
 _MOST_STAND_INS_LEADING = 2
 _TILES = {"pairwise.accuracy": "picks the better answer", "pairwise.human_agreement": "agrees with a person"}
 _LEANS = {
-    "position": ("the answer shown first", "the answer shown second"),
-    "length": ("the longer answer", "the shorter answer"),
-    "self": ("its own family's answers", "other families' answers"),
+    "position": (
+        "has a position bias{}: it favours the answer shown first",
+        "has a position bias{}: it favours the answer shown second",
+    ),
+    "length": ("prefers longer answers more than the gold does{}", "prefers shorter answers more than the gold does{}"),
+    "self": (
+        "prefers its own family's answers more than the gold does{}",
+        "prefers other families' answers more than the gold does{}",
+    ),
 }
 _REMEDIES = {
     "position": "Ask in both orders, and count a win only when they agree.",
-    "length": "Tell it how to weigh length, and read its rankings at equal length.",
+    "length": "Read pairs on which it differs from the gold, to see which is right, and its rankings at equal length.",
     "self": "Let a judge of another family rank this one's models.",
 }
 
@@ -44,18 +50,25 @@ def groups_of(config: View) -> dict[str, list[list[str]]]:
     return {judge: list(own.values()) for judge, own in groups.items()}
 
 
-def findings(section: Section, stand_ins: Mapping[tuple[str, str], StandIn], margin: float) -> list[Finding]:
-    """Each config's findings, the answer first, and then all biases. `stand_ins` goes by config and judge."""
+def findings(
+    section: Section, stand_ins: Mapping[tuple[str, str], StandIn], margin: float, *, withheld: bool
+) -> list[Finding]:
+    """Each config's findings, the answer first, and then all biases.
+
+    `stand_ins` goes by config and judge. `withheld` says that chosen gold or votes were left out.
+    """
     configs, found = configs_of(section.within()), []
     under = {each["config"]: f" under the prompt {each['config']}" * (len(configs) > 1) for each in configs}
     for config in configs:
         name = config["config"]
         results = {judge: result for (own, judge), result in stand_ins.items() if own == name}
-        of_judges = [*_of_judges(config, under[name]), *_of_people(config, results, margin)]
+        of_judges = [*_of_judges(config, under[name], withheld), *_of_people(config, results, margin, under[name])]
         of_models = list(_of_models(config, under[name]))
         # Without gold or people the ranking is the answer, and what cannot be said follows it.
         own = of_judges + of_models if of_judges and of_judges[0].level == "info" else of_models + of_judges
         found += own if config is configs[0] else [replace(each, overview=False) for each in own]
+    passing = [{"config": config, "judge": judge} for (config, judge), own in stand_ins.items() if own.answer == "yes"]
+    found = with_a_yes_leading(found, "pairwise.advantage", passing)
     # The overview names the worst case of each bias, under whichever config.
     flagged = [(line, config) for config in configs for line in config.lines(BIASES) if line.flagged]
     flagged.sort(key=lambda entry: -abs(entry[0].size or 0))
@@ -66,7 +79,7 @@ def findings(section: Section, stand_ins: Mapping[tuple[str, str], StandIn], mar
     ]
 
 
-def _of_judges(config: View, under: str) -> Iterator[Finding]:
+def _of_judges(config: View, under: str, withheld: bool) -> Iterator[Finding]:
     judges = [config.within(judge=line.judge) for line in config.lines(JUDGES) if not line.human]
     if not judges:
         return
@@ -75,7 +88,8 @@ def _of_judges(config: View, under: str) -> Iterator[Finding]:
             yield _accuracy(rows, target, under)
             break
     else:
-        yield _without_gold(config, judges)
+        if not withheld:
+            yield _without_gold(config, judges)
     for votes in config.defined("pairwise.n_eff"):
         detail = f"From how their errors correlate: {quoted(votes)}"
         for drawn in config.defined("pairwise.n_eff_drawn"):
@@ -146,25 +160,24 @@ def _own_lean(judge: View, under: str) -> Iterator[Finding]:
 
 def _bias(judge: View, line: BiasLine, under: str, *, leads: bool) -> Finding:
     (row,), size = judge.rows(f"pairwise.{line.bias}_bias"), line.size or 0.0
-    kind = {"position": "a position bias", "length": "a length bias", "self": "a bias by family"}[line.bias]
     if line.bias == "position":
         detail = f"Being shown first changes an answer's win rate by {in_points(row)}."
         for first in judge.defined("pairwise.first_rate"):
             detail = f"It picks the first answer in {shown(first)} of the calls that chose a side. {detail}"
     else:
         gold = "the longer one" if line.bias == "length" else "its own family's"
-        detail = f"Its accuracy changes by {in_points(row)} when the better answer is {gold}."
+        detail = f"Its accuracy changes by {in_points(row)} when the gold is {gold}. Noise in the gold can do this too."
     return Finding.about(
         row,
-        "serious" if abs(size) >= SERIOUS_BIAS else "caution",
-        f"{line.judge} has {kind}{under}: it favours {_LEANS[line.bias][size < 0]}.",
+        "serious" if line.bias == "position" and abs(size) >= SERIOUS_BIAS else "caution",
+        f"{line.judge} {_LEANS[line.bias][size < 0].format(under)}.",
         f"{detail} {row.note}" if row.note else detail,
         _REMEDIES[line.bias],
         overview=leads,
     )
 
 
-def _of_people(config: View, stand_ins: Mapping[str, StandIn], margin: float) -> Iterator[Finding]:
+def _of_people(config: View, stand_ins: Mapping[str, StandIn], margin: float, under: str) -> Iterator[Finding]:
     for alpha in config.defined("pairwise.human_alpha"):
         detail = f"Krippendorff's alpha is {quoted(alpha)} on {counted(alpha.n, 'pair')}; 0 is chance."
         if (alpha.value or 0) < WEAK_AGREEMENT:
@@ -179,7 +192,7 @@ def _of_people(config: View, stand_ins: Mapping[str, StandIn], margin: float) ->
         level: Level = "caution" if result.answer == "no" else "info"
         leads = place < _MOST_STAND_INS_LEADING and result.reason not in ("few people", "people disagree")
         about = "pairwise.advantage", config.scope | {"judge": judge}
-        yield Finding.about(about, level, *stand_in_sentences(judge, result, margin, constant), overview=leads)
+        yield Finding.about(about, level, *stand_in_sentences(judge + under, result, margin, constant), overview=leads)
 
 
 def _of_models(config: View, under: str) -> Iterator[Finding]:
@@ -189,9 +202,9 @@ def _of_models(config: View, under: str) -> Iterator[Finding]:
         (rank,) = own.rows("pairwise.rank", subject=groups[0][0])
         yield _leader(own, rank, name, groups, under, leads)
         survival = [line for line in own.lines(SURVIVAL) if line.shown or line.turned]
-        yield from (_at_equal_length(rank, name, line, leads) for line in survival if line.other is None)
+        yield from (_at_equal_length(rank, name + under, line, leads) for line in survival if line.other is None)
         if others := [line for line in survival if line.other is not None]:
-            yield _under_others(rank, name, others, leads)
+            yield _under_others(rank, name + under, others, leads)
 
 
 def _leader(judge: View, rank: Row, name: str, groups: list[list[str]], under: str, leads: bool) -> Finding:

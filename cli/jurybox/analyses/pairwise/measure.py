@@ -3,20 +3,26 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import compress, permutations
 
 import numpy as np
 
+from jurybox.analyses.chosen_labels import NO_FAIR_SAMPLE, Choice
 from jurybox.analyses.contract import Readiness
 from jurybox.analyses.pairwise import biases, findings, panel
 from jurybox.analyses.pairwise.declaration import (
     BIASES,
     DISPUTED,
     JUDGES,
+    KIN,
+    SLICE_GROUPS,
     STANDINGS,
     SURVIVAL,
     JudgeLine,
+    KinLine,
     PairwiseSettings,
+    SliceGroupLine,
     StandingLine,
 )
 from jurybox.analyses.pairwise.judged import SHARES, Facts, Judged
@@ -27,7 +33,7 @@ from jurybox.formatting import counted
 from jurybox.records.columns import ABSENT
 from jurybox.records.judgements import SIDES
 from jurybox.records.provenance import LeftOut
-from jurybox.report.model import Scope, Section
+from jurybox.report.model import Finding, Scope, Section
 from jurybox.report.rows import row
 from jurybox.report.stored import StoredPreferences, pack_codes
 from jurybox.stats.ceiling import StandIn
@@ -37,6 +43,7 @@ from jurybox.stats.estimate import Estimate
 PEOPLE = "people"
 MOST_RANKINGS_COMPARED = 20
 _BY_SLICE = ("pairwise.accuracy", "pairwise.order_agreement")
+_OWN_GOLD = "The gold is the people's own majority, so it cannot say how often they are right."
 _BY_MAJORITY = "Against the people's majority, as no pair has `preferred`."
 
 
@@ -68,7 +75,8 @@ def measure(study: Study) -> Section:
     for config in measuring.configs:
         measuring.measure(config)
     section = measuring.section
-    section.findings = findings.findings(section, measuring.stand_ins, measuring.settings.stand_in_margin)
+    margin, chosen = measuring.settings.stand_in_margin, measuring.chosen
+    section.findings = [*chosen, *findings.findings(section, measuring.stand_ins, margin, withheld=bool(chosen))]
     section.outcomes = measuring.stored().as_outcomes()
     return section
 
@@ -83,15 +91,39 @@ class _Measuring:
         self._standings: dict[int, Standings | None] = {}
         calls, human = self.calls, slice(0, int(self.calls.human.sum()))
         self.configs = self._configs(human.stop)
+        self.chosen: list[Finding] = []
+        if choice := self._choice(self.facts.gold != ABSENT, "gold", "a gold", "pairwise.accuracy"):
+            gold = self.facts.gold.copy()
+            gold[choice.withheld] = ABSENT
+            self.facts = self.facts._replace(gold=gold)
+            self.configs = self._configs(human.stop)
+        self._gold_withheld = choice is not None
         name = PEOPLE
         while name in calls.judge.among(~calls.human):
             name += " (pooled)"
         self.people = Judged.of(calls, human, self.facts) if human.stop else None
         self.pooled = {name: self.people} if self.people else {}
-        self.raters = panel.raters(calls, human, self.facts.units.cluster) if self.people else None
+        voted = np.bincount(calls.item[human], minlength=len(self.pairs)) > 0
+        choice = self._choice(voted, "votes of people", "people's votes", "pairwise.human_agreement")
+        if self.people and choice:
+            voted[choice.withheld] = False
+            self.people = self.people.at(np.flatnonzero(voted[self.people.pairs])) if voted.any() else None
+            # Their own ranking is of the models that they compared, whichever those are.
+            if choice.biases("subject"):
+                self.pooled = {name: self.people} if self.people else {}
+        theirs = np.flatnonzero(voted[calls.item[human]])
+        self.raters = panel.raters(calls, theirs, self.facts.units.cluster) if self.people else None
         self.gold, self.gold_note = self.facts.gold, None
         if self.people and (self.gold == ABSENT).all():
             self.gold, self.gold_note = panel.majority(self.people, len(self.pairs)), _BY_MAJORITY
+
+    def _choice(self, known: Bools, what: str, having: str, metric: str) -> Choice | None:
+        """How the pairs that have `what` were picked, with its finding; None if at random."""
+        choice = panel.find_choice_of(self.pairs, [config.judges for config in self.configs], known, self.seed)
+        if choice:
+            self.section.left_out.append(choice.left_out("pairwise", what))
+            self.chosen.append(choice.finding((metric, {"config": self.configs[0].name}), having))
+        return choice
 
     def _configs(self, first_row: int) -> list[_Config]:
         """The largest first, as it leads the page."""
@@ -112,7 +144,7 @@ class _Measuring:
         pairs = self.pairs
         return StoredPreferences(
             **StoredPreferences.columns(pairs),
-            gold=pack_codes(self.facts.gold, SIDES),
+            gold=pack_codes(pairs.preferred, SIDES),
             longer=pack_codes(self.facts.longer, SIDES),
             subject_a=pack_codes(pairs.subject_a.codes, pairs.subject_a.names),
             subject_b=pack_codes(pairs.subject_b.codes, pairs.subject_b.names),
@@ -145,17 +177,23 @@ class _Measuring:
         self._models(config)
 
     def _shares(self, judged: Judged, scope: Scope) -> None:
-        is_people = judged is self.people
+        is_own_gold = scope["judge"] in self.pooled and self._is_their_majority(judged)
         for metric, (outcomes_of, if_none) in SHARES.items():
-            note = (
-                "If the gold is their own majority, this flatters them." if is_people and "accuracy" in metric else None
-            )
-            self._add(metric, scope, outcomes_of(judged).mean(if_none), note)
+            reason = NO_FAIR_SAMPLE if self._gold_withheld and "accuracy" in metric else if_none
+            circular = is_own_gold and "accuracy" in metric
+            self._add(metric, scope, Estimate.undefined(_OWN_GOLD) if circular else outcomes_of(judged).mean(reason))
         for metric in _BY_SLICE:
+            if is_own_gold and "accuracy" in metric:
+                continue
             outcomes = SHARES[metric][0](judged)
             for part in self.slices:
                 if (estimate := outcomes.within(part).mean()).n:
                     self._add(metric, scope | part, estimate)
+
+    def _is_their_majority(self, people: Judged) -> bool:
+        gold, majority = people.facts.gold, panel.majority(people, len(self.pairs))[people.pairs]
+        both = (gold != ABSENT) & (majority != ABSENT)
+        return bool(both.any() and (gold == majority)[both].all())
 
     def _kin(self, config: _Config, judge: str) -> Bools:
         return biases.kin(judge, self.pairs.subject_a.names, config.families | self.settings.families)
@@ -169,6 +207,8 @@ class _Measuring:
         }
         is_kin = self._kin(config, judge)
         if is_kin.any() and ((side := biases.own_side(judged, is_kin)) != ABSENT).any():
+            models = compress(self.pairs.subject_a.names, is_kin)
+            self.section.add(KIN, [KinLine(config.name, judge, model) for model in models])
             found["self"] = biases.towards(judged, gold, side, "its own family's")
             others = [each for name, each in (config.judges | self.pooled).items() if name != judge]
             rate, excess = biases.own_lean(judged, side, panel.share_by(others, len(self.pairs))[judged.pairs])
@@ -218,9 +258,12 @@ class _Measuring:
             for part in self.slices:
                 judged = (self.pooled | config.judges)[judge].within(part)
                 if len(judged.battles(len(self.pairs.subject_a.names))[0]):
-                    self.section.metrics += Standings(judged, self.pairs, self.seed, sliced=True).rows(
-                        scope | part, kin
-                    )
+                    sliced = Standings(judged, self.pairs, self.seed, sliced=True)
+                    self.section.metrics += sliced.rows(scope | part, kin)
+                    for number, group in enumerate(sliced.groups if len(sliced.groups) > 1 else (), 1):
+                        models = (sliced.names[model] for model in group.members.tolist())
+                        line = partial(SliceGroupLine, config.name, judge, str(part["slice"]))
+                        self.section.add(SLICE_GROUPS, (line(model, number) for model in models))
             lines = (
                 StandingLine(
                     config.name, judge, number, standings.names[group.members[place]], group.strengths[place].n

@@ -1,6 +1,5 @@
 """The Preferences page: for each config the judges, the people and the models."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,7 +7,16 @@ from functools import partial
 
 import altair as alt
 
-from jurybox.analyses.pairwise.declaration import BIASES, DISPUTED, JUDGES, PATH, SURVIVAL, PairLine, SurvivalLine
+from jurybox.analyses.pairwise.declaration import (
+    BIASES,
+    DISPUTED,
+    JUDGES,
+    PATH,
+    SLICE_GROUPS,
+    SURVIVAL,
+    PairLine,
+    SurvivalLine,
+)
 from jurybox.analyses.pairwise.findings import SERIOUS_BIAS, configs_of, groups_of
 from jurybox.formatting import MISSING
 from jurybox.naming import slug
@@ -27,8 +35,8 @@ _MOST_RANKINGS = 20
 _MOST_GROUPS = 10
 _BIASES = {
     "pairwise.position_bias": "Towards the first",
-    "pairwise.length_bias": "Towards the longer",
-    "pairwise.self_bias": "Towards its own family",
+    "pairwise.length_bias": "Gap by length",
+    "pairwise.self_bias": "Gap by family",
 }
 _AGREEMENTS = {"pairwise.accuracy": "Agrees with the gold", "pairwise.human_agreement": "Agrees with a person"}
 _STRENGTHS = {"pairwise.strength": "As judged", "pairwise.adjusted_strength": "At equal length and position"}
@@ -186,13 +194,14 @@ def _bias_chart(config: View, judges: Sequence[View], under: str) -> Figure | No
         return None
     return dot_figure(
         _id("biases", config),
-        f"What sways each judge{under}",
+        f"What may sway each judge{under}",
         "With 95% intervals. For position: the win rate that an answer gains by coming first. For length and "
-        "family: the accuracy that the judge gains when the better answer is the longer, or its own family's.",
+        "family: the accuracy that the judge gains when the gold is the longer, or its own family's. "
+        "Such a gap can also come from those pairs' being easier, or from noise in the gold.",
         series,
         by="judge",
         lines=[judge["judge"] for judge in judges],
-        axis=f"{next(iter(series)) if len(series) == 1 else 'Bias'} (0 is fair)",
+        axis=f"{next(iter(series)) if len(series) == 1 else 'Difference'} (0 is none)",
         reference=0.0,
     )
 
@@ -209,7 +218,7 @@ def _bias_field(config: View) -> Field[View] | None:
         listed = ", ".join(f"{bias} {100 * size:+.0f}" for bias, size in sizes.items())
         return Cell(listed, sort=largest, tone="bad" if largest >= SERIOUS_BIAS else "warn")
 
-    return Field(Column("Bias, in points"), cell) if flagged else None
+    return Field(Column("Leans, in points"), cell) if flagged else None
 
 
 def _slices(config: View, judges: Sequence[View], under: str) -> TableView:
@@ -243,15 +252,16 @@ def _group_rankings(
     judge: View, groups: Sequence[Sequence[str]], under: str
 ) -> Iterator[tuple[str, Ranking, Callable[[Ranking], TableView]]]:
     """For each group of models that met: the words that end its title, its ranking, and what draws that."""
+    # Models that met in the whole may not have met in a slice.
+    in_slices: dict[object, int] = {(line.slice, line.subject): line.group for line in judge.lines(SLICE_GROUPS)}
+
+    def group_of(rank: Row) -> int:
+        return in_slices.get((rank.scope.get("slice"), rank.scope["subject"]), 1)
+
     for group, models in enumerate(groups[:_MOST_GROUPS], 1):
         ending = f", judged by {judge['judge']}{under}" + f": group {group}" * (len(groups) > 1)
         draw = partial(_ranking_table, _id("ranking", judge, judge["judge"], str(group)), ending)
-        yield ending, Ranking(judge, "pairwise.rank", "pairwise.strength", among=models, group=_group_of), draw
-
-
-def _group_of(rank: Row) -> int:
-    """Models that met in the whole may not have met in a slice, where only a rank's note names its group."""
-    return int(found[1]) if (found := re.search(r"Within group (\d+) only", rank.note or "")) else 1
+        yield ending, Ranking(judge, "pairwise.rank", "pairwise.strength", among=models, group=group_of), draw
 
 
 def _ranking_table(id: str, ending: str, ranking: Ranking) -> TableView:

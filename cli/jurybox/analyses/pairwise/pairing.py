@@ -1,17 +1,21 @@
 """Two releases' preferences, paired: a judge's figures by pair, and the models' by prompt."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
+from jurybox.analyses.chosen_labels import withholds
+from jurybox.analyses.pairwise import biases, panel
+from jurybox.analyses.pairwise.declaration import JUDGES, KIN
 from jurybox.analyses.pairwise.judged import SHARES, Facts, Judged
 from jurybox.analyses.pairwise.standings import win_rates
 from jurybox.arrays import Bools, Floats, Ints
 from jurybox.formatting import counted
 from jurybox.records.columns import ABSENT
-from jurybox.records.judgements import SIDES
+from jurybox.records.judgements import SIDES, TIE, A
 from jurybox.report.diff.model import Change, Gap, Measured, NotComparableError, Notice
 from jurybox.report.diff.naming import Naming
 from jurybox.report.diff.pairing import NOTHING_SHARED, PairedOutcomes, in_one_numbering, matching_rows
@@ -22,8 +26,13 @@ from jurybox.report.stored import StoredPreferences
 from jurybox.stats.bradley_terry import Battles, Fit, core_of, linked
 from jurybox.stats.differences import paired
 from jurybox.stats.jackknife import Groups
+from jurybox.stats.paired_verdicts import PairedPanel
 
-_OF_THE_PANEL = ("pairwise.n_eff", "pairwise.n_eff_drawn", "pairwise.alpha")
+_VOTES = ("pairwise.n_eff", "pairwise.n_eff_drawn")
+_OF_THE_PANEL = (*_VOTES, "pairwise.alpha")
+_BIASES = ("pairwise.position_bias", "pairwise.length_bias", "pairwise.self_bias")
+_OF_FAMILY = ("pairwise.own_rate", "pairwise.own_excess")
+_AGAINST_GOLD = (*_VOTES, *_BIASES[1:], "pairwise.accuracy", "pairwise.combined_accuracy", "pairwise.human_agreement")
 _STRENGTH_SPAN = 2.0
 
 
@@ -36,6 +45,41 @@ class Side:
     prompts: Units
     """The pairs under their problems' ids, which match them to another release's battles."""
     judges: dict[tuple[str, str], Judged]
+    people: str | None = None
+    """The judge that holds the people's votes."""
+    kin: dict[tuple[str, str], Bools] = field(default_factory=dict)
+    """By config and judge, which subjects are of its family."""
+    is_chosen: bool = False
+    """The gold or the people's votes are no random sample, and the report's figures count only some."""
+
+    def gold(self, config: str) -> Ints:
+        """For each pair, its gold or, where no pair has one, the people's majority."""
+        gold = np.full(len(self.pairs), ABSENT)
+        for judged in (each for (own, _), each in self.judges.items() if own == config):
+            gold[judged.pairs] = judged.facts.gold
+        people = self.judges.get((config, self.people or ""))
+        return panel.majority(people, len(gold)) if people and (gold == ABSENT).all() else gold
+
+    def judges_of(self, config: str) -> dict[str, Judged]:
+        """The config's judges, without the people."""
+        return {
+            judge: each for (own, judge), each in sorted(self.judges.items()) if own == config and judge != self.people
+        }
+
+    def outcomes(self, metric: str, config: str, judge: str) -> Outcomes | None:
+        """One judge's part in a mean on each pair; None if this report cannot give it."""
+        judged, people = self.judges[config, judge], self.judges.get((config, self.people or ""))
+        found = None
+        if metric == "pairwise.human_agreement" and people:
+            found = panel.agreement_with(judged, people)
+        elif metric in _OF_FAMILY and (config, judge) in self.kin:
+            side = biases.own_side(judged, self.kin[config, judge])
+            found = biases.own_wins(judged, side, judged.share)
+            if metric == "pairwise.own_excess":
+                others = [each for key, each in self.judges.items() if key[0] == config and key[1] != judge]
+                theirs = biases.own_wins(judged, side, panel.share_by(others, len(self.pairs))[judged.pairs])
+                found = replace(found, values=found.values - theirs.values, range=(-1.0, 1.0))
+        return found and replace(found, units=self.pairs.take(judged.pairs))
 
 
 def _read(report: Report, naming: Naming) -> Side | None:
@@ -57,7 +101,12 @@ def _read(report: Report, naming: Naming) -> Side | None:
         for judge, calls in everyone.kept("judge", own).items()
     }
     subjects = [naming.name("subject", name) for name in named]
-    return Side(subjects, pairs, pairs.under_problems(stored.problem.coded(size)), judges)
+    people = next((naming.name("judge", line.judge) for line in JUDGES.read(report) if line.human), None)
+    kin: dict[tuple[str, str], Bools] = defaultdict(lambda: np.zeros(len(named), dtype=bool))
+    for line in KIN.read(report):
+        kin[naming.name("config", line.config), naming.name("judge", line.judge)][named.index(line.subject)] = True
+    prompts = pairs.under_problems(stored.problem.coded(size))
+    return Side(subjects, pairs, prompts, judges, people, dict(kin), withholds(report, "pairwise"))
 
 
 @dataclass(frozen=True)
@@ -73,7 +122,7 @@ class JudgeChange:
     def __init__(self, sides: tuple[Side, Side], old: Judged, new: Judged) -> None:
         self.sides, self.old, self.new = sides, old, new
         rows = matching_rows(sides[0].pairs.take(old.pairs), sides[1].pairs.take(new.pairs))
-        self.is_shared = rows != ABSENT
+        self._rows, self.is_shared = rows, rows != ABSENT
         self.is_relabelled = self.is_shared & (old.facts.gold != np.append(new.facts.gold, ABSENT)[rows])
 
     @property
@@ -92,6 +141,33 @@ class JudgeChange:
             return paired
         new = replace(paired.new, values=np.where(self.is_relabelled, np.nan, paired.new.values))
         return PairedOutcomes(old, new, np.isnan(paired.new.values), interchangeable=False).where(~np.isnan(old.values))
+
+    def bias(self, metric: str, key: tuple[str, str]) -> Measured | None:
+        """The change in a bias, on the shared pairs whose gold stayed; None if the reports cannot give it."""
+        golds = [side.gold(key[0])[judged.pairs] for side, judged in zip(self.sides, (self.old, self.new), strict=True)]
+        kept = np.flatnonzero(self.is_shared & (golds[0] == golds[1][self._rows]))
+        if not len(kept):
+            raise NotComparableError(NOTHING_SHARED)
+        old, new, gold = self.old.at(kept), self.new.at(self._rows[kept]), golds[0][kept]
+        units, series = old.facts.units.cluster, []
+        for side, judged in zip(self.sides, (old, new), strict=True):
+            if metric == "pairwise.position_bias":
+                won = judged.counts[:, A] + judged.counts[:, TIE] / 2
+                if not np.allclose(won.sum(axis=0), judged.won.sum(axis=0)):
+                    return None  # A report does not keep the probabilities of each order.
+                conditions = biases.by_position(judged, judged.facts.gold, won)
+            elif metric == "pairwise.length_bias":
+                conditions = biases.by_gold(judged, gold, judged.facts.longer)
+            elif key in side.kin:
+                conditions = biases.by_gold(judged, gold, biases.own_side(judged, side.kin[key]))
+            else:
+                return None
+            series.append(conditions.series(Groups.of(units)))
+        if np.isnan(series[0][0] + series[1][0]):
+            raise NotComparableError(NOTHING_SHARED)
+        moved = (old.counts != new.counts).any(axis=(0, 1)) | (old.facts.longer != new.facts.longer)
+        difference = paired(series[0], series[1], units, moved=moved, span=2.0)
+        return Measured(difference, not moved.any() and abs(difference.delta) < 1e-12, available=0)
 
     @cached_property
     def _met(self) -> list[tuple[Battles, Units]]:
@@ -198,10 +274,12 @@ class PairedPreferences(Paired):
         old, new = releases.read(_read)
         self.judges: dict[tuple[str, str], JudgeChange] = {}
         self._sliced: dict[tuple[object, ...], JudgeChange] = {}
+        self._sides: tuple[Side, Side] | None = None
         self._rosters = [set(side.judges) if side else set() for side in (old, new)]
         if old and new:
             pairs, prompts = in_one_numbering(old.pairs, new.pairs), in_one_numbering(old.prompts, new.prompts)
             sides = replace(old, pairs=pairs[0], prompts=prompts[0]), replace(new, pairs=pairs[1], prompts=prompts[1])
+            self._sides = sides
             self.judges = {
                 key: JudgeChange(sides, judged, new.judges[key])
                 for key, judged in old.judges.items()
@@ -211,9 +289,44 @@ class PairedPreferences(Paired):
     def _judge(self, scope: Scope) -> JudgeChange | None:
         return self.judges.get((str(scope["config"]), str(scope.get("judge"))))
 
+    def _votes(self, sides: tuple[Side, Side], config: str, drawn: bool) -> Measured | None:
+        """The change in the panel's effective votes; None if its judges changed."""
+        panels = [side.judges_of(config) for side in sides]
+        if panels[0].keys() != panels[1].keys():
+            return None
+        golds, clusters = (
+            np.full((2, len(sides[0].pairs.id.names)), ABSENT),
+            np.zeros(len(sides[0].pairs.id.names), np.int64),
+        )
+        for gold, side in zip(golds, sides, strict=True):
+            gold[side.pairs.id.codes] = side.gold(config)
+        clusters[sides[0].pairs.id.codes] = sides[0].pairs.cluster
+        agreed = np.where(golds[0] == golds[1], golds[0], ABSENT)
+        old, new = (
+            panel.errors_of(
+                [replace(each, pairs=side.pairs.id.codes[each.pairs]) for each in own.values()], agreed, clusters
+            )[drawn]
+            for side, own in zip(sides, panels, strict=True)
+        )
+        difference = PairedPanel(old, new).n_eff() if old and new else None
+        if old is None or new is None or difference is None:
+            raise NotComparableError(NOTHING_SHARED)
+        return Measured(difference, not ((old.held != new.held) & old.seen & new.seen).any(), available=0)
+
     def measure(self, metric: str, scope: Scope) -> Measured | None:
+        # Pairing on chosen labels would bring their bias back.
+        if self._sides is None or (metric in _AGAINST_GOLD and any(side.is_chosen for side in self._sides)):
+            return None
+        if metric in _VOTES:
+            return self._votes(self._sides, str(scope["config"]), drawn=metric.endswith("drawn"))
         if (judge := self._judge(scope)) is None:
             return None
+        names = str(scope["config"]), str(scope["judge"])
+        if metric in _BIASES:
+            return judge.bias(metric, names)
+        old, new = (side.outcomes(metric, *names) for side in self._sides)
+        if old and new:
+            return PairedOutcomes.of(old, new).measure(metric, scope)
         if "slice" in scope:
             if not all(side.pairs.slice.names for side in judge.sides):
                 return None  # The report does not store its pairs' slices.

@@ -1,12 +1,13 @@
 """The judges of one config together, and beside the people."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
+from jurybox.analyses.chosen_labels import Choice, find_choice, trait_of
 from jurybox.analyses.pairwise.declaration import PairLine
 from jurybox.analyses.pairwise.judged import ORDERS, RULINGS, Judged
-from jurybox.arrays import Floats, Ints
+from jurybox.arrays import Bools, Floats, Ints
 from jurybox.records.columns import ABSENT
 from jurybox.records.judgements import SIDES, Items, Judgements
 from jurybox.report.outcomes import Outcomes
@@ -14,13 +15,14 @@ from jurybox.stats.ceiling import Marks, People
 from jurybox.stats.correlation import Correlations
 from jurybox.stats.estimate import Estimate
 from jurybox.stats.jackknife import ratio
-from jurybox.stats.votes import Shares
+from jurybox.stats.selection import vote_traits
+from jurybox.stats.votes import Shares, Votes
 
 _MOST_DISPUTED = 20
 
 
-def independent_votes(judges: Sequence[Judged], gold: Ints, units: Ints) -> tuple[Estimate, Estimate | None]:
-    """With all judges shown the same order; and, where pairs were swapped, with an order drawn for each."""
+def errors_of(judges: Sequence[Judged], gold: Ints, units: Ints) -> tuple[Shares, Shares | None]:
+    """On the pairs with a gold: a column for each order; and, where some were swapped, one for each pair."""
     known = np.flatnonzero(gold != ABSENT)
     most_calls = max(int(judged.counts.sum(axis=(0, 1)).max(initial=0)) for judged in judges)
     tally = np.int8 if most_calls < 128 else np.int32
@@ -31,14 +33,44 @@ def independent_votes(judges: Sequence[Judged], gold: Ints, units: Ints) -> tupl
         calls[place][:, columns] = judged.counts[:, :, own].sum(axis=1)
         right[place][:, columns] = judged.counts[:, gold[judged.pairs[own]], own]
 
-    def votes(calls: Ints, right: Ints, units: Ints) -> Estimate:
-        errors = Shares.of(calls - right, calls, units).where(calls.sum(axis=0) > 0)
-        return Correlations(errors).n_eff() if errors.items else Estimate.undefined("No judged pair has a gold.")
-
-    same = votes(calls.reshape(len(judges), -1), right.reshape(len(judges), -1), np.tile(units[known], ORDERS))
+    wrong = calls - right
+    same = Shares.of(wrong.reshape(len(judges), -1), calls.reshape(len(judges), -1), np.tile(units[known], ORDERS))
     if not (calls.any(axis=0).sum(axis=0) > 1).any():
         return same, None
-    return same, votes(calls.sum(axis=1, dtype=tally), right.sum(axis=1, dtype=tally), units[known])
+    return same, Shares.of(wrong.sum(axis=1, dtype=tally), calls.sum(axis=1, dtype=tally), units[known])
+
+
+def independent_votes(judges: Sequence[Judged], gold: Ints, units: Ints) -> tuple[Estimate, Estimate | None]:
+    """With all judges shown the same order; and, where pairs were swapped, with an order drawn for each."""
+
+    def votes(errors: Shares) -> Estimate:
+        errors = errors.where(np.asarray(errors.seen.any(axis=0)))
+        return Correlations(errors).n_eff() if errors.items else Estimate.undefined("No judged pair has a gold.")
+
+    same, drawn = errors_of(judges, gold, units)
+    return votes(same), votes(drawn) if drawn else None
+
+
+def find_choice_of(pairs: Items, configs: Sequence[Mapping[str, Judged]], known: Bools, seed: int) -> Choice | None:
+    """How the `known` pairs, such as those with a gold, were picked among the judged ones; None if at random."""
+    judged = np.zeros(len(pairs), dtype=bool)
+    for judges in configs:
+        for each in judges.values():
+            judged[each.pairs] = True
+    if known[judged].all() or not known[judged].any():
+        return None
+    traits = [
+        trait_of("slice", pairs.slice),
+        *(trait_of("subject", side) for side in (pairs.subject_a, pairs.subject_b)),
+    ]
+    for judges in configs:
+        # One vote a judge, since more calls on the known pairs would disagree more.
+        sides = np.zeros((3, len(judges), len(pairs)), np.int8)
+        for place, each in enumerate(judges.values()):
+            side = np.select([each.share > 0.5, each.share < 0.5], [0, 1], 2)
+            sides[side, place, each.pairs] = 1
+        traits += vote_traits(Votes(sides[0], sides[1], sides[2], np.where(known, 1, ABSENT), pairs.cluster), [*judges])
+    return find_choice(pairs, np.flatnonzero(judged), known, traits, seed)
 
 
 def marks(judged: Judged) -> Marks:
@@ -46,7 +78,7 @@ def marks(judged: Judged) -> Marks:
     return Marks(judged.pairs, np.zeros(len(judged.pairs), np.int64), (judged.votes[:ABSENT] / judged.calls).T, False)
 
 
-def raters(calls: Judgements, rows: slice, units: Ints) -> People:
+def raters(calls: Judgements, rows: slice | Ints, units: Ints) -> People:
     """The judges or people of these rows, on the pairs that have two calls or more."""
     item, judge, prefers = calls.item[rows], calls.judge.codes[rows], calls.prefers[rows]
     shared = np.bincount(item)[item] > 1

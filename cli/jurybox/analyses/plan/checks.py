@@ -48,7 +48,7 @@ def add_checks(study: Study, cascades: Section, section: Section) -> None:
     measured = cascades.within()
     for verifier in verifiers(study):
         cascade = verifier.measured.cascade
-        if cascade is None:
+        if cascade is None or verifier.stops_early:
             continue
         judge = next(calls for calls in study.calls[verifier.config] if calls.judge == verifier.judge)
         price = prices(study, [judge])
@@ -61,6 +61,9 @@ def add_checks(study: Study, cascades: Section, section: Section) -> None:
         estimates = _at_depth(verifier, cascade, depth, price, settings.depth)
         if reach.note:
             estimates = {metric: estimate.noting(reach.note) for metric, estimate in estimates.items()}
+        if depth > (calls := verifier.measured.wrong.usual_calls if verifier.measured.wrong else 0):
+            beyond = f"Extrapolated past the {counted(calls, 'call')} observed."
+            estimates = {metric: estimate.noting(beyond) for metric, estimate in estimates.items()}
         allowed = int(np.sum(np.atleast_2d(cascade.right.passing(max(depth, 1)))[0, :depth] >= min_kept))
         if allowed < depth:
             when = f"past {counted(allowed, 'check')}" if allowed else "even with one check"
@@ -68,9 +71,10 @@ def add_checks(study: Study, cascades: Section, section: Section) -> None:
             estimates["plan.depth"] = estimates["plan.depth"].noting(note)
         estimates["plan.other_judge_gain"] = gain = _other_judge_gain(study, verifier, judge, peers(verifier.config))
         rows = {metric: row(metric, verifier.scope, estimate) for metric, estimate in estimates.items()}
-        about = "cascade.rho_v" if verifier.stops_early else needed.metric
-        found = next(one for one in reversed(cascades.findings) if (one.metric, one.scope) == (about, verifier.scope))
-        step = "open" if verifier.stops_early else _next_step(needed, gain, found, allowed, depth)
+        found = next(
+            one for one in reversed(cascades.findings) if (one.metric, one.scope) == (needed.metric, verifier.scope)
+        )
+        step = _next_step(needed, gain, found, allowed, depth)
         section.metrics += rows.values()
         section.findings.append(checks_finding(found, rows, price.unit, step))
         section.add(CHECKS, [CheckLine(verifier.config, verifier.judge, basis, price.unit, step)])

@@ -22,12 +22,14 @@ from jurybox.report.rows import published, row
 from jurybox.stats.estimate import Estimate
 from jurybox.stats.majority import constant_answer
 from jurybox.stats.plan import search
-from jurybox.stats.plan.held_out import FOLDS, CrossValidation, Option, Sample, advise
+from jurybox.stats.plan.held_out import FOLDS, CrossValidation, Option, Sample, advise, cheapest_not_shown_worse
 from jurybox.stats.plan.search import Candidates, Rule
 
 _FEWEST_UNITS = 2 * FOLDS
 _MOST_DRAWS = 12
 _MOST_BUDGETS = 8
+_CUT = "cost_without_catch"
+_AUDIT_CUTS = "Audit advises to cut them, so no sub-panel or chain includes them."
 
 
 class ChoiceLine(NamedTuple):
@@ -88,8 +90,22 @@ class _Recorder:
 def add_judges(study: Study, section: Section) -> None:
     """Add the best sub-panels and chain of each config that has several judges, or the reason why it has none."""
     section.start(CHOICES)
-    for config, every in study.calls.items():
+    audit = study.section("audit").within()
+    for config, called in study.calls.items():
+        if len(called) < 2:
+            continue
+        cut = [
+            each.judge for each in called if audit.value("audit.finding", config=config, judge=each.judge, check=_CUT)
+        ]
+        every = [each for each in called if each.judge not in cut]
+        if cut:
+            what = f"judges of config {config} that cost more than they save"
+            section.left_out.append(
+                LeftOut(section="plan", what=what, count=len(cut), reason=_AUDIT_CUTS, examples=tuple(cut[:5]))
+            )
         if len(every) < 2:
+            none = Estimate.undefined("Fewer than two judges are left once those that Audit advises to cut are gone.")
+            section.metrics.append(row("plan.panel_accuracy", {"config": config}, none))
             continue
         judges, items = _complete(study, every)
         if len(judges) < 2 or not _enough(study, items):
@@ -204,9 +220,14 @@ def _add_panels(study: Study, record: _Recorder, sample: Sample) -> None:
     single, panel = options[0], Option.of(folds, folds.choose(partial(adequate, target, settings.tolerance)))
     accepting = constant_answer(sample.right)
     constant = sample.share(sample.right == accepting)
-    advised = advise(panel, options, constant.value or 0.0, settings.tolerance)
+    advised = adequate_one = advise(panel, options, constant.value or 0.0, settings.tolerance)
+    if adequate_one:
+        useful = [option for option in options if (option.held_out.low or 0) > (constant.value or 0.0)]
+        advised = cheapest_not_shown_worse(folds, adequate_one, useful)
+    cheaper = None
     for (metric, scope), option in zip(described, options, strict=True):
-        record.option(metric, option, advised=option is advised, **scope)
+        own = record.option(metric, option, advised=option is advised, **scope)
+        cheaper = own if option is advised and advised is not adequate_one else cheaper
 
     agreeing = (sample.votes == sample.right).sum(axis=0)
     vote_of_all = (np.sign(2 * agreeing - len(sample.votes)) + 1) / 2
@@ -222,6 +243,7 @@ def _add_panels(study: Study, record: _Recorder, sample: Sample) -> None:
         constant_rule=always(accepting),
         replaced=advised is not panel,
         beats_constant=(sample.gain(panel_right, [sample.right == accepting]).low or 0) > 0,
+        cheaper=cheaper,
         best=record.names(single.choice.rule)[0],
         chosen=record.names(advised.choice.rule) if advised else [],
         needed=(advised or panel).choice.rule.needed,
@@ -247,6 +269,8 @@ def _add_chains(study: Study, record: _Recorder, sample: Sample) -> None:
         return bool(kept >= settings.min_kept - 1e-9)
 
     chosen = single if keeps_enough(single) and (single.beats(chain) or not keeps_enough(chain)) else chain
+    useful = [option for option in (chain, single) if keeps_enough(option) and option.score > terms.p0 + 1e-9]
+    chosen = cheapest_not_shown_worse(folds, chosen, useful, as_filter=True)
     helps = chosen.score > terms.p0 + 1e-9
     rows = {}
     for name, option in (("chain", chain), ("single", single)):

@@ -22,6 +22,8 @@ class Panels:
     replaced: bool
     """Another row of the table beat the sub-panel that `panel` describes, and is the chosen one."""
     beats_constant: bool
+    cheaper: Row | None
+    """The chosen row, where it was taken for being cheaper than that and not shown worse."""
     best: str
     chosen: list[str]
     """Empty where the constant answer does as well."""
@@ -79,7 +81,11 @@ def panel_finding(found: Panels) -> Finding:
     )
     advice = f"The cheapest adequate choice is {', '.join(names)}"
     advice += " alone." if len(names) == 1 else f", accepting on {found.needed} or more of their {len(names)} votes."
-    if names != [best]:
+    if found.cheaper:
+        detail += (
+            f" The choice below scores {quoted(found.cheaper)}, and is not shown to be worse than the dearer ones."
+        )
+    elif names != [best]:
         gain = in_points(found.panel_gain)
         detail += f" Of a cheapest adequate choice, expect {quoted(found.panel)}: {gain} against {best}."
         advice += "" if panel_wins else f" It is not shown to beat {best} alone."
@@ -134,7 +140,7 @@ def checks_finding(found: Finding, rows: Mapping[str, Row], unit: str, step: str
     """What the planned checks bring, under the headline of `found`: what Cascades says of this verifier's target."""
     depth, cost = rows["plan.depth"], quoted(rows["plan.cost_per_shipped"])
     detail = (
-        f"With {counted(int(depth.value or 0), 'check')} under prompt {found.scope['config']}, "
+        f"On the fitted curve, with {counted(int(depth.value or 0), 'check')} under prompt {found.scope['config']}, "
         f"{quoted(rows['plan.reliability'])} of shipped answers are right, {quoted(rows['plan.right_lost'])} of right "
         f"answers are lost, and {shipping_cost(cost, unit)}."
     )

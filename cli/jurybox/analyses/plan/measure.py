@@ -55,7 +55,8 @@ def measure(study: Study) -> Section:
     _add_more_data(rows, consistency.outcomes.get(OUTCOMES_KEY, {}), study.settings.of(PlanSettings).margin, section)
 
     # The overview speaks of one config, and the plan follows it there.
-    config = next((finding.scope.get("config") for finding in judges.findings if finding.overview), None)
+    leading = (each for each in judges.findings if each.overview and each.metric != "judge.advantage")
+    config = next((finding.scope.get("config") for finding in leading), None)
     section.findings.sort(key=lambda finding: config is not None and finding.scope.get("config") != config)
     first = next((finding for finding in section.findings if finding.overview), None)
     section.findings = [replace(finding, overview=finding is first) for finding in section.findings]

@@ -1,19 +1,24 @@
 """One criterion's ratings: its scale, the people's marks, and each judge's mean on each item."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from jurybox.analyses.chosen_labels import Choice, find_choice, trait_of
 from jurybox.analyses.ratings.declaration import RatingsSettings
 from jurybox.arrays import Bools, Floats, Ints
-from jurybox.records.judgements import Judgements
+from jurybox.errors import JuryboxError
+from jurybox.records.dataset import Dataset
 from jurybox.report.outcomes import Outcomes, Units
-from jurybox.report.stored import StoredRatingCalls, pack_numbers, pack_spans
+from jurybox.report.stored import Column, Layout, StoredRatingCalls, pack_numbers, pack_spans
 from jurybox.stats.ceiling import Marks, People
 from jurybox.stats.jackknife import ratio
-from jurybox.stats.ratings import Consensus
+from jurybox.stats.ratings import Consensus, strays
+from jurybox.stats.selection import rating_traits
 
 _MOST_STEPS = 11
 
@@ -88,7 +93,7 @@ def averaged(item: Ints, ratings: Floats) -> Rated:
 
 @dataclass(frozen=True)
 class Calls:
-    """A judge's calls on one criterion, as given and as the settings have them counted."""
+    """A judge's calls on one criterion, as given and as they count: a stray rating is no ruling."""
 
     item: Ints
     given: Floats
@@ -102,33 +107,72 @@ class Calls:
 class Criterion:
     """What the people said on one criterion, which serves every config."""
 
-    def __init__(self, ratings: Judgements, code: int, units: Ints, settings: RatingsSettings) -> None:
+    def __init__(self, dataset: Dataset, code: int, settings: RatingsSettings, seed: int) -> None:
+        ratings, units = dataset.ratings, dataset.rated.cluster
         self.name, self.units = ratings.criterion.names[code], units
         self._ratings, self._off_scale = ratings, settings.off_scale
         self._rows = np.flatnonzero(ratings.criterion.codes == code)
-        human = self._rows[ratings.human[self._rows]]
+        human, chosen = self._rows[ratings.human[self._rows]], settings.scales.get(self.name, settings.scale)
+        self._strays = self._rows[strays(ratings.rating[self._rows], chosen)]
+        self._refuse(
+            np.union1d(np.intersect1d(self._strays, human), human[strays(ratings.rating[human], chosen)]), dataset
+        )
         theirs = _range(ratings.rating[human], "people")
-        chosen = settings.scales.get(self.name, settings.scale)
         self._known_scale = Scale(float(chosen[0]), float(chosen[1]), "setting") if chosen else None
         if self._known_scale is None and theirs.high > theirs.low:
             self._known_scale = theirs
+        self.choice = self._choice(dataset, human, seed)
+        fair = human[~np.isin(ratings.item[human], self.choice.withheld)] if self.choice else human
+        # A model's mean by the people stands, if they only picked which models to rate.
+        human = fair if self.choice and self.choice.biases("subject") else human
         self.people_calls = self._calls(human)
-        self.marks = Marks.of_ratings(
-            ratings.item[human], ratings.judge.codes[human], self.people_calls.used
-        ).answered()
-        self.people = People(self.marks, units)
+        self.marks = self._marks(human)
         self.pooled = averaged(self.marks.item, self.marks.values[:, 0])
-        self.gold = self.pooled.over(len(units))
+        self.compared = self.marks if fair is human else self._marks(fair)
+        """The marks that judges are set against."""
+        self.people = People(self.compared, units)
+        self.gold = averaged(self.compared.item, self.compared.values[:, 0]).over(len(units))
+
+    def _marks(self, rows: Ints) -> Marks:
+        return Marks.of_ratings(
+            self._ratings.item[rows], self._ratings.judge.codes[rows], self._calls(rows).used
+        ).answered()
+
+    def _refuse(self, rows: Ints, dataset: Dataset) -> None:
+        """A person's stray rating is a slip that only they can mend."""
+        if len(rows):
+            ratings, row = self._ratings, int(rows[0])
+            more = f" There are {len(rows):,} such ratings." if len(rows) > 1 else ""
+            raise JuryboxError(
+                f"field 'rating': {ratings.judge.name(row)} rates item {dataset.rated.ids[ratings.item[row]]!r} "
+                f"{ratings.rating[row]:g} on criterion {self.name!r}, far from all the other ratings.{more} "
+                "Mend it, write null for no rating, or set `ratings.scale` if the scale is so wide."
+            )
+
+    def _choice(self, dataset: Dataset, human: Ints, seed: int) -> Choice | None:
+        """How the items that people rated were picked among those that judges did; None if at random."""
+        ratings, items = self._ratings, dataset.rated
+        known = np.bincount(ratings.item[human], minlength=len(items)) > 0
+        rows = self._rows[~ratings.human[self._rows]]
+        judged = np.flatnonzero(np.bincount(ratings.item[rows]))
+        if known[judged].all() or not known[judged].any():
+            return None
+        rater = ratings.config.codes[rows].astype(np.int64) * len(ratings.judge.names) + ratings.judge.codes[rows]
+        owned = np.split(rows, np.flatnonzero(np.diff(rater)) + 1)
+        grid = np.array([self._calls(own).rated.over(len(items)) for own in owned])
+        traits = [trait_of("slice", items.slice), trait_of("subject", items.subject), *rating_traits(grid, known)]
+        return find_choice(items, judged, known, traits, seed)
 
     @cached_property
     def consensus(self) -> Consensus:
-        return Consensus.of(self.marks, len(self.units))
+        return Consensus.of(self.compared, len(self.units))
 
     def _calls(self, rows: Ints) -> Calls:
-        given = used = self._ratings.rating[rows]
+        given = self._ratings.rating[rows]
+        used = np.where(np.isin(rows, self._strays), np.nan, given)
         if (scale := self._known_scale) and self._off_scale != "keep":
-            clipped = given.clip(scale.low, scale.high)
-            used = clipped if self._off_scale == "clip" else np.where(scale.off(given), np.nan, given)
+            clipped = used.clip(scale.low, scale.high)
+            used = clipped if self._off_scale == "clip" else np.where(scale.off(given), np.nan, used)
         return Calls(self._ratings.item[rows], given, used)
 
     def judges(self, spans: dict[str, slice]) -> dict[str, Calls]:
@@ -139,7 +183,27 @@ class Criterion:
     def scale(self, judges: dict[str, Calls]) -> Scale:
         """From the settings, else the people's range, else the range of all ratings."""
         everyone = (self.people_calls, *judges.values())
-        return self._known_scale or _range(np.concatenate([calls.given for calls in everyone]), "judges")
+        return self._known_scale or _range(np.concatenate([calls.used for calls in everyone]), "judges")
+
+
+class StoredLengths(Layout, frozen=True, kw_only=True):
+    """What a diff needs besides the ratings to pair the lean to length. Each column has a value for each rated item."""
+
+    key = "rating_lengths"
+
+    length: Column[float | None]
+    consensus: dict[str, tuple[Column[float | None], Column[float | None], Column[float | None]]]
+    """By criterion, the fields of `Consensus`."""
+
+
+def stored_lengths(lengths: Floats, criteria: Sequence[Criterion]) -> dict[str, Any]:
+    """The entry for a report's outcomes; none without lengths or people."""
+    theirs = {each.name: each.consensus for each in criteria if len(each.compared.item) and (lengths >= 0).any()}
+    packed = {
+        name: (pack_numbers(own.mean), pack_numbers(own.raters), pack_numbers(own.squares))
+        for name, own in theirs.items()
+    }
+    return StoredLengths(length=pack_numbers(lengths), consensus=packed).as_outcomes() if packed else {}
 
 
 def _range(ratings: Floats, source: str) -> Scale:

@@ -21,7 +21,7 @@ class RatingsSettings(AnalysisSettings, frozen=True):
     scales: dict[str, tuple[float, float]] = field(default_factory=dict)
     """The scales of criteria that have their own, by name."""
     off_scale: Literal["keep", "clip", "drop"] = "keep"
-    """What becomes of a rating off the scale. It is counted in any case."""
+    """What becomes of a rating just off the scale. One far from all the others never enters a mean."""
     better: Literal["higher", "lower"] = "higher"
     """Which end of the scale is the good one."""
     stand_in_margin: Share = 0.15

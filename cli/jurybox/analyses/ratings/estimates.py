@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from jurybox.analyses.chosen_labels import NO_FAIR_SAMPLE
 from jurybox.analyses.ratings.criteria import Calls, Criterion, Rated, Scale
 from jurybox.analyses.ratings.declaration import DisputedLine, FlagLine, RatingsSettings, UseLine
 from jurybox.analyses.study import Study
@@ -25,7 +26,9 @@ from jurybox.stats.ranking import Ranking
 _DISPUTED = 10
 _MOST_RANKED = 200
 """The work grows with the number of pairs of models."""
-_OTHER_PROMPTS = "The models were not all rated on the same prompts, which can itself separate their means."
+_OTHER_PROMPTS = "The models were rated on different prompts, which can itself separate their means, so none is ranked."
+_NONE_SHARED = "It rated none of the items that people rated."
+_REVERSED_BELOW = -0.1
 SHARED_NOISE = "Noise in the people's mean is shared by every judge's residuals, and lowers this figure."
 
 
@@ -66,6 +69,11 @@ class Rater:
     def ranking(self) -> Ranking | None:
         return _ranking(self.contest)
 
+    @property
+    def is_reversed(self) -> bool:
+        """Whether it clearly gives high ratings where the people give low ones."""
+        return "kendall" in self.rows and (self.rows["kendall"].high or 0) < _REVERSED_BELOW
+
     def add(self, name: str, estimate: Estimate) -> None:
         self.rows[name] = row(f"ratings.{name}", self.scope, estimate)
 
@@ -88,9 +96,9 @@ class Estimates:
         if len(criterion.pooled.items):
             self.people = self._rater(people, criterion.people_calls, criterion.pooled, human=True)
         self.judges = [self._rater(judge, calls, calls.rated) for judge, calls in judges.items()]
-        if self.people:
-            for judge in self.judges:
-                self._against_people(judge)
+        for judge in self.judges if self.people or criterion.choice else ():
+            self._against_people(judge)
+            if self.people:
                 self._against_their_ranking(judge, self.people)
         self.panel = dict(self._of_panel()) if len(self.judges) > 1 else {}
 
@@ -101,7 +109,7 @@ class Estimates:
     @property
     def ranker(self) -> Rater | None:
         """Whose ranking leads: of those whose ratings vary, whoever rated most items, and the people in a tie."""
-        rankers = (rater for rater in self.raters if rater.of_subjects)
+        rankers = (rater for rater in self.raters if rater.of_subjects and not rater.is_reversed)
         return max(rankers, key=lambda each: (bool(each.value("spread")), len(each.rated.answered.items)), default=None)
 
     def rows(self) -> Iterator[Row]:
@@ -125,7 +133,7 @@ class Estimates:
             if ranking:
                 rank = ranking.estimate(index, len(own))
                 if not contest.is_paired and (self._items.problem.codes != ABSENT).any():
-                    rank = rank.noting(_OTHER_PROMPTS)
+                    rank = Estimate.undefined(_OTHER_PROMPTS, len(own))
             yield model, self.scale.outcomes(own.units, own.values).mean(), rank
 
     def _rater(self, name: str, calls: Calls, rated: Rated, human: bool = False) -> Rater:
@@ -166,7 +174,7 @@ class Estimates:
         rows, own = answered.items[shared], answered.ratings[shared]
         gold, units = criterion.gold[rows], items.cluster[rows]
         if not len(rows):
-            judge.add("kendall", Estimate.undefined("It rated none of the items that people rated."))
+            judge.add("kendall", Estimate.undefined(NO_FAIR_SAMPLE if criterion.choice else _NONE_SHARED))
             return
         judge.add("kendall", concordance.kendall(own, gold, units))
         low, high = self.scale.holding(np.concatenate([own, gold]))
@@ -181,7 +189,7 @@ class Estimates:
             if bias.value is not None:
                 judge.p[name] = ratings.p_against_zero(bias, Groups.of(units).effective)
 
-        marks = criterion.marks.where(np.isin(criterion.marks.item, rows))
+        marks = criterion.compared.where(np.isin(criterion.compared.item, rows))
         beside = own[rows.searchsorted(marks.item)]
         plain, quadratic = concordance.kappas(beside, marks.values[:, 0], marks.rater, marks.item, items.cluster)
         judge.add("kappa", plain)
@@ -262,7 +270,7 @@ def flags_of(measured: Sequence[Estimates], settings: RatingsSettings) -> list[F
     tests: dict[str, list[tuple[Estimates, Rater, str]]] = defaultdict(list)
     for estimates in measured:
         for judge in estimates.judges:
-            tests[judge.name] += [(estimates, judge, name) for name in judge.p]
+            tests[judge.name] += [(estimates, judge, name) for name in judge.p if not judge.is_reversed]
     flags = []
     for own in tests.values():
         for (estimates, judge, name), p in zip(own, holm([judge.p[name] for _, judge, name in own]), strict=True):

@@ -7,6 +7,7 @@ from statistics import fmean
 import numpy as np
 from msgspec.structs import replace
 
+from jurybox.analyses.judges.findings import under_prompt
 from jurybox.analyses.ratings.declaration import RatingsSettings
 from jurybox.analyses.ratings.estimates import SHARED_NOISE, Estimates, Flag
 from jurybox.analyses.stand_in import stand_in_sentences
@@ -19,6 +20,7 @@ _FEW_ITEMS = 10
 _MANY_NULLS = 0.05
 _MANY_OFF = 0.1
 _BUNCHED = 0.9
+_TURN_ROUND = "Say in its prompt which end of the scale is the good one, or turn its ratings round."
 _FLAG_WORDS = {
     "harsh": ("is harsher than people", "are harsher than people"),
     "lenient": ("is more lenient than people", "are more lenient than people"),
@@ -38,7 +40,9 @@ def of_config(
     """A config's findings, the answer first. Only the config that `leads` reaches the overview, `named` if need be."""
     config = _ConfigFindings(measured, settings)
     found = [
+        *config.chosen(),
         *config.agreement(),
+        *config.reversed_scale(),
         *(config.people(alphas) if leads else ()),
         *config.stand_in(),
         *config.flags(flags),
@@ -49,22 +53,26 @@ def of_config(
         *config.votes(),
         *config.best_model(),
     ]
-    suffix = f" This is for config {named}." if named else ""
-    return [
-        replace(each, overview=each.overview and leads, detail=each.detail + suffix * ("config" in each.scope))
-        for each in found
-    ]
+    found = [under_prompt(each, named) if named and "config" in each.scope else each for each in found]
+    return [replace(each, overview=each.overview and leads) for each in found]
 
 
 def headline(report: Report) -> Headline | None:
     """How well the best judge agrees with people, if that is known."""
     for finding in report.findings_of("ratings"):
         row = report.row(finding.metric, **finding.scope)
-        if finding.overview and finding.metric == "ratings.kendall" and row and row.value is not None:
+        if (
+            finding.overview
+            and finding.metric == "ratings.kendall"
+            and finding.level != "serious"
+            and row
+            and row.value is not None
+        ):
             judge, criterion = row.scope["judge"], row.scope["criterion"]
             rows = report.rows("ratings.kendall", config=row.scope["config"])
             judges, criteria = (len({each.scope[key] for each in rows}) for key in ("judge", "criterion"))
             about = f"{'highest: ' * (judges > 1)}the judge {judge}"
+            about += f", under the prompt '{row.scope['config']}'" * (len(report.rows("ratings.kendall")) > len(rows))
             about += f", on its median criterion, {criterion}" * (criteria > 1) + ". Chance is 0 and full agreement 1"
             return Headline(row, "agreement with people (tau)", about)
     return None
@@ -108,14 +116,35 @@ class _ConfigFindings:
         ends = [quoted(row) + self._on(row) for row in (rows[0], rows[-1])]
         return ends[0] if len(rows) == 1 else f"from {ends[0]} to {ends[1]}"
 
+    def chosen(self) -> Iterator[Finding]:
+        choices = [(each.criterion.choice, each.scope) for each in self._measured if each.criterion.choice]
+        for choice, scope in sorted(choices, key=lambda each: each[0].kept.any())[:1]:
+            on = f" of {scope['criterion']}" * (len(choices) < self._criteria)
+            yield choice.finding(("ratings.kendall", scope), f"people's ratings{on}")
+
+    def reversed_scale(self) -> Iterator[Finding]:
+        if rows := _lowest_first(judge.rows["kendall"] for judge in self._judges if judge.is_reversed):
+            yield Finding.about(
+                rows[0],
+                "serious",
+                f"{_who(rows, 'uses', 'use')} the scale in reverse{self._on(rows[0]) if len(rows) == 1 else ''}.",
+                f"{rows[0].scope['judge']} rates high what people rate low{self._on(rows[0])}: Kendall's tau is "
+                f"{quoted(rows[0])}. Its ranking of the models is upside down.",
+                _TURN_ROUND,
+            )
+
     def agreement(self) -> Iterator[Finding]:
+        upright = [judge for judge in self._judges if not judge.is_reversed]
+        if self._judges and not upright:
+            return
         taus = {
             name: rows
             for name in self._names
-            if (rows := _lowest_first(judge.rows.get("kendall") for judge in self._judges if judge.name == name))
+            if (rows := _lowest_first(judge.rows.get("kendall") for judge in upright if judge.name == name))
         }
         if not taus:
-            yield from self._unchecked()
+            if not any(each.criterion.choice for each in self._measured):
+                yield from self._unchecked()
             return
         means = {name: fmean(row.value or 0 for row in rows) for name, rows in taus.items()}
         # A judge is not best for having skipped the hard criteria.
@@ -142,7 +171,9 @@ class _ConfigFindings:
         yield Finding.about(row, "info", f"{who} with people at {span}, where 0 is chance and 1 is perfect.", detail)
 
     def _unchecked(self) -> Iterator[Finding]:
-        if tried := [judge.rows["kendall"] for judge in self._judges if "kendall" in judge.rows]:
+        if tried := [
+            judge.rows["kendall"] for judge in self._judges if "kendall" in judge.rows and not judge.is_reversed
+        ]:
             headline = "The judges' agreement with people cannot be measured."
             yield Finding.about(tried[0], "caution", headline, f"{tried[0].scope['judge']}: {tried[0].note}")
         elif self._judges:
@@ -174,7 +205,7 @@ class _ConfigFindings:
             )
 
     def stand_in(self) -> Iterator[Finding]:
-        tried = [(judge, judge.stand_in) for judge in self._judges if judge.stand_in]
+        tried = [(judge, judge.stand_in) for judge in self._judges if judge.stand_in and not judge.is_reversed]
         if not tried:
             return
         passes = Counter(judge.name for judge, result in tried if result.answer == "yes")
@@ -219,7 +250,8 @@ class _ConfigFindings:
 
     def reversals(self) -> Iterator[Finding]:
         if reversing := sorted(
-            (judge for judge in self._judges if judge.reversals), key=lambda judge: -len(judge.reversals)
+            (judge for judge in self._judges if judge.reversals and not judge.is_reversed),
+            key=lambda judge: -len(judge.reversals),
         ):
             rows, (above, below) = [judge.rows["rank_agreement"] for judge in reversing], reversing[0].reversals[0]
             yield Finding.about(
@@ -267,7 +299,7 @@ class _ConfigFindings:
             "caution",
             f"{counted(count, 'rating lies', 'ratings lie')} off the scale.",
             f"{quoted(row)} of those by {worst.name}{self._on(row)} are outside {scale.low:g} to {scale.high:g}, "
-            f"{whose}. They are {fate}.",
+            f"{whose}. They are {fate}, except that one far from all the others counts as no rating.",
             "If the scale is wider, set `ratings.scale`. If they are failed calls, set `ratings.off_scale` to `drop`."
             * (self._settings.off_scale == "keep"),
             overview=(row.value or 0) >= _MANY_OFF,

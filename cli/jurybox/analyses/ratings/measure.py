@@ -7,9 +7,10 @@ import numpy as np
 
 from jurybox.analyses.contract import Readiness
 from jurybox.analyses.ratings import findings
-from jurybox.analyses.ratings.criteria import Criterion
+from jurybox.analyses.ratings.criteria import Criterion, stored_lengths
 from jurybox.analyses.ratings.declaration import DISPUTED, FLAGS, RATERS, USE, RaterLine, RatingsSettings
 from jurybox.analyses.ratings.estimates import Estimates, Rater, flags_of
+from jurybox.analyses.stand_in import with_a_yes_leading
 from jurybox.analyses.study import Study
 from jurybox.formatting import counted
 from jurybox.records.columns import ABSENT
@@ -48,7 +49,7 @@ def measured_configs(study: Study) -> dict[str, list[Estimates]]:
         people += " (pooled)"
     configs: dict[str, list[Estimates]] = defaultdict(list)
     for code in range(len(ratings.criterion.names)):
-        criterion = Criterion(ratings, code, study.dataset.rated.cluster, settings)
+        criterion = Criterion(study.dataset, code, settings, study.settings.seed)
         for config, own in (spans or {"default": {}}).items():
             if (judges := criterion.judges(own)) or len(criterion.marks.item):
                 configs[config].append(Estimates(study, criterion, config, judges, people))
@@ -71,6 +72,9 @@ def measure(study: Study) -> Section:
         subject=pack_codes(items.subject.codes, items.subject.names),
         configs={config: {each.criterion.name: each.stored() for each in own} for config, own in configs.items()},
     ).as_outcomes()
+    criteria = list({each.criterion.name: each.criterion for own in configs.values() for each in own}.values())
+    section.outcomes |= stored_lengths(items.length, criteria)
+    section.left_out += [each.choice.left_out("ratings", f"ratings of {each.name}") for each in criteria if each.choice]
     section.start(RATERS, USE, FLAGS)
     for place, (config, measured) in enumerate(configs.items()):
         for estimates in measured:
@@ -82,6 +86,9 @@ def measure(study: Study) -> Section:
         flags, named = flags_of(measured, settings), config if len(configs) > 1 else None
         section.add(FLAGS, (flag.line for flag in flags))
         section.findings += findings.of_config(measured, alphas, flags, settings, place == 0, named)
+    judges = (judge for own in configs.values() for each in own for judge in each.judges)
+    passing = [judge.scope for judge in judges if judge.stand_in and judge.stand_in.answer == "yes"]
+    section.findings = with_a_yes_leading(section.findings, "ratings.advantage", passing)
     return section
 
 
@@ -113,7 +120,7 @@ def _left_out(study: Study, configs: dict[str, list[Estimates]]) -> Iterator[Lef
     unknown = sorted(settings.scales.keys() - set(ratings.criterion.names))
     for what, count, reason, examples in (
         ("calls that gave no rating", nulls, "They count against a judge only as a stand-in for a person.", []),
-        ("ratings off the scale", dropped, "The setting ratings.off_scale drops them.", []),
+        ("ratings off the scale", dropped, "They lie far from all the others, or ratings.off_scale drops them.", []),
         ("criteria", len(passed_over), "They have no rating.", passed_over),
         ("scales in ratings.scales", len(unknown), "No rating has a criterion of that name.", unknown),
     ):

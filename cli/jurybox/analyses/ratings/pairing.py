@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from jurybox.analyses.ratings.criteria import Rated, Scale
+from jurybox.analyses.chosen_labels import withholds
+from jurybox.analyses.ratings.criteria import Rated, Scale, StoredLengths
 from jurybox.arrays import Floats
 from jurybox.metrics import declaration
 from jurybox.records.columns import Coded
@@ -19,7 +21,9 @@ from jurybox.report.stored import StoredCriterion, StoredRatingCalls, StoredRati
 from jurybox.stats.concordance import kendall_series
 from jurybox.stats.differences import paired
 from jurybox.stats.jackknife import Groups
-from jurybox.stats.ratings import independent_votes_series
+from jurybox.stats.ratings import Consensus, independent_votes_series, length_bias_series
+
+_AGAINST_PEOPLE = ("ratings.kendall", "ratings.offset", "ratings.length_bias", "ratings.n_eff")
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,10 @@ class _Side:
     subject: Coded
     sheets: dict[tuple[str, str], _Sheet]
     """By config and criterion."""
+    by_length: dict[str, Floats]
+    """By criterion, four rows: each item's length, and the fields of the people's `Consensus`."""
+    is_chosen: bool
+    """The people's ratings are no random sample, and the report's figures count only some."""
 
 
 def _read(report: Report, naming: Naming) -> _Side | None:
@@ -61,6 +69,10 @@ def _read(report: Report, naming: Naming) -> _Side | None:
         return _Sheet(Scale(*own.scale), people if people in raters else None, raters)
 
     items, configs = stored.units(), everyone.kept("config", stored.configs)
+    by_length = {}
+    if lengths := StoredLengths.read(report.outcomes):
+        for criterion, columns in lengths.consensus.items():
+            by_length[criterion] = np.array([each.array(size, np.float64) for each in (lengths.length, *columns)])
     return _Side(
         items,
         items.under_problems(stored.problem.coded(size)).apart_by_slice(stored.subject.coded(size)),
@@ -70,6 +82,8 @@ def _read(report: Report, naming: Naming) -> _Side | None:
             for config, criteria in configs.items()
             for criterion, own in criteria.items()
         },
+        by_length,
+        withholds(report, "ratings"),
     )
 
 
@@ -146,6 +160,27 @@ class _PairedSheets:
         own[1, lost] = np.nanmedian(own[1])
         return replace(measured, at_worst=compared().difference)
 
+    def length_bias(self, judge: str, criterion: str) -> Measured | None:
+        """The change in its lean to length; None if a report does not keep the lengths."""
+        if not all(criterion in side.by_length for side in self._sides):
+            return None
+        rows = np.full((2, 5, len(self._items)), np.nan)
+        rows[:, 0] = self.by_item(judge)
+        for own, side in zip(rows, self._sides, strict=True):
+            own[1:, side.items.id.codes] = side.by_length[criterion]
+
+        def series(end: slice, side: Floats, groups: Groups) -> Floats:
+            found = length_bias_series(side[0], Consensus(*side[2:]), side[1], groups)
+            return np.mean(found[end], axis=0) if found else np.full(1, np.nan)
+
+        # Where the people's noise is not known, the interval spans the least and the most that it can be.
+        middle, *ends = (
+            self._compared(rows, partial(series, end), 2, needed=5) for end in (slice(None), slice(1), slice(-1, None))
+        )
+        every = [each.difference for each in (middle, *ends)]
+        low, high, p = zip(*((each.low or 0, each.high or 0, each.p or 0) for each in every), strict=True)
+        return replace(middle, difference=replace(every[0], low=min(low), high=max(high), p=max(p)))
+
     def n_eff(self) -> Measured | None:
         """The change in the panel's independent votes; None if its judges changed."""
         if (judges := self.sheets[0].judges) != self.sheets[1].judges:
@@ -191,6 +226,11 @@ class PairedRatings(Paired):
         return sheets.of_judge(metric, str(scope["judge"]))
 
     def measure(self, metric: str, scope: Scope) -> Measured | None:
+        # Pairing on chosen ratings would bring their bias back.
+        if metric in _AGAINST_PEOPLE and any(side and side.is_chosen for side in self._sides):
+            return None
+        if metric == "ratings.length_bias" and (sheets := self._of(scope)):
+            return sheets.length_bias(str(scope["judge"]), str(scope["criterion"]))
         if metric in ("ratings.n_eff", "ratings.kendall") and (sheets := self._of(scope)):
             return sheets.n_eff() if metric == "ratings.n_eff" else sheets.kendall(str(scope["judge"]))
         return super().measure(metric, scope)

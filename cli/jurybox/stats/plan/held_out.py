@@ -9,8 +9,9 @@ import numpy as np
 
 from jurybox.arrays import Bools, Floats, Ints
 from jurybox.stats.cascade.moments import shipped_share
-from jurybox.stats.differences import paired_means
+from jurybox.stats.differences import paired, paired_means
 from jurybox.stats.estimate import Estimate
+from jurybox.stats.jackknife import Groups, ratio
 from jurybox.stats.means import bounded_mean
 from jurybox.stats.plan.search import Candidates, Rule
 
@@ -122,6 +123,17 @@ class CrossValidation:
         """The held-out share of right answers that the choice rejects."""
         return self._spanning(choice, lambda accepted: self.sample.share(~accepted, self.sample.right))
 
+    def is_shown_worse(self, choice: Choice, other: Choice, *, as_filter: bool = False) -> bool:
+        """Whether the choice is less accurate than the other on held-out problems or, `as_filter`, less reliable."""
+        sample = self.sample
+        units, right = sample.units[:: sample.draws], sample.right[:: sample.draws]
+        if not as_filter:
+            own, theirs = (sample.per_item(each.accepted == sample.right) for each in (choice, other))
+            return (paired_means(own, theirs, units).low or 0) > 0
+        groups, shipped = Groups.of(units), [sample.per_item(each.accepted) for each in (choice, other)]
+        own, theirs = (ratio(groups.sums(each * right), groups.sums(each)) for each in shipped)
+        return bool(np.isnan(own[0])) or (paired(own, theirs, units, moved=shipped[0] != shipped[1]).low or 0) > 0
+
     def _spanning(self, choice: Choice, figure: Callable[[Bools], Estimate]) -> Estimate:
         figures = [figure(accepted) for accepted in self.decisions(choice)]
         return spanning(figures[0], figures[-1])
@@ -187,3 +199,16 @@ def advise(proposed: Option, others: Sequence[Option], constant: float, toleranc
         return proposed
     least = max(option.score for option in better) - tolerance - _ROUNDING
     return min((option for option in better if option.score >= least), key=lambda option: (option.cost, -option.score))
+
+
+def cheapest_not_shown_worse(
+    folds: CrossValidation, best: Option, others: Sequence[Option], *, as_filter: bool = False
+) -> Option:
+    """The cheapest of `others` that is not shown to be worse than `best` or than any other; else `best`."""
+    cheaper = sorted(
+        (each for each in others if each.cost < best.cost - _ROUNDING), key=lambda one: (one.cost, -one.score)
+    )
+    for option in cheaper:
+        if not any(folds.is_shown_worse(option.choice, each.choice, as_filter=as_filter) for each in (best, *others)):
+            return option
+    return best
