@@ -38,7 +38,7 @@ def test_0_2_0s_report_of_the_same_logs_pairs_whole(name):
     for diff in (diff_of(old, new), diff_of(new, old)):
         assert (paired(diff), diff.problems, diff.items) == ((SIZES[name], 0), (), ())
         assert not [notice for notice in diff.notices if "problem" in notice.text]
-    assert gone(diff_of(old, new)).keys() <= {"gating metric"}
+    assert gone(diff_of(old, new)) == {}
 
 
 @pytest.mark.parametrize("by_0_2_0", [False, True])
@@ -48,7 +48,7 @@ def test_a_task_that_is_added_with_the_same_ids_changes_nothing(by_0_2_0):
     assert (paired(diff), diff.problems, diff.items) == ((8, 0), (), ())
     distinct = (report_of(plain(sizes, restart=False, judged=True, described=True)) for sizes in BEFORE_AND_AFTER)
     assert gone(diff) == gone(diff_of(*distinct))
-    assert paired(diff, "judge.accuracy") == (8, 0)
+    assert paired(diff, "suite.mean") == paired(diff, "judge.accuracy") == (8, 0)
     assert paired(diff_of(two, one)) == (8, 0)
     assert gone(diff_of(two, one))["problem"] == 5
 
@@ -58,6 +58,22 @@ def test_a_suites_task_pairs_when_its_problems_gain_their_prefix():
     diff = diff_of(report_of(old), report_of(old + plain({"arc": 5})))
     change = change_of(diff, "suite.task_mean", task="gsm8k")
     assert (change.n, change.delta) == (8, 0)
+
+
+@pytest.mark.parametrize("measure", ["score", "passed"])
+def test_0_2_0s_report_is_measured_by_the_new_tasks(measure):
+    records = [record | {"task_measure": measure} for record in plain({"gsm8k": 8, "arc": 5})]
+    worse = [record | {measure: 0} if record["task"] == "arc" else record for record in records]
+    fall = {"score": (0 + 1 + 2 + 3 + 4) / 25, "passed": 4 / 5}[measure]
+    diff = diff_of(stored_by_0_2_0("restarting"), report_of(worse))
+    assert paired(diff, "suite.mean") == (13, pytest.approx(-fall / 2))
+    assert change_of(diff, "suite.task_mean", task="arc").delta == pytest.approx(-fall)
+    assert change_of(diff, "suite.task_mean", task="gsm8k").delta == 0
+
+
+def test_a_task_that_went_with_the_upgrade_keeps_the_gate_from_passing():
+    diff = diff_of(stored_by_0_2_0("restarting"), report_of(plain({"gsm8k": 8, "other": 5})))
+    assert diff.obstacles
 
 
 def test_another_task_with_the_same_ids_is_not_paired():

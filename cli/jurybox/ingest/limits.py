@@ -13,7 +13,7 @@ CALLS_PER_ITEM = 10_000
 JUDGES_PER_CONFIG = 250
 RATING = 10**12
 CRITERIA = 100
-TASKS = 200
+TASKS = 250
 """With more, the report has no suite."""
 DOCUMENT_BYTES = 1024 * MEGABYTE
 """A single JSON document, which must be held in memory whole."""

@@ -10,15 +10,20 @@ import numpy as np
 from msgspec import Meta, Struct, structs
 
 from jurybox.analyses.suite.declaration import Measure
-from jurybox.analyses.suite.standings import Suite, Task
+from jurybox.analyses.suite.restating import restated_suites
+from jurybox.analyses.suite.standings import Standings, Suite, Task
 from jurybox.records.columns import ABSENT, Coded
 from jurybox.report.diff.model import Measured, NotComparableError
-from jurybox.report.diff.naming import Naming
+from jurybox.report.diff.naming import Naming, Rows
 from jurybox.report.diff.pairing import PairedOutcomes
 from jurybox.report.diff.releases import Paired
 from jurybox.report.model import Report, Scope
 from jurybox.report.outcomes import Outcomes, Units
+from jurybox.report.rows import row
 from jurybox.report.stored import Column, Count, Layout, pack_codes, pack_numbers, pack_spans, unpack_spans
+
+_POOLED = ("leaderboard.score", "leaderboard.score_gap")
+"""What a suite does not report, as its tasks measure different things."""
 
 
 class StoredTask(Struct, frozen=True):
@@ -130,7 +135,31 @@ class PairedSuites(Paired):
 
     @cached_property
     def _sides(self) -> tuple[tuple[dict[str, Any], dict[str, Suite]], ...]:
-        return self.releases.read(_read)
+        old, new = self.releases.read(_read)
+        if not self._is_restated:
+            return old, new
+        measures = {name: task.measure for name, task in new[0].items()}
+        return (new[0], restated_suites(self.releases, new[1], measures)), new
+
+    @property
+    def _is_restated(self) -> bool:
+        return StoredSuite.key in self.releases.new.outcomes.keys() - self.releases.old.outcomes.keys()
+
+    def old_rows(self, rows: Rows) -> Rows:
+        """Where only the new side is a suite, the old side's figures as one. They stand in for its pooled scores."""
+        suites = self._sides[0][1] if self._is_restated else {}
+        rows = {
+            key: (scope, own)
+            for key, (scope, own) in rows.items()
+            if not (scope.get("subject") in suites and own.metric in _POOLED)
+        }
+        for name, suite in suites.items():
+            standings = Standings(suite)
+            of_tasks = (({"task": task}, "suite.task_mean", mean) for _, task, mean in standings.task_means())
+            for part, metric, mean in (({}, "suite.mean", standings.means[0]), *of_tasks):
+                scope: Scope = {"subject": name, **part}
+                rows[metric, frozenset(scope.items())] = scope, row(metric, scope, mean)
+        return rows
 
     def measure(self, metric: str, scope: Scope) -> Measured | None:
         old, new = (suites.get(str(scope.get("subject"))) for _, suites in self._sides)

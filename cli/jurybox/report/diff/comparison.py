@@ -69,6 +69,8 @@ def compare(
     paired = [own for _, own in lined_up]
     paired_for = {metric.name: own for analysis, own in lined_up for metric in analysis.metrics}
     before, after = pairing.old.rows(old), pairing.new.rows(new)
+    for own in paired:
+        before = own.old_rows(before)
     rosters = [conditions.Roster.of([scope for scope, _ in rows.values()]) for rows in (before, after)]
     measured = []
     for key, (scope, row) in (after | {key: entry for key, entry in before.items() if key not in after}).items():

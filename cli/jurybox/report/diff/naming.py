@@ -14,6 +14,7 @@ KINDS = ("subject", "judge", "config")
 
 Named = TypeVar("Named")
 RowKey = tuple[str, frozenset[tuple[str, str | int]]]
+Rows = dict[RowKey, tuple[Scope, Row]]
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class Naming:
         is_whole = "other" not in shown or "subject" in shown or ("judge" in shown and "config" in kinds)
         return shown if kinds and is_whole else None
 
-    def rows(self, report: Report) -> dict[RowKey, tuple[Scope, Row]]:
+    def rows(self, report: Report) -> Rows:
         """The rows that the diff covers, each with its scope in the diff's names."""
         rows = {}
         for row in report.metrics:

@@ -9,7 +9,7 @@ import msgspec
 from jurybox.errors import JuryboxError
 from jurybox.report.diff import conditions
 from jurybox.report.diff.model import Change, Gap, ItemChange, Measured, NotComparableError, Notice, ProblemChange
-from jurybox.report.diff.naming import Naming, Pairing
+from jurybox.report.diff.naming import Naming, Pairing, Rows
 from jurybox.report.diff.pairing import PairedOutcomes
 from jurybox.report.diff.wording import title_of
 from jurybox.report.model import Report, Scope
@@ -58,6 +58,10 @@ class Paired:
 
     def __init__(self, releases: Releases) -> None:
         self.releases = releases
+
+    def old_rows(self, rows: Rows) -> Rows:
+        """The old side's rows, with any that it lacks and that its outcomes give."""
+        return rows
 
     def outcomes(self, metric: str, scope: Scope) -> PairedOutcomes | None:
         """Both sides' outcomes of a metric that is a mean, in all slices and tasks; None for any other metric."""

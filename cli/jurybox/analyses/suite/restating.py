@@ -1,0 +1,75 @@
+"""The suite of an old report that has none, such as one of a single task, so that a diff can pair it with a suite."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from jurybox.analyses.consistency.pairing import ReleasedCells, failed_calls_rule, paired_subjects
+from jurybox.analyses.suite.declaration import Measure
+from jurybox.analyses.suite.standings import Suite
+from jurybox.arrays import Floats
+from jurybox.records.columns import ABSENT, Coded
+from jurybox.report.diff.naming import Naming
+from jurybox.report.diff.pairing import RETIRED, matching_rows
+from jurybox.report.diff.releases import Releases
+from jurybox.report.model import Report
+from jurybox.report.outcomes import Outcomes
+from jurybox.report.stored import StoredLeaderboard
+
+
+def restated_suites(releases: Releases, new: Mapping[str, Suite], measures: Mapping[str, Measure]) -> dict[str, Suite]:
+    """By model, the old side's outcomes under the new side's tasks. One that lost many problems to none has no entry."""
+    scores, found = releases.read(_scores)[0], {}
+    rules = [failed_calls_rule(report) for report in (releases.old, releases.new)]
+    for name, pair in releases.shared(paired_subjects).items():
+        if name in new:
+            cells = pair.sides[0]
+            own = _in_cells(scores.get(name), cells)
+            if suite := _restated(cells, own, new[name], measures, adds_failures=rules[0] != rules[1] == "fail"):
+                found[name] = suite
+    return found
+
+
+def _scores(report: Report, naming: Naming) -> dict[str, Outcomes]:
+    if (stored := StoredLeaderboard.read(report.outcomes)) is None or stored.log_score:
+        return {}
+    figures = naming.kept("subject", {name: stored.outcomes(name) for name in stored.subjects})
+    return {name: own["score"] for name, own in figures.items() if "score" in own}
+
+
+def _in_cells(scores: Outcomes | None, cells: ReleasedCells) -> Floats:
+    if scores is None:
+        return np.full(len(cells), np.nan)
+    return np.append(scores.values, np.nan)[matching_rows(cells.units, scores.units)]
+
+
+def _restated(
+    cells: ReleasedCells, scores: Floats, new: Suite, measures: Mapping[str, Measure], *, adds_failures: bool
+) -> Suite | None:
+    passes, tasks = cells.outcomes("pass_rate", {}).values, []
+    values, codes = np.full(len(cells), np.nan), np.full(len(cells), ABSENT)
+    for task in new.tasks:
+        rows = cells.units.task.equals(task.name)
+        own = passes if measures[task.name] == "passed" else scores
+        worst = task.range[0 if task.sign > 0 else 1]
+        if own is scores and adds_failures and math.isfinite(worst):
+            failed = cells.errors / np.maximum(cells.logged, 1)
+            own = np.where(failed == 1, worst, scores + failed * (worst - scores))
+        stated = own[rows & ~np.isnan(own)]
+        # Scores that are no logarithms, or that lie off the range, measured something else.
+        if stated.size and not task.is_log and task.range[0] <= stated.min() <= stated.max() <= task.range[1]:
+            values[rows], codes[rows] = own[rows], len(tasks)
+            tasks.append(task)
+    is_of_a_task = np.any([cells.units.task.equals(task.name) for task in new.tasks], axis=0)
+    if not tasks or np.mean(~is_of_a_task) > RETIRED:
+        return None
+    # The strata and the problems' weights are the new side's.
+    theirs, there = new.outcomes, matching_rows(cells.units, new.outcomes.units)
+    stratum = Coded(np.append(theirs.units.slice.codes, ABSENT)[there], theirs.units.slice.names)
+    weights = np.ones(len(theirs)) if theirs.weights is None else theirs.weights
+    units = replace(cells.units, slice=stratum, task=Coded(codes, [task.name for task in tasks]))
+    outcomes = Outcomes(units, values, weights=np.append(weights, np.median(weights))[there], trials=cells.logged)
+    kept = np.flatnonzero(codes != ABSENT)
+    return Suite(tasks, outcomes.take(kept), Coded(np.zeros(len(kept), np.int64), new.subject.names))
