@@ -74,3 +74,17 @@ def test_nothing_to_plant_is_an_error(tmp_path):
     assert done.exit_code == 2
     assert "no defect could be planted" in done.stderr
     assert not (tmp_path / "out.jsonl").exists()
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("bubblewrap")
+def test_execute_and_plant_use_each_tasks_tests_and_carry_the_task(tmp_path):
+    about = [{"task": task, "problem_id": id} for task in "ab" for id in "pq"]
+    tests = {"a": TESTS, "b": ["assert f([], 0) == 2"]}
+    records = [each | keys for keys in about for each in (PROBLEM | {"tests": tests[keys["task"]]}, run(REPLY))]
+    source = write_jsonl(tmp_path / "in.jsonl", records)
+    for command in ("execute", "plant"):
+        assert jurybox(command, source, "--out", tmp_path / f"{command}.jsonl").exit_code == 0
+    executed = [(one["task"], one["problem_id"], one["passed"]) for one in read_jsonl(tmp_path / "execute.jsonl")]
+    assert executed == [("a", "p", True), ("a", "q", True), ("b", "p", False), ("b", "q", False)]
+    assert load([source, tmp_path / "plant.jsonl"], Settings()).items.problem.names == ["a/p", "a/q"]

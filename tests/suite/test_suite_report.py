@@ -7,8 +7,8 @@ import pytest
 from statsmodels.stats.multitest import multipletests
 
 from jurybox import api
-from jurybox.analyses.suite.declaration import MOST_TASKS
 from jurybox.errors import JuryboxError
+from jurybox.records.fields import MOST_TASKS
 from support import read_jsonl
 from support.releases import change_of, diff_of, report_of
 from support.suites import UNEVEN, first, means, ranks, suite_of, task

@@ -1,5 +1,6 @@
 """How much input is too much. docs/records.md states each of these."""
 
+from jurybox.records.fields import MOST_TASKS as MOST_TASKS
 from jurybox.records.fields import NAME_CHARACTERS as NAME_CHARACTERS
 from jurybox.records.fields import OUTPUT_CHARACTERS as OUTPUT_CHARACTERS
 
@@ -13,8 +14,6 @@ CALLS_PER_ITEM = 10_000
 JUDGES_PER_CONFIG = 250
 RATING = 10**12
 CRITERIA = 100
-TASKS = 250
-"""With more, the report has no suite."""
 DOCUMENT_BYTES = 1024 * MEGABYTE
 """A single JSON document, which must be held in memory whole."""
 DOWNLOAD_BYTES = 2048 * MEGABYTE

@@ -95,6 +95,10 @@ class Dataset:
     skipped_lines: Mapping[str, int]
     """By input file, the lines that could not be read and that the settings say to skip."""
 
+    def tasks_of_runs(self) -> int:
+        """How many the runs name, also where they are too many for `Runs.task`."""
+        return len({self.task_and_id[name].task for name in self.runs.problem.names if name in self.task_and_id})
+
     def problem_fields(self, name: str) -> dict[str, str]:
         """The fields by which a new record names this problem: its `problem_id` as given, and any `task`."""
         key = self.task_and_id.get(name)

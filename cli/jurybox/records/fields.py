@@ -26,6 +26,8 @@ GRADES = ("passed", "score")
 
 NAME_CHARACTERS = 10_000
 OUTPUT_CHARACTERS = 4_000_000
+MOST_TASKS = 250
+"""With more, a data set has no `task`, and its report no suite."""
 LARGEST_INDEX = 2**62
 
 

@@ -2,6 +2,7 @@
 
 from jurybox.analyses.contract import Analysis, Computing, Drawing
 from jurybox.analyses.suite.declaration import METRICS, SuiteSettings
+from jurybox.records.fields import MOST_TASKS
 
 _METHODS = r"""
 <% if "suite.task_mean" in measured %>
@@ -57,7 +58,7 @@ ANALYSIS = Analysis(
     question="Which model is best across the tasks?",
     metrics=METRICS,
     settings=SuiteSettings,
-    applies=lambda dataset: len(dataset.runs.task.names) > 1,
+    applies=lambda dataset: len(dataset.runs.task.names) > 1 or dataset.tasks_of_runs() > MOST_TASKS,
     computing=_computing,
     drawing=_drawing,
     methods=_METHODS,

@@ -11,8 +11,6 @@ from jurybox.report.model import Listing
 from jurybox.settings.section import AnalysisSettings, SettingsSection
 
 PATH = "suite.html"
-MOST_TASKS = 250
-"""With more, a report is built without a suite."""
 WHOLE_TABLE = "suite"
 """The table with a line for each model, whose columns depend on the tasks."""
 FIGURE_OF, MARK_OF = "task:", "mark:"

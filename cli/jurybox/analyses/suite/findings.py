@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
 
-from jurybox.analyses.suite.declaration import HINGES, MOST_TASKS, PAIRS, STANDINGS, TASKS
+from jurybox.analyses.suite.declaration import HINGES, PAIRS, STANDINGS, TASKS
 from jurybox.formatting import counted, joined, percent
+from jurybox.records.fields import MOST_TASKS
 from jurybox.report.model import Finding, Report, Row, Scope, View
 from jurybox.report.rows import Headline, quoted, shown
 

@@ -11,13 +11,14 @@ from jurybox.analyses.leaderboard.declaration import LeaderboardSettings
 from jurybox.analyses.leaderboard.means import Cells
 from jurybox.analyses.study import Study
 from jurybox.analyses.suite import declaration as listings
-from jurybox.analyses.suite.declaration import FIGURE_OF, MARK_OF, MOST_TASKS, Measure, SuiteSettings, TaskLine
+from jurybox.analyses.suite.declaration import FIGURE_OF, MARK_OF, Measure, SuiteSettings, TaskLine
 from jurybox.analyses.suite.findings import findings, too_many_tasks, unknown_tasks
 from jurybox.analyses.suite.pairing import StoredSuite
 from jurybox.analyses.suite.standings import Standings
 from jurybox.analyses.suite.tasks import suite_of_runs
 from jurybox.formatting import counted
 from jurybox.records.columns import ABSENT
+from jurybox.records.fields import MOST_TASKS
 from jurybox.records.provenance import LeftOut
 from jurybox.report.model import Section, Table, Value, View
 from jurybox.report.outcomes import SHARE
@@ -32,7 +33,7 @@ _EXAMPLES = 3
 def readiness(study: Study) -> Iterator[Readiness]:
     """Whether the runs are a suite."""
     runs = study.dataset.runs
-    if (size := len(runs.task.names)) > MOST_TASKS:
+    if (size := study.dataset.tasks_of_runs()) > MOST_TASKS:
         yield Readiness("suite", False, f"needs at most {MOST_TASKS} tasks, and the runs have {size:,}")
     else:
         graded = len(runs.task.among((runs.passed != ABSENT) | ~np.isnan(runs.score))) if size > 1 else 0
@@ -42,8 +43,8 @@ def readiness(study: Study) -> Iterator[Readiness]:
 def measure(study: Study) -> Section:
     """Each model's figure in each task, its mean of tasks and its rank, with the tables and findings on them."""
     runs, settings = study.dataset.runs, study.settings.of(SuiteSettings)
-    if len(runs.task.names) > MOST_TASKS:
-        return Section(findings=[too_many_tasks(len(runs.task.names))])
+    if (size := study.dataset.tasks_of_runs()) > MOST_TASKS:
+        return Section(findings=[too_many_tasks(size)])
     cells = Cells(runs, study.settings.of(LeaderboardSettings))
     suite, measures = suite_of_runs(cells, settings)
     if not suite.tasks:

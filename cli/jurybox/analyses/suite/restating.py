@@ -8,7 +8,7 @@ import numpy as np
 
 from jurybox.analyses.consistency.pairing import ReleasedCells, failed_calls_rule, paired_subjects
 from jurybox.analyses.suite.declaration import Measure
-from jurybox.analyses.suite.standings import Suite
+from jurybox.analyses.suite.standings import Suite, Task
 from jurybox.arrays import Floats
 from jurybox.records.columns import ABSENT, Coded
 from jurybox.report.diff.naming import Naming
@@ -20,7 +20,7 @@ from jurybox.report.stored import StoredLeaderboard
 
 
 def restated_suites(releases: Releases, new: Mapping[str, Suite], measures: Mapping[str, Measure]) -> dict[str, Suite]:
-    """By model, the old side's outcomes under the new side's tasks. One that lost many problems to none has no entry."""
+    """By model, the old side's outcomes under the new side's tasks. None for one that lost a task."""
     scores, found = releases.read(_scores)[0], {}
     rules = [failed_calls_rule(report) for report in (releases.old, releases.new)]
     for name, pair in releases.shared(paired_subjects).items():
@@ -48,7 +48,8 @@ def _in_cells(scores: Outcomes | None, cells: ReleasedCells) -> Floats:
 def _restated(
     cells: ReleasedCells, scores: Floats, new: Suite, measures: Mapping[str, Measure], *, adds_failures: bool
 ) -> Suite | None:
-    passes, tasks = cells.outcomes("pass_rate", {}).values, []
+    passes = cells.outcomes("pass_rate", {}).values
+    tasks: list[Task] = []
     values, codes = np.full(len(cells), np.nan), np.full(len(cells), ABSENT)
     for task in new.tasks:
         rows = cells.units.task.equals(task.name)

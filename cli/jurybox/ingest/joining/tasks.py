@@ -87,10 +87,10 @@ def settle_tasks(sink: RecordSink) -> Tasks:
         if table.has("problem_id"):
             table["task"] = either(table["task"], task_of[table["problem_id"]])
     _name_items(sink, problems)
-    if are_reported and (count := len({key.task for key in problems.keys.values()})) > limits.TASKS:
+    if are_reported and (count := len({key.task for key in problems.keys.values()})) > limits.MOST_TASKS:
         are_reported = False
         sink.warnings.append(
-            f"There are {count:,} tasks, over the limit of {limits.TASKS}, so the report has no suite. "
+            f"There are {count:,} tasks, over the limit of {limits.MOST_TASKS}, so the report has no suite. "
             "Their problems are kept apart. Give `task` the benchmark, and `slice` its parts."
         )
     return Tasks(problems.keys, are_reported, have_renamed)
