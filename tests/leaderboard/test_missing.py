@@ -258,3 +258,6 @@ def test_a_suites_scores_are_not_pooled():
     report = report_of(runs_with("a", score=SCORES, **tasks) + runs_with("b", score=SCORES / 2, **tasks))
     assert not report.rows("leaderboard.score") and not report.rows("leaderboard.rank", by="score")
     assert value(report, "leaderboard.cost", "a") == pytest.approx(SCORES.mean())
+    assert [board.by for board in BOARDS.read(report)] == ["suite"]
+    lines = [(line.subject, line.rank, line.beats, line.beaten_by, line.on_frontier) for line in STANDINGS.read(report)]
+    assert lines == [("a", 1, 1, 0, True), ("b", 2, 0, 1, False)]

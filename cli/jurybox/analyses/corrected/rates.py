@@ -140,7 +140,7 @@ def with_failed_calls(result: Corrected, grades: Grades, clusters: Ints) -> Corr
     sizes = (grades.answers + grades.errors).astype(np.float64)
     kept = sizes > 0
     answering = bounded_mean(grades.answers[kept] / sizes[kept], clusters[kept], weights=sizes[kept])
-    share, of_errors = answering.value or 0.0, float(grades.errors_total.sum() / grades.errors.sum())
+    share, of_errors = answering.value or 0.0, float(grades.errors_total.sum()) / max(int(grades.errors.sum()), 1)
 
     def among_all(rate: Estimate, rest: float = of_errors) -> Estimate:
         if rate.low is None or rate.high is None:

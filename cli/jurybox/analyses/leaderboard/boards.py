@@ -141,12 +141,12 @@ def _has_unlike_shapes(outcomes: Outcomes, subject: Coded) -> bool:
 def find_boards(study: Study, cells: Cells) -> list[Board]:
     """The leading one first. A lone subject's pass rate makes no board, as other pages show it.
 
-    In a suite the runs' own grades make none, since that would pool the tasks.
+    The scores of several tasks make none, and nor do their passes where the suite gives the mean of tasks.
     """
     found = [_of_runs(study, cells, "score")] if "score" in cells.figures and not cells.is_suite else []
     graded = ~np.isnan(cells.logged("passed")) & ~cells.runs.failed
     passes = _of_verdicts(study, cells, graded)
-    if passes is None and not cells.is_suite and not np.isnan(cells.logged("passed")).all():
+    if passes is None and not study.section("suite").metrics and not np.isnan(cells.logged("passed")).all():
         passes = _of_runs(study, cells, "passed")
     if passes and len(passes.subjects) > 1:
         restated = bool(found) and np.array_equal(cells.logged("score"), cells.logged("passed"), equal_nan=True)

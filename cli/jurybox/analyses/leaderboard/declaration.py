@@ -97,14 +97,14 @@ class BoardLine(NamedTuple):
     subjects: int
     """Those that have a rank."""
     problems: int
-    units: int
+    units: int | None
     pairs: int
     pairs_separated: int
-    smallest_difference: float | None
-    smallest_on_board: float | None
-    solved_by_none: int | None
-    solved_by_all: int | None
-    backwards: int | None
+    smallest_difference: float | None = None
+    smallest_on_board: float | None = None
+    solved_by_none: int | None = None
+    solved_by_all: int | None = None
+    backwards: int | None = None
 
     @property
     def scope(self) -> Scope:
@@ -122,12 +122,12 @@ class StandingLine(NamedTuple):
     """Those of the ranking on which it has a grade."""
     beats: int
     beaten_by: int
-    on_frontier: bool | None
-    answer_noise: float | None
-    coverage: float | None
-    on_ranked_problems: float | None
+    on_frontier: bool | None = None
+    answer_noise: float | None = None
+    coverage: float | None = None
+    on_ranked_problems: float | None = None
     """Its mean on those problems alone."""
-    unranked_because: str | None
+    unranked_because: str | None = None
 
 
 class PairLine(NamedTuple):

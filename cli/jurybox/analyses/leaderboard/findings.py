@@ -41,7 +41,7 @@ def findings(own: Standings, failures: Mapping[str, Row], gaps: Mapping[str, Row
     if not own.board.subjects:
         return [replace(_no_ranking(own), overview=leads)]
     first = [replace(finding, overview=leads) for finding in (_leader(own), *_cautions(own, failures))]
-    return first + [replace(finding, overview=False) for finding in (*_frontier(own), *_benchmark(own, gaps))]
+    return first + [replace(finding, overview=False) for finding in (*cost_findings(own), *_benchmark(own, gaps))]
 
 
 def _rank_of(board: BoardLine, **subject: str | int) -> tuple[str, Scope]:
@@ -92,7 +92,7 @@ def _leader(own: Standings) -> Finding:
         parts.append(f"The ranks rest on the {board.problems:,} that most of the models ran.")
     if board.better == "lower":
         parts.append("Lower is better.")
-    if rivals and board.units < FEWEST_UNITS:
+    if rivals and (board.units or 0) < FEWEST_UNITS:
         parts.append(f"It takes {FEWEST_UNITS} independent problems to show any difference.")
     elif rivals:
         parts.append(f"The data do not show it to be better than {joined([*map(described, rivals)], 3, 'or')}.")
@@ -146,7 +146,8 @@ def _cautions(own: Standings, failures: Mapping[str, Row]) -> Iterator[Finding]:
         )
 
 
-def _frontier(own: Standings) -> Iterator[Finding]:
+def cost_findings(own: Standings) -> Iterator[Finding]:
+    """Which models are on the frontier, if any are placed by cost."""
     names = sorted(
         (line.subject for line in own.lines if line.on_frontier), key=lambda name: own.costs[name].value or 0
     )
@@ -161,7 +162,7 @@ def _frontier(own: Standings) -> Iterator[Finding]:
     )
     start = "From the cheapest" if len(names) > 1 else "The whole frontier"
     detail = f"{start}: {joined(steps, 8)}. This goes by the estimates, so close models could swap."
-    yield Finding.about(("leaderboard.cost", {"by": own.board.by}), "info", headline, detail)
+    yield Finding.about(("leaderboard.cost", {"by": own.board.by}), "info", headline, detail, overview=False)
 
 
 def _benchmark(own: Standings, gaps: Mapping[str, Row]) -> Iterator[Finding]:

@@ -8,9 +8,9 @@ from jurybox.analyses.contract import Readiness
 from jurybox.analyses.leaderboard import declaration as listings
 from jurybox.analyses.leaderboard import excerpts
 from jurybox.analyses.leaderboard.boards import Board, find_boards
-from jurybox.analyses.leaderboard.findings import findings
+from jurybox.analyses.leaderboard.findings import cost_findings, findings
 from jurybox.analyses.leaderboard.means import LARGEST, MEASURES, Cells, mean_rows, stored_means
-from jurybox.analyses.leaderboard.standings import Standings, rank_rows, standings
+from jurybox.analyses.leaderboard.standings import Standings, rank_rows, standings, suite_standings
 from jurybox.analyses.study import Study
 from jurybox.formatting import counted
 from jurybox.records.provenance import LeftOut
@@ -24,9 +24,8 @@ def readiness(study: Study) -> Iterator[Readiness]:
     """Whether there are subjects to rank."""
     cells = Cells.of(study)
     boards, most = find_boards(study, cells), cells.settings.models
-    if cells.is_suite and not boards:
-        return
-    size = max((len(board.subjects) for board in boards), default=0)
+    in_suite = study.section("suite").within().rows("suite.mean")
+    size = max([len(in_suite), *(len(board.subjects) for board in boards)])
     if size > most:
         yield Readiness("leaderboard", False, f"needs leaderboard.models raised from {most:,} to {size:,}")
     elif boards and not any(board.eligibility.rows.any() for board in boards):
@@ -44,6 +43,10 @@ def measure(study: Study) -> Section:
         section.outcomes = stored_means(cells).as_outcomes()
     costs, ranked, too_many = _by_subject(section.metrics, "leaderboard.cost"), [], 0
     unlabelled: list[str] = []
+    if suite := suite_standings(study.section("suite").within(), costs):
+        section.add(listings.BOARDS, [suite.board])
+        section.add(listings.STANDINGS, suite.lines)
+        section.findings += cost_findings(suite)
     for board in find_boards(study, cells):
         if (size := len(board.subjects)) > cells.settings.models:
             too_many = max(too_many, size)
@@ -65,7 +68,8 @@ def measure(study: Study) -> Section:
             _add_excerpts(section, study, cells, board, own)
     failures = _by_subject(study.section("consistency").metrics, "consistency.error_rate") if cells.failing else {}
     gaps = _by_subject(section.metrics, "leaderboard.score_gap")
-    section.findings = [finding for own in ranked for finding in findings(own, failures, gaps, leads=own is ranked[0])]
+    for own in ranked:
+        section.findings += findings(own, failures, gaps, leads=own is ranked[0] and not suite)
     section.left_out = [entry for entry in _left_out(cells, ranked, too_many, unlabelled) if entry.count]
     return section
 

@@ -7,13 +7,14 @@ from urllib.parse import urlencode
 
 from jurybox.analyses.leaderboard.declaration import BOARDS, PATH, PairLine, StandingLine
 from jurybox.analyses.leaderboard.findings import gap, gap_unit, measure_name
-from jurybox.analyses.leaderboard.page import StoredBoard, gap_interval, model_path
-from jurybox.formatting import p_value
+from jurybox.analyses.leaderboard.page import SUITE_PATH, StoredBoard, gap_interval, model_path
+from jurybox.formatting import MISSING, p_value
+from jurybox.naming import slug
 from jurybox.render.addresses import opening
 from jurybox.render.elements import Cell, Column, Page, TableView, metric_cell, metric_column
 from jurybox.render.rankings import Ranked, drawn_field, rank_field, whisker_scale
 from jurybox.render.tables import Field, link, number, table
-from jurybox.report.model import Report
+from jurybox.report.model import Report, Row
 
 _MOST_OPPONENTS = 30
 
@@ -52,6 +53,8 @@ def pages(report: Report) -> Iterator[Page]:
                     "places": own,
                     "figures": table("figures", "Means over problems", [each], figures, for_paper=False).defined(),
                     "opponents": _opponents(board, each.name, index),
+                    "tasks": _tasks(report, each.name),
+                    "against": opening(SUITE_PATH, each.scope, "head-to-head") if board.is_suite else None,
                     "slices": _slices(board, in_slices[each.name]),
                     "runs": opening("consistency.html", each.scope) if each.row("consistency.error_rate") else None,
                 }
@@ -97,6 +100,27 @@ def _opponents(board: StoredBoard, subject: str, index: int) -> TableView:
     if len(pairs) < len(everyone):
         caption += f" These are the {len(pairs)} models nearest in rank."
     return table("opponents", "Against the other models", pairs, fields, caption, for_paper=False)
+
+
+def _tasks(report: Report, subject: str) -> TableView:
+    units = {line["task"]: line["unit"] for line in report.records("suite_tasks")}
+    places = {line["task"]: line for line in report.records("suite_cells", subject=subject)}
+
+    def rank(mean: Row) -> Cell:
+        place, best, worst = map(places[mean.scope["task"]].get, ("rank", "best_rank", "worst_rank"))
+        return Cell(MISSING) if place is None else Cell(str(place), place, f"({best}–{worst})" * (best != worst))
+
+    def address(mean: Row) -> str:
+        return opening(f"tasks/{slug(str(mean.scope['task']))}.html", {"subject": subject})
+
+    fields: list[Field[Row]] = [
+        link("Task", lambda mean: str(mean.scope["task"]), address),
+        Field(metric_column("leaderboard.rank"), rank),
+        Field(metric_column("suite.task_mean"), lambda mean: metric_cell(mean, unit=units[mean.scope["task"]])),
+        number("Problems", lambda mean: mean.n),
+    ]
+    means = report.task_rows("suite.task_mean", subject=subject)
+    return table("tasks", "By task", means, fields, "In brackets are the ranks that the data allow.", for_paper=False)
 
 
 def _slices(board: StoredBoard, ranked: Sequence[Ranked]) -> TableView:

@@ -33,6 +33,7 @@ from jurybox.render.rankings import Ranked, Ranking
 from jurybox.render.tables import Field, link, number, table, text
 from jurybox.report.model import Finding, Report, Scope, View
 
+SUITE_PATH = "suite.html"
 _ON_THE_OVERVIEW = 10
 _RANGES = (
     "Brackets show where a rank may truly lie. With 95% confidence, all of them are right at once. "
@@ -67,6 +68,11 @@ class StoredBoard:
     def name(self) -> str:
         """Its name in the page's list of rankings, and so in the page's address."""
         return measure_name(self.line).capitalize()
+
+    @property
+    def is_suite(self) -> bool:
+        """Whether it is by the mean of tasks. The Suite page then has the tasks, the pairs and the problems."""
+        return self.line.by == "suite"
 
     @cached_property
     def ranking(self) -> Ranking:
@@ -103,8 +109,8 @@ class StoredBoard:
             is_faultless = metric in _FAULTS and not any(each.value(metric) for each in ranked)
             return None if is_faultless or (only and metric not in only) else Field(metric_column(metric, title), cell)
 
-        # Beside a judge's rate, the runs' own grades are only its labelled sample.
-        graded, k = not self.line.scope, self._repeats
+        # Beside a judge's rate, the runs' own grades are only its labelled sample. In a suite they would pool the tasks.
+        graded, k = not (self.line.scope or self.is_suite), self._repeats
         fields = [
             figure("consistency.pass_rate" if self.line.by == "score" else "leaderboard.score") if graded else None,
             figure("consistency.answered_pass_rate") if graded and any(map(has_lost_calls, ranked)) else None,
@@ -169,20 +175,23 @@ def pages(report: Report) -> Iterator[Page]:
     if not (boards or others or any("not ranked" in entry.what for entry in left_out)):
         return
     views = {board.name: _view(board) for board in boards}
+    leads = bool(boards) and not boards[0].is_suite
     context: dict[str, Any] = {
         "views": views | {view.name: view for view in others},
         "left_out": left_out,
-        "lead_table": _leaders(boards[0]) if boards else None,
+        "lead_table": _leaders(boards[0]) if leads else None,
     }
     if first := next(iter(views.values()), None):
-        context["for_print"] = [first.ranking_chart, first.frontier, next(iter(first.rankings.values()))]
+        whole = [first.ranking_chart, first.frontier, next(iter(first.rankings.values()))]
+        context["for_print"] = whole if leads else [first.frontier]
     yield Page(PATH, "Leaderboard", "leaderboard.html", context)
 
 
 def _view(board: StoredBoard) -> BoardView:
     report, line = board.report, board.line
     ranked = [each for each in board.ranking.ranked if each.rank.value is not None]
-    answer, *findings = (each for each in report.findings_of("leaderboard") if each.scope["by"] == line.by)
+    own = [each for each in report.findings_of("leaderboard") if each.scope["by"] == line.by]
+    answer, *findings = (*report.findings_of("suite")[: board.is_suite], *own)
     cautions = [each for each in findings if each.level != "info"]
     on_cost = [each for each in findings if each.metric == "leaderboard.cost"]
     standings = [each for each in board.standings.values() if each.rank]
@@ -194,7 +203,7 @@ def _view(board: StoredBoard) -> BoardView:
         ranking_chart=charts.ranking(line, ranked) if ranked else None,
         on_cost=on_cost,
         frontier=charts.frontier(line, ranked, standings),
-        pairs=charts.pairs(line, ranked, board.pairs_of),
+        pairs=None if board.is_suite else charts.pairs(line, ranked, board.pairs_of),
         on_benchmark=[each for each in findings if each not in (*cautions, *on_cost)],
         backwards=_odd_problems(
             board,
@@ -216,14 +225,15 @@ def _view(board: StoredBoard) -> BoardView:
 def _ranking_table(board: StoredBoard, ranking: Ranking, id: str, ending: str, only: Sequence[str]) -> TableView:
     fields: list[Field[Ranked]] = [*board.further_figures(ranking.ranked, only)]
     problems, standings = board.line.problems, board.standings
+    is_own = ranking.slice is None and not board.is_suite
     if not board.line.subjects:
         fields.append(number("Problems" if not board.line.scope else "Runs", lambda each: each.figure.n))
-    elif len({each.rank.n for each in ranking.ranked}) > 1:
+    elif len({each.rank.n for each in ranking.ranked}) > 1 and not board.is_suite:
         fields.append(number("Problems", lambda each: each.rank.n))
-        if ranking.slice is None and any(each.rank.value is None for each in ranking.ranked):
+        if is_own and any(each.rank.value is None for each in ranking.ranked):
             fields.append(number("Coverage", lambda each: standings[each.name].coverage, "share"))
     is_wider = (each.rank.value and each.figure.n > each.rank.n for each in ranking.ranked)
-    if ranking.slice is None and not board.line.scope and any(is_wider):
+    if is_own and not board.line.scope and any(is_wider):
         title, unit = f"On the {problems:,} ranked problems", declaration(board.line.metric).unit
         fields.insert(0, number(title, lambda each: standings[each.name].on_ranked_problems, unit))
     caption = _RANGES + " Lower scores are better." * (board.line.better == "lower")

@@ -1,6 +1,7 @@
 """One board as published: ranks, every pair, the frontier, and the problems that stand out."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import combinations
@@ -11,7 +12,7 @@ from jurybox.analyses.grades import change_from_logarithms, exponential
 from jurybox.analyses.leaderboard.boards import Board
 from jurybox.analyses.leaderboard.declaration import BoardLine, PairLine, ProblemLine, StandingLine
 from jurybox.arrays import Floats
-from jurybox.report.model import Row
+from jurybox.report.model import Row, View
 from jurybox.report.rows import published, row
 from jurybox.stats.benchmark import FEWEST_MODELS, backwards_problems, frontier, resolution
 from jurybox.stats.estimate import Estimate
@@ -53,7 +54,8 @@ def rank_rows(board: Board) -> Iterator[Row]:
 
 def standings(board: Board, figures: Mapping[str, Row], costs: Mapping[str, Row]) -> Standings:
     """`figures` and `costs` hold each subject's row."""
-    on_frontier = _frontier(board, figures, costs)
+    graded = {name: board.eligibility.graded[name] for name in board.contest.subjects}
+    on_frontier = _frontier(graded, board.eligibility.problems, figures, costs, board.outcomes.sign)
     lines = [_ranked_line(board, index, on_frontier) for index in board.order]
     lines += [_line(board, name)._replace(unranked_because=reason) for name, reason in board.unranked.items()]
     pairs = [_pair(board, first, second) for first, second in combinations(board.order, 2)]
@@ -93,11 +95,8 @@ def _line(board: Board, name: str) -> StandingLine:
         problems=graded,
         beats=0,
         beaten_by=0,
-        on_frontier=None,
         answer_noise=published(board.answer_noise.get(name)),
         coverage=published(graded / problems) if problems else None,
-        on_ranked_problems=None,
-        unranked_because=None,
     )
 
 
@@ -116,18 +115,61 @@ def _ranked_line(board: Board, index: int, on_frontier: Mapping[str, bool]) -> S
     )
 
 
-def _frontier(board: Board, figures: Mapping[str, Row], costs: Mapping[str, Row]) -> dict[str, bool]:
-    """Among ranked subjects that have a figure and a cost on nearly all of the ranking's problems."""
-    enough = NEARLY_ALL * board.eligibility.problems
-    names = [
-        name
-        for name, ran in zip(board.contest.subjects, board.contest.ran, strict=True)
-        if name in costs and min(ran, costs[name].n) >= enough
+def suite_standings(suite: View, costs: Mapping[str, Row]) -> Standings | None:
+    """The suite's ranking as a board, which adds the frontier to it; None where the suite ranks no model."""
+    if not suite.defined("leaderboard.rank", by="suite"):
+        return None
+    ranks = {str(rank.scope["subject"]): rank for rank in suite.rows("leaderboard.rank", by="suite")}
+    means = {str(mean.scope["subject"]): mean for mean in suite.rows("suite.mean")}
+    ranked = {name: means[name].n for name, rank in ranks.items() if rank.value}
+    on_frontier, pairs = _frontier(ranked, max(ranked.values()), means, costs, 1), suite.results.records("suite_pairs")
+    wins = [(pair["winner"], pair["subject"], pair["other"]) for pair in pairs if pair["winner"]]
+    beats, met = Counter(winner for winner, *_ in wins), Counter(name for _, *both in wins for name in both)
+    lines = [
+        StandingLine(
+            "suite",
+            name,
+            rank=_whole(rank.value),
+            best_rank=_whole(rank.low),
+            worst_rank=_whole(rank.high),
+            problems=means[name].n,
+            beats=beats[name],
+            beaten_by=met[name] - beats[name],
+            on_frontier=on_frontier.get(name),
+            unranked_because=None if rank.value else rank.note,
+        )
+        for name, rank in ranks.items()
     ]
+    summary = BoardLine(
+        "suite",
+        "suite.mean",
+        config=None,
+        judge=None,
+        better="higher",
+        lowest=0.0,
+        highest=1.0,
+        subjects=len(ranked),
+        problems=max(ranked.values()),
+        units=None,
+        pairs=len(pairs),
+        pairs_separated=len(wins),
+    )
+    return Standings(summary, lines, [], [], means, costs)
+
+
+def _whole(number: float | None) -> int | None:
+    return None if number is None else int(number)
+
+
+def _frontier(
+    graded: Mapping[str, int], problems: int, figures: Mapping[str, Row], costs: Mapping[str, Row], sign: int
+) -> dict[str, bool]:
+    """Among the ranked subjects, with their `graded` problems, that have a figure and a cost on nearly all."""
+    names = [name for name, own in graded.items() if name in costs and min(own, costs[name].n) >= NEARLY_ALL * problems]
     if len(names) < 2:
         return {}
     cost, figure = (np.array([rows[name].value for name in names], dtype=np.float64) for rows in (costs, figures))
-    return dict(zip(names, frontier(cost, board.contest.sign * figure).tolist(), strict=True))
+    return dict(zip(names, frontier(cost, sign * figure).tolist(), strict=True))
 
 
 def _pair(board: Board, first: int, second: int) -> PairLine:
