@@ -84,7 +84,7 @@ METRICS: tuple[Metric, ...] = (
     _of_output("consistency.output_modal", "Modal share", "share", drifts_with_repeats=True),
     _of_output("consistency.output_entropy", "Entropy score", "score", drifts_with_repeats=True),
     _of_output("consistency.output_pairwise", "Agreeing pairs", "share", headline=True, gate=_UNLESS_MORE_PASS),
-    _of_output("consistency.all_agree", "All runs agree", "share", drifts_with_repeats=True),
+    _of_output("consistency.all_agree", "All runs agree", "share", macro=True, drifts_with_repeats=True),
     _metric("consistency.pass_rate", "Pass rate", "share", headline=True, gate=Gate(essential=True)),
     _metric("consistency.answered_pass_rate", "Pass rate of answered calls", "share", restates="consistency.pass_rate"),
     _metric("consistency.pass_at_k", "pass@k", "share", restates="consistency.pass_rate"),

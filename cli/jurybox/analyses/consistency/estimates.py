@@ -37,18 +37,19 @@ _CRASHES = "In {}, two or more runs crashed; crashes count as disagreeing, even 
 _UNANSWERED = "In {}, two or more replies have no answer; they count as disagreeing."
 
 
-def subject_rows(cells: Cells, subject: str, settings: ConsistencySettings, *, sparing: bool) -> tuple[list[Row], int]:
-    """Its rows, its slices' and its tasks', and how many slices lack some.
+def subject_rows(
+    cells: Cells, subject: str, settings: ConsistencySettings, *, sparing: bool, by_task: bool
+) -> tuple[list[Row], int]:
+    """Its rows, its slices' and if `by_task` its tasks', and how many slices lack some.
 
     If `sparing`, a slice has no row that is undefined for the subject too. A task has no undefined row at all.
     """
     parts: tuple[Callable[[Cells], Iterator[Named]], ...]
     parts = (_scores, partial(_correctness, settings=settings), _quadrants, _calibration)
+    tasks = list(cells.split(cells.units.task.codes)) if by_task else []
     if len(cells.units.task.names) > 1:
         # Each task weighs its problems on a scale of its own.
-        by_task, cells = list(cells.split(cells.units.task.codes)), replace(cells, weight=np.ones(len(cells)))
-    else:
-        by_task = []
+        cells = replace(cells, weight=np.ones(len(cells)))
     whole = [list(part(cells)) for part in parts]
     rows = [row(f"consistency.{name}", {"subject": subject} | extra, each) for name, extra, each in chain(*whole)]
     undefined = {(name, *extra.items()) for name, extra, each in chain(*whole) if sparing and each.value is None}
@@ -62,13 +63,12 @@ def subject_rows(cells: Cells, subject: str, settings: ConsistencySettings, *, s
         return (each for each in found if each[2].value is not None or (each[0], *each[1].items()) not in undefined)
 
     def of_task(own: Cells) -> Iterator[Named]:
-        return (each for part in telling for each in part(own) if each[2].value is not None)
+        needed = telling if (own.logged > 1).any() else [_rates]
+        return (each for part in needed for each in part(own) if each[2].value is not None)
 
     slices = list(cells.split(cells.slice))
     rows += _part_rows(slices, subject, "slice", cells.units.slice.names, of_slice)
-    # With one run a problem, a task has only its pass rate, which the suite gives.
-    if (cells.logged > 1).any() or cells.errors.any() or cells.unanswered.any():
-        rows += _part_rows(by_task, subject, "task", cells.units.task.names, of_task)
+    rows += _part_rows(tasks, subject, "task", cells.units.task.names, of_task)
     return rows, len(slices) if undefined else 0
 
 
@@ -124,20 +124,24 @@ def _scores(cells: Cells) -> Iterator[Named]:
         yield name, {}, _noting(estimate, cells.unanswered >= 2, _UNANSWERED)
 
 
-def _correctness(cells: Cells, settings: ConsistencySettings) -> Iterator[Named]:
+def _rates(cells: Cells) -> Iterator[Named]:
     yield "error_rate", {}, _mean(cells, cells.values("error_rate", {}), "No run was logged.")
     yield "pass_rate", {}, (rate := cells.outcomes("pass_rate", {}).mean(_NO_GRADES))
     if cells.grades.lost.any():
         rate = cells.outcomes("answered_pass_rate", {}).mean("Every call failed.")
     if cells.grades.count.any():
         yield "answered_pass_rate", {}, rate
+    if (unanswered := _mean(cells, cells.score("no_answer_rate"), _NO_REPEATS)).n:
+        yield "no_answer_rate", {}, unanswered
+
+
+def _correctness(cells: Cells, settings: ConsistencySettings) -> Iterator[Named]:
+    yield from _rates(cells)
     counts = cells.grades.count
     if (majority := cells.outcomes("majority_pass", {}).mean()).n:
         without = (counts > 0) & np.isnan(cells.score("majority_pass"))
         caveat = "Leaves out {} without two graded runs that have a `result`."
         yield "majority_pass", {}, _by_meaning(_noting(majority, without, caveat), cells)
-    if (unanswered := _mean(cells, cells.score("no_answer_rate"), _NO_REPEATS)).n:
-        yield "no_answer_rate", {}, unanswered
     graded = counts[counts > 0]
     ends = {int(graded.min()), int(graded.max())} if len(graded) else {1}
     for k in sorted({*(k for k in _USUAL_K if k <= max(ends)), *ends, *settings.extra_k}):
@@ -204,7 +208,7 @@ def _auroc(graded: Cells, name: str) -> Estimate:
     estimate = auroc(graded.score(name)[usable], mostly_pass)
     if not graded.is_clustered:
         return estimate
-    return estimate.noting("The interval takes each problem as independent, so it may be too narrow for clusters.")
+    return Estimate(estimate.value, n=estimate.n, note="It has no interval, as that needs independent problems.")
 
 
 def _expected(graded: Cells, ungraded: Cells) -> Estimate:

@@ -63,9 +63,12 @@ def measure(study: Study) -> Section:
     stored, digests = {}, listings.problem_digests(dataset)
     sliced = cells.slice != ABSENT
     pairs = np.unique(cells.subject[sliced].astype(np.int64) * len(runs.slice.names) + cells.slice[sliced])
+    # With one sound run a problem, a task has only its pass rate, which the suite gives.
+    is_suite, sparing = len(runs.task.names) > 1, len(pairs) > settings.full_slices
+    by_task = is_suite and bool(len(cells) < len(runs) or runs.failed.any() or runs.no_answer.any())
     for subject, own in cells.split(cells.subject):
         name = runs.subject.names[subject]
-        rows, lacking = subject_rows(own, name, settings, sparing=len(pairs) > settings.full_slices)
+        rows, lacking = subject_rows(own, name, settings, sparing=sparing, by_task=by_task)
         section.metrics += rows
         spared += lacking
         subjects.append(listings.cell_lines(own, dataset))
@@ -74,7 +77,6 @@ def measure(study: Study) -> Section:
     ranked = noteworthy_problems(cells)
     paged = ranked[: settings.problem_pages]
     bases = {lines[0].subject: {line.output_basis for line in lines if line.output_basis} for lines in subjects}
-    is_suite = len(runs.task.names) > 1
     section.findings = findings(section.within(), bases, scored=not np.isnan(runs.score).all(), is_suite=is_suite)
     _add_cut_off(study, section)
     if gradable := _gradable_problems(study):

@@ -175,7 +175,7 @@ def _anyone_has(subjects: Sequence[View], name: str) -> bool:
 def _correctness_table(subjects: Sequence[View]) -> TableView | None:
     """With pass@k and pass^k at the largest k that can be quoted for every subject."""
     reached = [
-        set(quotable_ks(view.rows("consistency.pass_all_k"), rate.n))
+        {1, *quotable_ks(view.rows("consistency.pass_all_k"), rate.n)}
         for view in subjects
         if (rate := view.row("consistency.pass_rate")) and rate.n
     ]

@@ -109,7 +109,7 @@ class StoredBoard:
             is_faultless = metric in _FAULTS and not any(each.value(metric) for each in ranked)
             return None if is_faultless or (only and metric not in only) else Field(metric_column(metric, title), cell)
 
-        # Beside a judge's rate, the runs' own grades are only its labelled sample. In a suite they would pool the tasks.
+        # Beside a judge's rate, the runs' own grades are only its labelled sample. In a suite they pool the tasks.
         graded, k = not (self.line.scope or self.is_suite), self._repeats
         fields = [
             figure("consistency.pass_rate" if self.line.by == "score" else "leaderboard.score") if graded else None,
@@ -223,7 +223,8 @@ def _view(board: StoredBoard) -> BoardView:
 
 
 def _ranking_table(board: StoredBoard, ranking: Ranking, id: str, ending: str, only: Sequence[str]) -> TableView:
-    fields: list[Field[Ranked]] = [*board.further_figures(ranking.ranked, only)]
+    fields: list[Field[Ranked]] = []
+    further = board.further_figures(ranking.ranked, only)
     problems, standings = board.line.problems, board.standings
     is_own = ranking.slice is None and not board.is_suite
     if not board.line.subjects:
@@ -236,6 +237,8 @@ def _ranking_table(board: StoredBoard, ranking: Ranking, id: str, ending: str, o
     if is_own and not board.line.scope and any(is_wider):
         title, unit = f"On the {problems:,} ranked problems", declaration(board.line.metric).unit
         fields.insert(0, number(title, lambda each: standings[each.name].on_ranked_problems, unit))
+    # Where a model has no rank, its coverage must stand beside its figure.
+    fields = [*further, *fields] if all(each.rank.value for each in ranking.ranked) else [*fields, *further]
     caption = _RANGES + " Lower scores are better." * (board.line.better == "lower")
     title = f"Ranking by {measure_name(board.line)}"
     if not any(each.rank.value for each in ranking.ranked):
