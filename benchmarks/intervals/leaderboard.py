@@ -14,9 +14,8 @@ import pandas as pd
 from scipy.special import ndtr, ndtri
 
 from benchmarks.intervals.harness import SIZES, Scenario, measure
-from jurybox.analyses.leaderboard.boards import Board
 from jurybox.records.columns import Coded
-from jurybox.report.outcomes import Outcomes, Units
+from jurybox.report.outcomes import Contest, Outcomes, Units
 from jurybox.stats.benchmark import repeat_gaps
 from jurybox.stats.corrected import corrected_rate, rank_corrected
 from jurybox.stats.ranking import Ranking, rank_estimates, rank_means
@@ -53,8 +52,7 @@ def unlike_shapes(rng, models, units):
     values = np.where(np.arange(models)[:, None] % 2, luck < 0.3, 0.6 * (1 - luck))
     outcomes = Outcomes(Units.of(Coded(np.tile(np.arange(units), models), range(units))), values.ravel())
     subject = Coded(np.repeat(np.arange(models), units), [str(model) for model in range(models)])
-    board = Board(by="score", metric="", outcomes=outcomes, answered=outcomes.values, subject=subject, seed=0, parts=())
-    return board.ranking, np.zeros(models)
+    return Contest.of(outcomes, subject, seed=0).ranking, np.zeros(models)
 
 
 def own_items(rng, models, units):

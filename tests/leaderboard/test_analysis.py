@@ -50,9 +50,9 @@ def test_the_order_of_rows_changes_nothing_and_another_model_changes_no_mean():
 
 
 @pytest.mark.parametrize(
-    ("copies", "other", "flips"), [(1, SCORES > 0.5, False), (2, SCORES > 0.5, True), (1, SCORES, True)]
+    ("copies", "other", "flips"), [(1, SCORES > 0.5, False), (2, SCORES > 0.5, False), (1, SCORES, True)]
 )
-def test_few_scores_of_unlike_shapes_are_not_ranked_by_flipping_signs(copies, other, flips):
+def test_scores_of_unlike_shapes_are_not_ranked_by_flipping_signs(copies, other, flips):
     records = runs_with("partial", score=np.tile(SCORES, copies)) + runs_with("other", score=np.tile(other, copies))
     assert [row.method == METHOD for row in report_of(records).rows("leaderboard.rank")] == [flips, flips]
 
@@ -182,13 +182,16 @@ def test_a_drop_in_score_gates_on_any_scale(scale, table, status):
     )
 
 
-def test_beside_a_pass_rate_scores_and_costs_are_reported_and_gate_only_on_request():
+def test_beside_a_pass_rate_scores_gate_and_costs_only_on_request():
     old, new = (
         report_of(runs_with("m", passed=SCORES > 0.5, score=SCORES / factor, cost=SCORES * factor)) for factor in (1, 2)
     )
     diff = diff_of(old, new)
     changes = [change_of(diff, f"leaderboard.{name}") for name in ("score", "cost")]
-    assert ([(change.status, change.gates) for change in changes], diff.passed) == ([("regressed", False)] * 2, True)
+    assert ([(change.status, change.gates) for change in changes], diff.passed) == (
+        [("regressed", True), ("regressed", False)],
+        False,
+    )
     assert not diff_of(old, new, gates=["leaderboard.cost"]).passed
 
 
@@ -210,7 +213,7 @@ def test_dropping_the_worst_scores_hides_no_regression(sign, better):
 
     assert passes(np.arange(60) != SCORES.argmin())
     assert not passes(np.arange(60) < 35)
-    assert passes(np.arange(60) < 20, passed=SCORES > 0.5)
+    assert not passes(np.arange(60) < 20, passed=SCORES > 0.5)
 
 
 def test_a_change_of_rank_is_no_regression():

@@ -19,7 +19,6 @@ from jurybox.stats.benchmark import answer_noise
 from jurybox.stats.corrected import FEW_LABELLED, Corrected
 from jurybox.stats.ranking import Ranking
 
-_ENOUGH_FOR_ANY_SHAPE = 100
 _MOSTLY_GRADED = 0.9
 """Grades on this share of what a judge saw make its verdicts needless. On fewer, they are a labelled sample."""
 
@@ -81,8 +80,8 @@ class Board:
             self.subject.names,
         )
         outcomes = self.outcomes
-        if outcomes.weights is not None or (self.by == "score" and _has_unlike_shapes(outcomes, subject)):
-            # The ranks of a suite, here of one task, allow for weights and need no symmetric differences.
+        if outcomes.weights is not None:
+            # The ranks of a suite, here of one task, allow for weights.
             units = Units.of(outcomes.units.id, outcomes.units.cluster, task=Coded(np.zeros_like(subject.codes), ("",)))
             outcomes = replace(outcomes, units=units, task_weights=np.ones(1))
         contest = Contest.of(outcomes, subject, self.seed)
@@ -127,15 +126,6 @@ class Board:
     def order(self) -> list[int]:
         """The indices of the contest's subjects, from the first place down."""
         return np.argsort(self.ranking.place, kind="stable").tolist() if self.contest.subjects else []
-
-
-def _has_unlike_shapes(outcomes: Outcomes, subject: Coded) -> bool:
-    """Whether, on few problems, some models score all or nothing and others in part."""
-    ranked = subject.codes != ABSENT
-    if len(np.unique(outcomes.units.cluster[ranked])) >= _ENOUGH_FOR_ANY_SHAPE:
-        return False
-    kinds = [len(np.unique(outcomes.values[subject.codes == code])) for code in np.unique(subject.codes[ranked])]
-    return min(kinds, default=0) <= 2 and max(kinds, default=0) > 4
 
 
 def find_boards(study: Study, cells: Cells) -> list[Board]:
