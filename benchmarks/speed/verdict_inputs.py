@@ -4,6 +4,9 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+
+OTHER_NAMES = {"item_id": "case", "judge": "critic", "verdict": "ok"}
 
 
 def simulate(judges: int, items: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
@@ -36,6 +39,25 @@ def write_sparse_verdicts(folder: Path, judges: int, items: int, per_item: int) 
     for index in range(items):
         seen[rng.choice(judges, per_item, replace=False), index] = True
     return _write_panel(folder, seen)
+
+
+def write_other_forms(folder: Path, judges: int, items: int) -> Path:
+    """Write the same verdicts in the forms that people have, beside `write_verdicts`' two files. Returns the folder.
+
+    `mixed.jsonl` has each item's label and then its verdicts, and `labelled.jsonl` the label in each verdict's row.
+    `renamed.csv` needs the field map `OTHER_NAMES`.
+    """
+    write_verdicts(folder, judges, items)
+    labels, verdicts = (pd.read_json(folder / f"{name}.jsonl", lines=True) for name in ("labels", "verdicts"))
+    verdicts.to_csv(folder / "verdicts.csv", index=False)
+    verdicts.to_parquet(folder / "verdicts.parquet")
+    verdicts.rename(columns=OTHER_NAMES).to_csv(folder / "renamed.csv", index=False)
+    lines = [
+        line for name in ("labels", "verdicts") for line in (folder / f"{name}.jsonl").read_bytes().splitlines(True)
+    ]
+    (folder / "mixed.jsonl").write_bytes(b"".join(line for item in range(items) for line in lines[item::items]))
+    verdicts.merge(labels).to_json(folder / "labelled.jsonl", orient="records", lines=True)
+    return folder
 
 
 def _write_panel(folder: Path, seen: np.ndarray) -> Path:

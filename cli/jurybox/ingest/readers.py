@@ -4,17 +4,18 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain, islice
+from operator import itemgetter, length_hint
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
+import numpy as np
 
-from jurybox.ingest.containers import ROWS_SAMPLED, Entries, Row, column_names, delimited, is_blank, typed
-from jurybox.ingest.containers.jsontext import Batch
+from jurybox.ingest.containers import ROWS_SAMPLED, Entries, column_names, delimited, is_blank, typed
+from jurybox.ingest.containers.blocks import Batch, Block, as_block, batched, characters, transposed
 from jurybox.ingest.containers.label_sheets import ANSWER, NOTE, TICKET, by_letters, is_sheet, ticket_content
 from jurybox.ingest.faults import Unreadable, listed, shown
 from jurybox.ingest.fields.names import KNOWN_NAMES, folded
-from jurybox.ingest.fields.shapes import Shapes
 from jurybox.ingest.fields.tables import Header, find_header, is_named_as_judge, is_ruling
 from jurybox.ingest.fields.values import Values
 from jurybox.ingest.joining.sink import FileSink
@@ -35,35 +36,30 @@ def sound_rows(rows: Iterable[tuple[int, Content | Unreadable]], file: FileSink)
             yield line, row
 
 
-def read_records(batches: Iterable[Batch], file: FileSink) -> None:
-    """A block of plain records is decoded whole. Any other is read a record at a time."""
-    shapes = Shapes(file.settings)
-    for block, entries in batches:
-        if block and (parts := next(filter(file.add_blocks, shapes.ways_to_decode(block)), None)):
-            for shape, _ in parts:
-                file.normaliser.remainder.names[shape.kind] |= shape.keys
-        else:
-            for line, record in sound_rows(entries, file):
-                file.add(record, line)
+def read_records(batches: Iterable[Batch], file: FileSink, what: str = "") -> None:
+    """Read each block whole. One that has a fault is read a record at a time, which finds the line."""
+    for batch in batches:
+        if not (isinstance(batch, Block) and file.add_block(batch)):
+            for line, record in sound_rows(batch, file):
+                file.add(record, line, what)
 
 
-def delimited_rows(
-    stream: Iterable[bytes], dialect: delimited.Dialect, header_line: int, file: FileSink
-) -> Iterator[Row]:
-    """The sound rows of a CSV file."""
-    return sound_rows(delimited.rows(stream, dialect, header_line, partial(file.note, warn=True)), file)
+def delimited_rows(stream: Iterable[bytes], dialect: delimited.Dialect, header_line: int, file: FileSink) -> Entries:
+    """The rows of a CSV file, or their faults."""
+    return delimited.rows(stream, dialect, header_line, partial(file.note, warn=True))
 
 
-def rows_by_name(rows: Iterator[Row], file: FileSink, *, decimal_comma: bool = False) -> Entries:
+def rows_by_name(rows: Entries, file: FileSink, *, decimal_comma: bool = False) -> Entries:
     """Each row under the names in the first, for the reader of a tool's logs."""
     file.normaliser.start_table(Values(file.settings, tabular=True, decimal_comma=decimal_comma))
-    line, names = next(rows, (0, []))
-    return _under(Header(line, column_names(names)), rows, file, padded=True)
+    line, names = next(sound_rows(rows, file), (0, []))
+    return sound_rows(_under(Header(line, column_names(names)), rows, padded=True), file)
 
 
-def read_table(rows: Iterator[Row], file: FileSink, *, decimal_comma: bool = False, sheet: str = "") -> bool:
+def read_table(rows: Entries, file: FileSink, *, decimal_comma: bool = False, sheet: str = "") -> bool:
     """Read the rows below the header. False if there is no header."""
-    sample = list(islice(rows, ROWS_SAMPLED))
+    first = list(islice(rows, ROWS_SAMPLED))
+    sample = [row for row in first if not isinstance(row[1], Unreadable)]
     header = find_header(sample, file.settings)
     if header is None:
         return False
@@ -73,34 +69,54 @@ def read_table(rows: Iterator[Row], file: FileSink, *, decimal_comma: bool = Fal
             raise Unreadable(f"{times} columns are called {shown(name)}", "Rename all but one.", line=header.line)
     if header.line > sample[0][0]:
         file.note(f"The header is on line {header.line}{sheet and f' of {sheet}'}; what stands above it is not read.")
-    # A sheet does not store its empty cells, and what stands to the right of its columns is a remark.
-    rows = ((line, cells[: len(header.names)] if sheet else cells) for line, cells in chain(sample, rows))
-    records = _under(header, rows, file, padded=bool(sheet))
+    rows = chain(first, rows)
+    if sheet:
+        # A sheet does not store its empty cells, and what stands to the right of its columns is a remark.
+        rows = ((line, cells[: len(header.names)]) for line, cells in rows)
     if is_sheet(header.names):
-        _read_label_sheet(header, records, file, decimal_comma, sheet)
+        _read_label_sheet(
+            header, sound_rows(_under(header, rows, padded=bool(sheet)), file), file, decimal_comma, sheet
+        )
         return True
     file.normaliser.start_table(values := Values(settings, tabular=True, decimal_comma=decimal_comma))
     silent = [] if file.settings.judge_columns else list(header.judges.silent)
-    for line, record in records:
-        for name in silent and [name for name in silent if is_ruling(record.get(name), values)]:
-            silent.remove(name)
-            remedy = "If it is a judge, name the judges with --judge-column."
-            _warn_of_columns(f"Not taken for a judge: {name}, which is empty up to line {line}. {remedy}", file)
-        file.add(record, line, sheet)
+    for some in batched(rows, characters):
+        batch = (not sheet and _regular(header, some)) or as_block(list(_under(header, some, padded=bool(sheet))))
+        for line, record in batch if silent else ():
+            for name in [name for name in silent if isinstance(record, dict) and is_ruling(record.get(name), values)]:
+                silent.remove(name)
+                remedy = "If it is a judge, name the judges with --judge-column."
+                _warn_of_columns(f"Not taken for a judge: {name}, which is empty up to line {line}. {remedy}", file)
+        read_records([batch], file, sheet)
     return True
 
 
-def _under(header: Header, rows: Iterable[Row], file: FileSink, *, padded: bool) -> Entries:
-    """The rows below the header as records. If `padded`, the cells that a row leaves off are empty, and not absent."""
+def _regular(header: Header, rows: list[tuple[int, Any]]) -> Block | None:
+    """Rows of text by column, if each is as wide as the header and none can be the header itself."""
+    cells = list(map(itemgetter(1), rows))
+    if set(map(length_hint, cells)) != {len(header.names)}:
+        return None
+    columns = transposed(cells, len(header.names))
+    if rows[0][0] <= header.line or all(
+        name in "".join(column) for name, column in zip(header.names, columns, strict=True)
+    ):
+        return None
+    return Block.of(np.array(list(map(itemgetter(0), rows))), header.record(columns), is_text=True)
+
+
+def _under(header: Header, rows: Iterable[tuple[int, Any]], *, padded: bool) -> Entries:
+    """The rows below the header as records, or their faults. If `padded`, a short row's other cells are empty."""
     width = len(header.names)
     for line, cells in rows:
-        # Joined files repeat their header.
-        is_header = header.names[-1] in column_names(cells[-1:]) and column_names(cells) == header.names
-        if line <= header.line or is_header:
-            continue
-        if len(cells) > width and not is_blank(cells[width:]):
+        if isinstance(cells, Unreadable):
+            yield line, cells
+        elif line <= header.line or (
+            header.names[-1] in column_names(cells[-1:]) and column_names(cells) == header.names
+        ):
+            continue  # Joined files repeat their header.
+        elif len(cells) > width and not is_blank(cells[width:]):
             problem = f"{len(cells)} cells under a header of {width}"
-            file.reject(line, [Unreadable(problem, "Put quotes round cells that hold the separator.")])
+            yield line, Unreadable(problem, "Put quotes round cells that hold the separator.")
         else:
             yield line, header.record([*cells, *[""] * (width - len(cells))] if padded else cells)
 

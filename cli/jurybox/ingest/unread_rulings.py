@@ -79,7 +79,7 @@ def _in_file(file: FileSink) -> Iterator[str]:
     for kind, names in remainder.names.items():
         yield from _in_fields(kind, sorted(names))
     for item in remainder.empty_rows:
-        yield f"The row of {shown(item)} has no verdicts."
+        yield f"The row of {item} has no verdicts."
     for title, rows in remainder.sheets.items():
         if any(is_ruling(cell, values) for _, cells in rows for cell in cells if isinstance(cell, str | bool)):
             yield f"The sheet {shown(title)} holds rulings under no known header."

@@ -7,15 +7,18 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache, partial
-from itertools import islice
+from itertools import chain, islice
+from typing import Any
 
 from jurybox.ingest import limits
-from jurybox.ingest.containers import ROWS_SAMPLED, Row, is_blank
+from jurybox.ingest.containers import ROWS_SAMPLED, Entries, Row
+from jurybox.ingest.containers.blocks import batched, characters
 from jurybox.ingest.containers.streams import whole_lines
 from jurybox.ingest.faults import Unreadable
 
 _SEPARATORS = {",": "CSV", ";": "CSV with semicolons", "\t": "TSV", "|": "CSV with bars"}
 _ASCII = re.compile(rb"[\0-\x7f]+")
+_DOS_END = ["\x1a"]
 _LINES_SAMPLED = 10_000
 _LINES_SNIFFED = 100
 _CHARACTERS_SNIFFED = 2_000
@@ -94,10 +97,15 @@ def _sample(lines: list[str], dialect: Dialect) -> list[Row]:
     return sample[:-1] if len(sample) > 1 and len(sample[-1][1]) < len(sample[-2][1]) else sample
 
 
-def rows(
+def rows(chunks: Iterable[bytes], dialect: Dialect, header_line: int, warn: Callable[[str], None]) -> Entries:
+    """The rows that are not blank, or their faults."""
+    return chain.from_iterable(_batches(chunks, dialect, header_line, warn))
+
+
+def _batches(
     chunks: Iterable[bytes], dialect: Dialect, header_line: int, warn: Callable[[str], None]
-) -> Iterator[tuple[int, Sequence[str] | Unreadable]]:
-    """The rows that are not blank, or their faults.
+) -> Iterator[list[tuple[int, Any]]]:
+    """The last row is held back, as it may be cut off.
 
     Rows may leave off their empty cells. So a short last row is whole if the row before is as short, or if another
     ends as it does: after as many cells and, where the file lacks its last line break, with the same cell.
@@ -110,66 +118,64 @@ def rows(
             ending = chunk[-1:] or ending
             yield chunk
 
-    last: Row | None = None
+    held: list[tuple[int, Any]] = []
     header_width = width_before = 0
     widths, ends = set[int](), set[int]()
-    for line, cells in _rows(_lines(watched(), warn), dialect):
-        if last:
-            yield last
-            width_before = len(last[1])
-            if width_before < header_width:
-                widths.add(width_before)
-                ends.add(_end(last[1]))
-            last = None
-        if isinstance(cells, Unreadable) or line < header_line:
-            yield line, cells
-        else:
-            last, header_width = (line, cells), header_width or len(cells)
-    if last is None:
-        return
-    width, has_line_break = len(last[1]), ending in b"\r\n\x1a"
-    if width >= min(header_width, width_before) or (width in widths if has_line_break else _end(last[1]) in ends):
-        yield last
-    else:
-        problem = f"the last row has only {width} cells, as when a job is killed while writing"
-        if_whole = " If it is whole, end it with a line break." if width in widths else ""
-        yield last[0], Unreadable(problem, f"Complete or remove it.{if_whole}")
+    for some in batched(_rows(chain.from_iterable(_lines(watched(), warn)), dialect), characters):
+        some, held = held + some[:-1], some[-1:]
+        if table := [cells for line, cells in some if line >= header_line and type(cells) is list]:
+            header_width, width_before = header_width or len(table[0]), len(table[-1])
+            short = [cells for cells in table if len(cells) < header_width]
+            widths.update(map(len, short))
+            ends.update(map(_end, short))
+        yield some
+    for line, last in held:
+        if not isinstance(last, Unreadable):
+            width, has_line_break = len(last), ending in b"\r\n\x1a"
+            if width < min(header_width, width_before) and not (
+                width in widths if has_line_break else _end(last) in ends
+            ):
+                problem = f"the last row has only {width} cells, as when a job is killed while writing"
+                if_whole = " If it is whole, end it with a line break." if width in widths else ""
+                last = Unreadable(problem, f"Complete or remove it.{if_whole}")
+        yield [(line, last)]
 
 
 def _end(cells: Sequence[str]) -> int:
     return hash((len(cells), cells[-1]))
 
 
-def _lines(chunks: Iterable[bytes], warn: Callable[[str], None]) -> Iterator[str]:
+def _lines(chunks: Iterable[bytes], warn: Callable[[str], None]) -> Iterator[Iterable[str]]:
     for _, block, _ in whole_lines(chunks, keep_blank=True):
         if (encoding := _encoding(block)) in ("ascii", "utf_8"):
-            yield from io.StringIO(block.decode(encoding), newline="")
+            yield io.StringIO(block.decode(encoding), newline="")
             continue
         warn("Lines that are not UTF-8 are read as Windows-1252. If names look wrong, save it as UTF-8.")
         # Files that were joined may each have their own.
         for line in block.splitlines(keepends=True):
             if (encoding := _encoding_of_letters(_ASCII.sub(b" ", line))) is None:
                 raise Unreadable("neither UTF-8 nor Windows-1252", "Save the file as UTF-8.")
-            yield line.decode(encoding)
+            yield [line.decode(encoding)]
 
 
 def _rows(lines: Iterable[str], dialect: Dialect) -> Iterator[tuple[int, list[str] | Unreadable]]:
     csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_BYTES))
     reader = csv.reader(lines, delimiter=dialect.separator, skipinitialspace=dialect.padded, strict=True)
+    line = 1
     while True:
-        line = reader.line_num + 1
         try:
-            cells = next(reader, None)
+            for cells in reader:
+                if (len(cells) > 1 and cells[0].strip()) or ("".join(cells).strip() and cells != _DOS_END):
+                    yield line, cells
+                line = reader.line_num + 1
         except csv.Error as error:
             if reader.line_num > line or "field limit" in str(error):
                 # Where this row ends is unknown, so what follows cannot be trusted.
                 raise _quoting_fault(error, line) from None
             yield line, _quoting_fault(error, line)
-            continue
-        if cells is None:
+            line = reader.line_num + 1
+        else:
             return
-        if not is_blank(cells) and cells != ["\x1a"]:
-            yield line, cells
 
 
 def _quoting_fault(error: csv.Error, line: int) -> Unreadable:

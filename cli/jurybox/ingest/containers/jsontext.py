@@ -4,22 +4,23 @@ import contextlib
 import json
 import math
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 
 import msgspec
 import numpy as np
 
-from jurybox.arrays import Bools, Ints
+from jurybox.arrays import Ints
 from jurybox.ingest import limits
 from jurybox.ingest.containers import Entries
+from jurybox.ingest.containers.blocks import Batch, Block, Text, as_block, batched, spread, transposed
 from jurybox.ingest.containers.streams import at_most, whole_lines
 from jurybox.ingest.faults import NotJson, Unreadable, shown
 
-_RETURN, _OPEN, _CLOSE = b"\r{}"
+_RETURN, _NEWLINE, _OPEN, _CLOSE, _QUOTE, _COLON = b'\r\n{}":'
 _BOM = b"\xef\xbb\xbf"
-_ROWS_AT_ONCE = 2_000
+_MOST_KEYS = 200
 _LINES = msgspec.json.Decoder()
 _NOT_JSON = (msgspec.DecodeError, ValueError, RecursionError)
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -64,14 +65,17 @@ def _as_text(content: bytes) -> str:
 def parse(content: bytes | str) -> Any:
     """One JSON value. The standard library reads what msgspec refuses, or says best what is wrong with it."""
     try:
-        try:
-            return msgspec.json.decode(content)
-        except (msgspec.DecodeError, UnicodeError):
-            text = content if isinstance(content, str) else _as_text(content)
-        try:
-            return json.loads(text, strict=False)
-        except ValueError as error:
-            raise _explained(error, text) from None
+        return msgspec.json.decode(content)
+    except _NOT_JSON:
+        return _parsed_with_care(content)
+
+
+def _parsed_with_care(content: bytes | str) -> Any:
+    text = content if isinstance(content, str) else _as_text(content)
+    try:
+        return _DECODER.decode(text)
+    except ValueError as error:
+        raise _explained(error, text) from None
     except RecursionError:
         raise _too_deep() from None
 
@@ -177,86 +181,97 @@ def _from_numpy(value: Any) -> Any:
 _ENCODER = msgspec.json.Encoder(enc_hook=_from_numpy)
 
 
-@dataclass(frozen=True)
-class Block:
-    """Lines of JSON, where each lies, and each one's number in its file."""
-
-    content: bytes
-    starts: Ints
-    lengths: Ints
-    numbers: Ints
-
-    @classmethod
-    def of(cls, lines: list[bytes], numbers: Ints) -> "Block":
-        lengths = np.fromiter(map(len, lines), np.int64, len(lines))
-        return cls(b"\n".join(lines), np.cumsum(lengths + 1) - lengths - 1, lengths, numbers)
-
-    def only(self, chosen: Bools) -> "Block":
-        if chosen.all():
-            return self
-        spans = zip(self.starts[chosen].tolist(), (self.starts + self.lengths)[chosen].tolist(), strict=True)
-        return Block.of([self.content[start:end] for start, end in spans], self.numbers[chosen])
-
-    def is_shallow(self) -> bool:
-        """Whether every line is within the limit on nesting."""
-        # Setting one bit turns "[" into "{". Only a line with many of them can be too deep.
-        openings = np.flatnonzero(np.frombuffer(self.content, np.uint8) | 0x20 == _OPEN)
-        starts, ends = self.starts, self.starts + self.lengths
-        counts = np.searchsorted(openings, ends) - np.searchsorted(openings, starts)
-        try:
-            for row in np.flatnonzero(counts > limits.NESTING):
-                check_depth(parse(self.content[starts[row] : ends[row]]))
-        except Unreadable:
-            return False
-        return True
+@lru_cache(maxsize=256)
+def _row_type(keys: tuple[str, ...], defaults: tuple[Any, ...]) -> Any:
+    """A struct with these keys, far quicker than a dictionary. Raises ValueError if a key needs escaping."""
+    names = [f"f{place}" for place in range(len(keys))]
+    return msgspec.defstruct(
+        "Row",
+        [(name, Any, default) for name, default in zip(names, defaults, strict=True)],
+        rename=dict(zip(names, keys, strict=True)),
+        omit_defaults=True,
+        forbid_unknown_fields=True,
+        gc=False,
+    )
 
 
-Batch = tuple[Block | None, Entries]
-"""Some rows in two forms, of which a reader takes one: a block, if each is an object, and one value at a time."""
+def encode_rows(record: Mapping[str, Any], size: int, unless_null: Collection[str] = ()) -> Text | None:
+    """A line for each row of a record of Cells. None if some row takes the care of `encode`."""
+    try:
+        row = _row_type(tuple(record), tuple(None if key in unless_null else msgspec.UNSET for key in record))
+        content = _ENCODER.encode_lines(list(map(row, *(spread(value, size) for value in record.values()))))
+    except (TypeError, *_NOT_JSON):
+        return None
+    ends = np.flatnonzero(np.frombuffer(content, np.uint8) == _NEWLINE)
+    starts = np.concatenate([[0], ends[:-1] + 1])
+    return _if_shallow(Text(content, starts, ends - starts))
 
 
-def line_batches(chunks: Iterable[bytes]) -> Iterator[Batch]:
-    """The lines of a file. Nothing is parsed until it is asked for."""
-    for first, content, newlines in whole_lines(chunks):
-        block = _braced(first, content, newlines)
-        yield block, _parsed(first, content, block)
+def _if_shallow(text: Text) -> Text | None:
+    """The text, if every line is within the limit on nesting."""
+    if text.lengths.max() <= 2 * limits.NESTING:
+        return text
+    # Setting one bit turns "[" into "{". Only a line with many of them can be too deep.
+    openings = np.flatnonzero(np.frombuffer(text.content, np.uint8) | 0x20 == _OPEN)
+    starts, ends = text.starts, text.starts + text.lengths
+    try:
+        for row in np.flatnonzero(np.searchsorted(openings, ends) - np.searchsorted(openings, starts) > limits.NESTING):
+            check_depth(parse(text.content[starts[row] : ends[row]]))
+    except Unreadable:
+        return None
+    return text
+
+
+def as_lines(block: Block) -> bytes:
+    """A block of plain values as a JSON Lines file would hold it. It keeps them as its text, if they are strict."""
+    texts = [
+        encode_rows(record, len(rows))
+        for rows, record in block.parts
+        if record and all(cells.is_json for cells in record.values())
+    ]
+    if len(strict := list(filter(None, texts))) < len(block.parts):
+        return "".join(json.dumps(record, separators=(",", ":")) + "\n" for _, record in block).encode()
+    block.text = strict[0]
+    if len(strict) > 1:
+        order = np.argsort(np.concatenate([rows for rows, _ in block.parts]))
+        lines = [line for text in strict for line in text.lines()]
+        block.text = Text.of(list(map(lines.__getitem__, order.tolist())))
+    return block.text.content
+
+
+def value_batches(entries: Entries) -> Iterator[Batch]:
+    """JSON values that are at hand already."""
+    return map(as_block, batched(entries))
 
 
 def parsed_lines(chunks: Iterable[bytes]) -> Entries:
     """Each line's number and value, or its fault."""
-    for _, entries in line_batches(chunks):
-        yield from entries
+    for first, content, newlines in whole_lines(chunks):
+        yield from _strict(*_braced(first, content, newlines)) or _one_by_one(first, content)
 
 
-def value_batches(entries: Entries) -> Iterator[Batch]:
-    """JSON values that are at hand already. Their blocks hold them in the form in which records are stored."""
-    rows: list[tuple[int, Any]] = []
-    try:
-        for row in entries:
-            rows.append(row)
-            if len(rows) == _ROWS_AT_ONCE:
-                yield _encoded(rows), iter(rows)
-                rows = []
-    except Unreadable:
-        # What stands before the damage is still read.
-        yield None, iter(rows)
-        raise
-    if rows:
-        yield _encoded(rows), iter(rows)
+def line_batches(chunks: Iterable[bytes]) -> Iterator[Batch]:
+    """The same by blocks. Each is expected to have the keys of the one before, and is then decoded into columns."""
+    keys: tuple[str, ...] = ()
+    are_alike = True
+    for first, content, newlines in whole_lines(chunks):
+        lines, text = _braced(first, content, newlines)
+        batch: Batch | None = _by_column(lines, text, keys, are_alike) if text and 0 < len(keys) < _MOST_KEYS else None
+        if batch is None and (entries := _strict(lines, text)):
+            batch = as_block(entries, is_json=True)
+        if not (text and isinstance(batch, Block)):
+            yield from value_batches(_one_by_one(first, content))
+            continue
+        are_alike = len(batch.parts) == 1
+        keys = tuple(
+            dict.fromkeys([*(() if are_alike else keys), *(key for _, record in batch.parts for key in record)])
+        )
+        batch.text = _if_shallow(text)
+        yield batch
 
 
-def _encoded(rows: list[tuple[int, Any]]) -> Block | None:
-    numbers, values = zip(*rows, strict=True)
-    with contextlib.suppress(*_NOT_JSON):
-        block = Block.of(list(map(_ENCODER.encode, values)), np.array(numbers))
-        # NaN and the infinities are written as null, which is another value.
-        if b"null" not in block.content or tuple(_LINES.decode_lines(block.content)) == values:
-            return block
-    return None
-
-
-def _braced(first: int, content: bytes, newlines: Ints) -> Block | None:
-    """The lines that are not empty, if each starts with "{" and ends with "}".
+def _braced(first: int, content: bytes, newlines: Ints) -> tuple[Ints, Text | None]:
+    """The numbers of the lines that are not empty, and their text if each starts with "{" and ends with "}".
 
     No JSON value holds "}" and then "{", so when as many records as lines are decoded, each line is one record.
     """
@@ -265,22 +280,48 @@ def _braced(first: int, content: bytes, newlines: Ints) -> Block | None:
     ends = newlines - (codes[newlines - 1] == _RETURN)
     filled = np.flatnonzero(ends > starts)
     starts, ends = starts[filled], ends[filled]
-    if len(filled) and (codes[starts] == _OPEN).all() and (codes[ends - 1] == _CLOSE).all():
-        return Block(content, starts, ends - starts, filled + first)
-    return None
+    are_braced = len(filled) and (codes[starts] == _OPEN).all() and (codes[ends - 1] == _CLOSE).all()
+    return filled + first, Text(content, starts, ends - starts) if are_braced else None
 
 
-def _parsed(first: int, content: bytes, block: Block | None) -> Entries:
-    values = []
+def _by_column(lines: Ints, text: Text, keys: tuple[str, ...], are_alike: bool) -> Block | None:
+    try:
+        row = _row_type(keys, (msgspec.NODEFAULT if are_alike else msgspec.UNSET,) * len(keys))
+        rows = msgspec.json.Decoder(row).decode_lines(text.content)
+    except _NOT_JSON:
+        return None
+    if len(rows) != len(lines):
+        return None
+    columns = transposed(map(msgspec.structs.astuple, rows), len(keys))
+    block = Block.of(lines, dict(zip(keys, columns, strict=True)), is_json=True)
+    if not are_alike:
+        block.leave_out(msgspec.UNSET)
+    return block if _lost_no_key(text, rows, sum(len(part.rows) * len(part.record) for part in block.parts)) else None
+
+
+def _strict(lines: Ints, text: Text | None) -> list[tuple[int, Any]]:
+    """Each line's number and record, or nothing unless all are strict JSON."""
     with contextlib.suppress(*_NOT_JSON):
-        values = _LINES.decode_lines(block.content) if block else []
-    if block and len(values) == len(block.numbers):
-        yield from zip(block.numbers.tolist(), values, strict=True)
-        return
+        records = _LINES.decode_lines(text.content) if text else []
+        if text and len(records) == len(lines) and _lost_no_key(text, records, sum(map(len, records))):
+            return list(zip(lines.tolist(), records, strict=True))
+    return []
+
+
+def _lost_no_key(text: Text, rows: list[Any], keys: int) -> bool:
+    """msgspec keeps the last of a key that stands twice. The rows then have fewer colons than their text."""
+    codes = np.frombuffer(text.content, np.uint8)
+    colons = codes == _COLON
+    if (count := np.count_nonzero(colons)) == keys or np.count_nonzero(colons[1:] & (codes[:-1] == _QUOTE)) == keys:
+        return True
+    return bool(count == np.count_nonzero(np.frombuffer(_ENCODER.encode(rows), np.uint8) == _COLON))
+
+
+def _one_by_one(first: int, content: bytes) -> Entries:
     for number, line in enumerate(content.split(b"\n"), first):
         # Joined files bring their byte order marks along, and DOS tools end a file with Ctrl-Z.
         if line := line.removeprefix(_BOM).strip(b" \t\r\x1a"):
             try:
-                yield number, parse(line)
+                yield number, _parsed_with_care(line)
             except Unreadable as fault:
-                yield number, NotJson(fault, line)
+                yield number, fault if fault.field else NotJson(fault, line)

@@ -10,29 +10,45 @@ from dataclasses import dataclass
 from datetime import date, time, timedelta
 from decimal import Decimal
 from itertools import chain
+from operator import length_hint
 from pathlib import Path, PurePath
 from typing import Any
 from uuid import UUID
 
+import numpy as np
+
+from jurybox.arrays import Ints
 from jurybox.ingest import limits
 from jurybox.ingest.containers import Entries, Row, is_blank
+from jurybox.ingest.containers.blocks import ROWS_AT_ONCE, Block, Cells, as_block, batched, transposed
 from jurybox.ingest.containers.streams import damaged, over_unpacked_limit
 from jurybox.ingest.faults import NoRecords, Unreadable, shown
 
-_ROWS_AT_ONCE = 500
 _LAST_ROW_OF_A_SHEET = 1_048_576
 _TEXT = frozenset({str})
 _SCALARS = _TEXT | {int, float, bool, type(None)}
 _LINE_BREAK = re.compile(r"\r\n?|\n")
 
 
-def plain_records(records: Iterable[Any]) -> Entries:
-    """A copy of each dictionary that holds only JSON's types, with its place from 1."""
-    for number, record in enumerate(records, 1):
-        if not isinstance(record, Mapping):
-            remedy = "Give a dictionary for each record, and each path as an argument of its own."
-            raise Unreadable(f"{shown(record)} is not a record", remedy, line=number)
-        yield number, _plain_row(record, number)
+def record_blocks(records: Iterable[Any]) -> Iterator[Block]:
+    """Dictionaries by column, with only JSON's types. A record's line is its place, from 1."""
+    entries: Entries = enumerate(records, 1)
+    # A generator may yield one dictionary again and again, so each is copied as it comes.
+    for batch in batched(entries if isinstance(records, Sequence) else map(_plain_record, entries)):
+        block = as_block(batch)
+        columns = [column for _, record in block.parts for column in record.items()] if isinstance(block, Block) else []
+        if not (columns and all(type(key) is str and cells.is_json for key, cells in columns)):
+            block = as_block(list(map(_plain_record, batch)))
+        assert isinstance(block, Block)
+        yield block
+
+
+def _plain_record(entry: tuple[int, Any]) -> tuple[int, Any]:
+    number, record = entry
+    if not isinstance(record, Mapping):
+        remedy = "Give a dictionary for each record, and each path as an argument of its own."
+        raise Unreadable(f"{shown(record)} is not a record", remedy, line=number)
+    return number, _plain_row(record, number)
 
 
 def _plain_row(row: Any, number: int) -> Any:
@@ -82,25 +98,40 @@ class Frame:
     """A data frame or a Parquet file."""
 
     names: list[str]
-    cells: Callable[[], Iterable[Sequence[Any]]]
-    """Gives the rows, as often as needed. An empty cell is None or NaN."""
+    columns: Callable[[], Iterable[Sequence[list[Any]]]]
+    """Gives the columns of some rows at a time, as often as needed. An empty cell is None or NaN."""
 
     def __post_init__(self) -> None:
         if twice := [name for name in self.names if self.names.count(name) > 1]:
             raise Unreadable(f"several columns are called {shown(twice[0])}", "Rename all but one.")
 
+    def blocks(self) -> Iterator[Block]:
+        """The rows' cells by name, less the empty ones. A row's line is its place, from 1."""
+        first = 1
+        for columns in filter(None, self.columns()):
+            lines = np.arange(first, first := first + len(columns[0]))
+            block = Block.of(lines, dict(zip(self.names, columns, strict=True)))
+            ((_, record),) = block.parts
+            record |= {name: _plain_cells(cells, lines) for name, cells in record.items() if not cells.is_json}
+            block.leave_out(None)
+            yield block
+
     def records(self) -> Entries:
-        """Each row's cells by name, less the empty ones."""
-        rows = (zip(self.names, cells, strict=True) for cells in self.cells())
-        return plain_records({name: cell for name, cell in row if not _is_empty(cell)} for row in rows)
+        """The same, a row at a time."""
+        return chain.from_iterable(self.blocks())
 
     def table(self) -> Iterator[Row]:
         """The names and then the rows, with the cells and line numbers that they would have in a CSV file."""
         line = 1
-        for row in chain([self.names], self.cells()):
+        for row in chain([self.names], chain.from_iterable(zip(*columns, strict=True) for columns in self.columns())):
             cells = [_cell_text(cell) for cell in _plain_row(row, line)]
             yield line, cells
             line += 1 + len(_LINE_BREAK.findall(",".join(cells)))
+
+
+def _plain_cells(cells: Cells, lines: Ints) -> Cells:
+    numbered = zip(cells.values, lines.tolist(), strict=True)
+    return Cells([None if _is_empty(cell) else _plain_row(cell, line) for cell, line in numbered], cells.rows)
 
 
 def _cell_text(cell: Any) -> str:
@@ -114,12 +145,14 @@ def frame_of(data: Any) -> Frame | None:
     if hasattr(data, "itertuples"):
         keys = [name for name in data.index.names if name is not None and name not in data.columns]
         frame = data.reset_index(keys) if keys else data
-        filled = frame.astype(object).where(frame.notna(), None)
-        return Frame(list(map(str, frame.columns)), lambda: filled.itertuples(index=False, name=None))
+        filled = [column.to_numpy(object, na_value=None) for _, column in frame.items()]
+        spans = [slice(start, start + ROWS_AT_ONCE) for start in range(0, len(frame), ROWS_AT_ONCE)]
+        return Frame(list(map(str, frame.columns)), lambda: ([one[span].tolist() for one in filled] for span in spans))
     if hasattr(data, "iter_rows"):
-        return Frame(list(data.columns), data.iter_rows)
+        return Frame(list(data.columns), lambda: (transposed(rows, len(rows[0])) for rows in batched(data.iter_rows())))
     if hasattr(data, "to_pylist") and hasattr(data, "column_names"):
-        return Frame(data.column_names, lambda: (list(row.values()) for row in data.to_pylist()))
+        parts = [data.slice(start, ROWS_AT_ONCE) for start in range(0, len(data), ROWS_AT_ONCE)]
+        return Frame(data.column_names, lambda: (list(map(_from_arrow, part.columns)) for part in parts))
     return None
 
 
@@ -144,15 +177,17 @@ def parquet_frame(path: Path) -> Frame:
         except (pyarrow.ArrowException, OSError, ValueError, OverflowError):
             raise damaged("Parquet file") from None
 
-    def cells() -> Iterator[Sequence[Any]]:
+    def cells() -> Iterator[list[list[Any]]]:
         size = 0
         with opened() as file:
-            for batch in file.iter_batches(_ROWS_AT_ONCE, use_threads=False):
-                columns = [column.to_pylist(maps_as_pydicts="lossy") for column in batch]
+            for batch in file.iter_batches(ROWS_AT_ONCE, use_threads=False):
+                columns = list(map(_from_arrow, batch))
                 # Arrow may hold a repeated value only once, so its own count of bytes would be too low.
-                if (size := size + _size(columns)) > decoded_limit:
+                if (
+                    size := size + sum(map(_size, columns, (column.type.num_fields > 0 for column in batch)))
+                ) > decoded_limit:
                     raise over_unpacked_limit(decoded_limit)
-                yield from zip(*columns, strict=True)
+                yield columns
 
     with opened() as file:
         if sum(file.metadata.row_group(group).total_byte_size for group in range(file.num_row_groups)) > limit:
@@ -160,11 +195,21 @@ def parquet_frame(path: Path) -> Frame:
         return Frame(file.schema_arrow.names, cells)
 
 
-def _size(value: Any) -> int:
-    """About the bytes that a value takes."""
-    if isinstance(value, list | dict):
-        return 8 + sum(map(_size, value.values() if isinstance(value, dict) else value))
-    return 8 + len(value) if isinstance(value, str | bytes) else 8
+def _from_arrow(column: Any) -> list[Any]:
+    # The option costs much time, and only nested types can hold a map.
+    values: list[Any] = column.to_pylist(maps_as_pydicts="lossy") if column.type.num_fields else column.to_pylist()
+    return values
+
+
+def _size(values: list[Any], may_nest: bool = True) -> int:
+    """About the bytes that these values take."""
+    size = 8 * len(values) + sum(map(length_hint, values))
+    if not (values and may_nest):
+        return size
+    nested = (
+        value.values() if isinstance(value, dict) else value for value in values if isinstance(value, list | dict)
+    )
+    return size + _size(list(chain.from_iterable(nested)))
 
 
 @contextmanager

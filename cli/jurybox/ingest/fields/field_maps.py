@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from jurybox.errors import JuryboxError
+from jurybox.ingest.containers.blocks import Cells, each, holds
 from jurybox.ingest.faults import Unreadable, shown
 from jurybox.ingest.fields.names import KNOWN_NAMES, folded, is_common_name
 from jurybox.ingest.fields.values import Values
@@ -31,7 +32,10 @@ def at_path(value: Any, path: str) -> Any:
     """The value at a path such as `choices.0.text` or `choices[0].text`, else NOWHERE. Names may hold dots."""
     if isinstance(value, dict) and path in value:
         return value[path]
-    parts = re.sub(r"\[(-?\d+)\]", r".\1", path).split(".")
+    if isinstance(value, Cells):
+        inner = each(lambda one: at_path(one, path), value)
+        return NOWHERE if holds(lambda one: one is NOWHERE, inner) else inner
+    parts = (re.sub(r"\[(-?\d+)\]", r".\1", path) if "[" in path else path).split(".")
     for cut in range(1, len(parts) + 1):
         head, inner = ".".join(parts[:cut]), NOWHERE
         if isinstance(value, dict):

@@ -1,25 +1,32 @@
-"""One record as written, turned into plain records in jurybox's own format."""
+"""A record as written, turned into plain records in jurybox's own format. Its values may be a block's columns."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
+from msgspec import UNSET
+
 from jurybox.ingest import limits
 from jurybox.ingest.containers import Row
+from jurybox.ingest.containers.blocks import Cells, each, holds, is_none, only, spread
 from jurybox.ingest.faults import Unreadable, listed, shown
 from jurybox.ingest.fields.field_maps import Mapped, apply_map
 from jurybox.ingest.fields.layout import Layout, find_layout, misspelt
 from jurybox.ingest.fields.names import folded
 from jurybox.ingest.fields.numbers import Ambiguous
 from jurybox.ingest.fields.values import Values, is_missing
-from jurybox.records.fields import ALL_FIELDS, FIELDS, GRADES, RULINGS, Kind, Unfit, required_fields
+from jurybox.records.fields import ALL_FIELDS, FIELDS, GRADES, RULINGS, RUN_KEYS, Kind, Unfit, required_fields
 from jurybox.replies.bodies import is_cut_off
+from jurybox.replies.rulings import Ruling
 
 _CARRIED_BY = {"run": "raw_output", "problem": "prompt"}
 """The field that gives a record of this kind beside another, where it is not called after the kind."""
 _LAYOUTS_KEPT = 1_000
 _OF_THE_CALL = ("cost", "timestamp", "error", "score", "stop_reason", "truncated")
 """In a row that is both a verdict and its run, these belong to the verdict."""
+_ASKED_FOR = frozenset({*RUN_KEYS, *GRADES, "item_id", "judge", "prompt", "text", "raw_output", "error"})
+"""The rules ask whether a record has these. In other fields, a block's rows may differ in that."""
 
 
 class Plain(NamedTuple):
@@ -29,6 +36,8 @@ class Plain(NamedTuple):
     fields: dict[str, Any]
     carried: bool
     """It came along with another record, so it may well be repeated."""
+    ignored: Collection[str] = ()
+    """The fields that hold what was written, as it does not fit them."""
 
 
 class RecordFaults(Exception):
@@ -46,8 +55,8 @@ class Remainder:
         """The names that its records of each kind have, read or not."""
         self.columns: list[str] = []
         """The warnings about columns that were not taken for judges."""
-        self.empty_rows: list[Any] = []
-        """The first ids of rows in which every judge's cell is empty."""
+        self.empty_rows: dict[str, None] = {}
+        """The first ids, as shown, of rows in which every judge's cell is empty."""
         self.sheets: dict[str, list[Row]] = {}
         """The first rows of each sheet that has no header."""
         self.lists: dict[str, Any] = {}
@@ -109,7 +118,7 @@ class Normaliser:
         given = {field: record[key] for field, key in layout.sources.items()}
         others = {key: record[key] for key in layout.others}
         if self.values.tabular:
-            others = {key: value for key, value in others.items() if value != ""}
+            others = {key: each(_unless_empty, value) for key, value in others.items() if value != ""}
         if layout.judge_columns:
             return self._wide(layout, given, record)
         own, *carried = layout.kinds
@@ -125,7 +134,7 @@ class Normaliser:
         given = {
             name: record[key] for name, key in layout.sources.items() if name in FIELDS[kind] and name not in theirs
         }
-        if kind in RULINGS and given[RULINGS[kind]] == "":
+        if kind in RULINGS and holds(_is_empty, given[RULINGS[kind]]):
             return []
         try:
             plain = self.plain(kind, given)._replace(carried=True)
@@ -139,7 +148,7 @@ class Normaliser:
                 why = found.faults[0]
                 self._note(f"Some {own}s give no {kind}: `{why.field}`: {why.problem}. {why.remedy}", True)
             return []
-        if kind in RULINGS and plain.fields[RULINGS[kind]] is not None:
+        if kind in RULINGS and not is_none(plain.fields[RULINGS[kind]]):
             self.fitted.add((kind, RULINGS[kind]))
         return [plain]
 
@@ -150,8 +159,8 @@ class Normaliser:
             self.has_foreign_subjects = True
         if (is_foreign or fanned_out) and "subject" not in given:
             given["subject"] = self.unnamed_subject()
-        is_graded = not is_missing(given.get("raw_output")) and not is_missing(given.get("passed"))
-        if is_foreign and is_graded and self.values.failure(given.get("error")):
+        has_error = is_foreign and holds(self.values.failure, given.get("error"))
+        if has_error and not any(holds(is_missing, given.get(name)) for name in ("raw_output", "passed")):
             # Left out as failed calls, wrong answers would raise the pass rate.
             given["harness_error"] = given.pop("error")
             self._note("Runs with an `error` beside a graded answer count as answers, not as failed calls.", True)
@@ -189,34 +198,40 @@ class Normaliser:
         return layout
 
     def _wide(self, layout: Layout, given: dict[str, Any], record: dict[str, Any]) -> list[Plain]:
-        if "run" in layout.kinds and is_missing(given.get("run_index")):
+        if "run" in layout.kinds and holds(is_missing, given.get("run_index")):
+            if isinstance(given["subject"], Cells):
+                raise Unreadable("the runs are numbered in turn", "Read them one by one.")
             cell = (str(given["problem_id"]), str(given["subject"]))
             given["run_index"] = self._runs_seen[cell]
             self._runs_seen[cell] += 1
         shared = {field: value for field, value in given.items() if field in FIELDS["verdict"]}
-        verdicts = []
+        verdicts, any_asked = [], np.False_
         for column in layout.judge_columns:
             # An empty cell means that this judge was not asked.
-            if not (isinstance(record[column], str) and not record[column].strip()):
-                try:
-                    verdicts.append(self.plain("verdict", shared | {"judge": column, "verdict": record[column]}))
-                except RecordFaults as found:
-                    for fault in found.faults:
-                        fault.field = column if fault.field == "verdict" else fault.field
-                    raise
-        if not verdicts and len(self.remainder.empty_rows) < limits.FAULTS_PER_FILE:
-            self.remainder.empty_rows.append(given.get("item_id", given.get("problem_id")))
+            any_asked = any_asked | (asked := _is_filled(record[column]))
+            try:
+                if asked.any():
+                    call = shared | {"judge": column, "verdict": record[column]}
+                    verdicts.append(self.plain("verdict", call if asked.all() else only(call, asked)))
+            except RecordFaults as found:
+                for fault in found.faults:
+                    fault.field = column if fault.field == "verdict" else fault.field
+                raise
+        if not any_asked.all() and len(self.remainder.empty_rows) < limits.FAULTS_PER_FILE:
+            ids = spread(given.get("item_id", given.get("problem_id")), any_asked.size)
+            self.remainder.empty_rows |= {shown(ids[row]): None for row in np.flatnonzero(~any_asked)}
         return verdicts + self._carried(list(layout.kinds[1:]), given)
 
     def _carried(self, kinds: list[Kind], given: dict[str, Any]) -> list[Plain]:
         records = []
         for kind in kinds:
-            if kind == "problem" and given.get("reference") not in (None, ""):
+            if kind == "problem" and holds(lambda one: one not in (None, ""), given.get("reference")):
                 fields = {name: value for name, value in given.items() if name in FIELDS[kind]}
-                records.append(self.plain(kind, fields | {"prompt": given.get("prompt") or ""})._replace(carried=True))
+                fields["prompt"] = each(lambda prompt: prompt or "", given.get("prompt"))
+                records.append(self.plain(kind, fields)._replace(carried=True))
                 continue
             main = given.get(_CARRIED_BY.get(kind, kind))
-            if main is None or (kind != "run" and is_missing(main)):
+            if is_none(main) or (kind != "run" and holds(is_missing, main)):
                 continue
             fields = {name: value for name, value in given.items() if name in FIELDS[kind] and name not in _OF_THE_CALL}
             records.append(self.plain(kind, fields)._replace(carried=True))
@@ -241,9 +256,13 @@ class Normaliser:
                 else:
                     unfit[name] = fault
                 continue
-            if known[name].unfit is Unfit.IGNORED_IF_ALL and read is not None:
+            if known[name].unfit is Unfit.IGNORED_IF_ALL and (kind, name) not in self.fitted and not is_none(read):
                 self.fitted.add((kind, name))
-            if read is not None or name == RULINGS.get(kind) or (name == "result" and value != ""):
+            if name == "result":
+                is_absent = self.values.tabular and holds(_is_empty, value)
+            else:
+                is_absent = is_none(read) if name in _ASKED_FOR or name in self.settings.constants else read is None
+            if not is_absent or name == RULINGS.get(kind):
                 fields[name] = read
         self._fill_in(kind, fields)
         if kind == "run" and not fields.keys().isdisjoint(GRADES) and ("raw_output" in given or "error" not in fields):
@@ -261,17 +280,20 @@ class Normaliser:
             if (kind, name) not in self.ignored:
                 self.ignored.add((kind, name))
                 self._note(f"A {kind}'s `{name}` is ignored where it does not fit: {why.problem}. {why.remedy}", True)
-        return Plain(kind, {**fields, **others} if others else fields, False)
+        return Plain(kind, {**fields, **others} if others else fields, False, unfit.keys())
 
     def _verdict_in_reply(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """The fields of a verdict that is given as the judge's whole reply."""
-        cut_off = given.get("truncated") is True or is_cut_off(given.get("stop_reason"))
-        if (ruling := self.values.reply(given["verdict"], cut_off)) is None:
+
+        def read(reply: Any, truncated: Any, stop_reason: Any) -> Ruling | None:
+            return self.values.reply(reply, truncated is True or is_cut_off(stop_reason))
+
+        if is_none(ruling := each(read, given["verdict"], given.get("truncated"), given.get("stop_reason"))):
             return {}
         self._note("Verdicts that are whole replies are read for their ruling, and kept as `rationale`.", False)
-        if ruling.verdict is None:
+        if is_none(verdict := each(lambda one: one.verdict, ruling)):
             self._note("Replies with no clear ruling are null verdicts. --ruling-pattern gives your own rule.", True)
-        return {"verdict": ruling.verdict, "rationale": given["verdict"]}
+        return {"verdict": verdict, "rationale": given["verdict"]}
 
     def _fill_in(self, kind: Kind, fields: dict[str, Any]) -> None:
         settings = self.settings
@@ -283,7 +305,9 @@ class Normaliser:
                 except Unreadable as fault:
                     raise Unreadable(f"the constant {fault.problem}", fault.remedy, name) from None
         if kind == "verdict" and "verdict" not in fields and settings.threshold is not None:
-            fields["verdict"] = fields["score"] >= settings.threshold if "score" in fields else None
+            fields["verdict"] = (
+                each(lambda score: score >= settings.threshold, fields["score"]) if "score" in fields else None
+            )
         if kind == "run" and "subject" not in fields and settings.subject:
             fields["subject"] = self.unnamed_subject()
 
@@ -297,6 +321,19 @@ class Normaliser:
             remedy = "Name it with --subject-name or --from-path."
             self._note(f"Runs that name no model are called '{self._fallback_subject}', after the file. {remedy}", True)
         return self._fallback_subject
+
+
+def _is_empty(cell: Any) -> bool:
+    return bool(cell == "")
+
+
+def _unless_empty(cell: Any) -> Any:
+    return UNSET if cell == "" else cell
+
+
+def _is_filled(value: Any) -> Any:
+    """For a cell or each of several, whether it holds more than spaces."""
+    return np.array(spread(each(lambda cell: not isinstance(cell, str) or bool(cell.strip()), value), 1))
 
 
 def _unknown_kind(keys: tuple[str, ...]) -> Unreadable:

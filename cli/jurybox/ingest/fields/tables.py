@@ -1,14 +1,15 @@
 """What a table's rows are: where its header stands, and which columns are judges if the user has named none."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
 from jurybox.ingest import limits
-from jurybox.ingest.containers import ROWS_SAMPLED, Entries, Row, column_names
+from jurybox.ingest.containers import ROWS_SAMPLED, Row, column_names
+from jurybox.ingest.containers.blocks import Block, Cells
 from jurybox.ingest.containers.label_sheets import is_sheet
 from jurybox.ingest.containers.typed import Frame
 from jurybox.ingest.faults import NoRecords, Unreadable, listed, shown
@@ -116,7 +117,7 @@ def has_judge_columns(frame: Frame, settings: InputSettings) -> bool:
     return bool(is_wide or judge_columns_among(frame.names, settings.judge_columns))
 
 
-def frame_records(frame: Frame, settings: InputSettings) -> Entries:
+def frame_blocks(frame: Frame, settings: InputSettings) -> Iterator[Block]:
     """An empty cell is an absent field, so kinds may share a frame. But an empty verdict or grade is a null one."""
     ruling, owner = None, None
     with suppress(Unreadable):
@@ -126,10 +127,11 @@ def frame_records(frame: Frame, settings: InputSettings) -> Entries:
             ruling, owner = columns.get(layout.kinds[0]), columns.get("judge")
         elif layout.kinds[:1] == ("run",) and "raw_output" not in columns:
             ruling, owner = columns.get("score") or columns.get("passed"), columns.get("subject")
-    for number, record in frame.records():
-        if ruling and (owner is None or owner in record):
-            record.setdefault(ruling, None)
-        yield number, record
+    for block in frame.blocks():
+        for rows, record in block.parts:
+            if ruling and ruling not in record and (owner is None or owner in record):
+                record[ruling] = Cells([None] * len(rows), rows)
+        yield block
 
 
 def _candidates(names: list[str], rows: Sequence[Row], values: Values) -> Candidates:

@@ -28,6 +28,11 @@ def seconds(value: Any, date_order: str | None = None) -> float:
     raise Unreadable(f"{shown(value)} is not a time", "Use ISO 8601, or seconds or milliseconds since 1970.")
 
 
+def from_plain(stamp: str | float) -> float:
+    """The seconds of a timestamp as records keep it, else ValueError."""
+    return from_iso(stamp) if isinstance(stamp, str) else from_number(float(stamp))
+
+
 def from_iso(text: str) -> float:
     """The seconds of an ISO 8601 text, else ValueError. Without a hyphen it could be a number."""
     if "-" not in text:

@@ -8,11 +8,16 @@ import re
 import warnings
 from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import cache, partial
+from types import GenericAlias
 from typing import Any, get_args
+
+import msgspec
 
 from jurybox.errors import JuryboxError
 from jurybox.ingest import limits
 from jurybox.ingest.containers import jsontext
+from jurybox.ingest.containers.blocks import Cells, each
 from jurybox.ingest.faults import Unreadable, shown
 from jurybox.ingest.fields import timestamps
 from jurybox.ingest.fields.numbers import Ambiguous, Notation
@@ -34,6 +39,7 @@ _REPLY = re.compile(r"(?:\S+ ){3}|[\n<{。]|\s\S+[.!?]$")
 _ANSWERS = {f"{word}{side}": side for side in "ab" for word in ("", "model_", "model ", "response_", "answer_")}
 _SIDES = _ANSWERS | dict.fromkeys(("tie", "draw", "equal", "tie (bothbad)", "both_bad"), "tie")
 _LANGUAGES = {"python": "python", "python3": "python", "py": "python", "sql": "sql", "sqlite": "sql", "text": "text"}
+_NAMES, _NUMBERS = (fields.NAME, fields.CONFIG), (fields.NUMBER, fields.LENGTH, fields.PROBABILITY, fields.POSITIVE)
 _ANSWER_KINDS = {kind: kind for kind in get_args(AnswerKind)}
 
 
@@ -69,12 +75,39 @@ class Values:
         self._pattern = user_pattern(settings.ruling_pattern) if settings.ruling_pattern else None
 
     def read(self, field: fields.Field, value: Any) -> Any:
-        """The value as the field holds it, or None if it is absent. Raises Unreadable if it does not fit."""
+        """The value as the field holds it, or None if it is absent. Raises Unreadable if it does not fit.
+
+        Cells give Cells: the very same, if they need no reading.
+        """
+        if isinstance(value, Cells):
+            return self._read_at_once(field, value) or each(partial(self.read, field), value)
         self._field = field
         try:
             return _READERS[field.type](self, value)
         finally:
             self._field = None
+
+    def _read_at_once(self, field: fields.Field, cells: Cells) -> Cells | None:
+        """Most columns are as their field holds them, or one step from it, and msgspec checks that quickly."""
+        try:
+            if field.type in _NAMES and self.tabular and cells.types == {str}:
+                cells = Cells(list(map(str.strip, cells.values)), cells.rows, is_text=True)
+            elif field.type in _NAMES and type(cells.values[0]) is int and cells.types == {int}:
+                cells = Cells(list(map(str, cells.values)), cells.rows, is_text=True)
+            elif self.tabular and field.type in _NUMBERS and self.notation.is_usual(field):
+                cells = Cells(msgspec.convert(cells.values, list[float], strict=False), cells.rows)
+            elif self.tabular:
+                return None
+            if not cells.is_json:
+                return None
+            msgspec.convert(cells.values, _column_type(field.type))
+            if field.type is fields.TIMESTAMP:
+                list(map(timestamps.from_plain, set(cells.values) - {None}))
+        except (ValueError, OverflowError):
+            return None
+        if field.type in _NUMBERS and any(cells.values):
+            self.notation.meet(field, next(filter(None, cells.values)))
+        return cells
 
     def name(self, value: Any) -> str | None:
         if isinstance(value, str):
@@ -343,6 +376,11 @@ class Values:
             return None
         objects = [entry if isinstance(entry, dict) else {main: entry} for entry in entries]
         return [entry | {key: self.text(entry[key]) for key in texts if key in entry} for entry in objects]
+
+
+@cache
+def _column_type(of: fields.ValueType) -> Any:
+    return GenericAlias(list, of.plain | None if of.nullable else of.plain)
 
 
 def _choice(value: Any, choices: dict[str, str], remedy: str) -> str | None:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice, product
+from itertools import chain, islice, product
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,7 @@ from jurybox.ingest.containers import (
     jsontext,
     typed,
 )
+from jurybox.ingest.containers.blocks import Batch, Block
 from jurybox.ingest.containers.jsontext import parsed_document
 from jurybox.ingest.containers.label_sheets import is_sheet
 from jurybox.ingest.containers.streams import Stream, open_zip
@@ -27,7 +28,7 @@ from jurybox.ingest.faults import NoRecords, NotFetched, Unreadable, listed, sho
 from jurybox.ingest.fields.field_maps import fans_out
 from jurybox.ingest.fields.names import folded
 from jurybox.ingest.fields.normalising import Normaliser, RecordFaults
-from jurybox.ingest.fields.tables import Header, find_header, frame_records, has_judge_columns, no_header
+from jurybox.ingest.fields.tables import Header, find_header, frame_blocks, has_judge_columns, no_header
 from jurybox.ingest.fields.values import Values
 from jurybox.ingest.joining.sink import FileSink
 from jurybox.ingest.tools import inspect_ai, tool_that_wrote
@@ -36,7 +37,7 @@ from jurybox.records.fields import Kind
 from jurybox.settings.input import InputSettings
 
 Read = Callable[[Iterable[bytes], FileSink], None]
-InMemory = typed.Frame | list[dict[str, Any]]
+InMemory = typed.Frame | list[Block]
 
 NO_RECORDS = "it holds no records"
 _SAMPLED = 100
@@ -121,7 +122,7 @@ def recognise(path: Path, name: str, settings: InputSettings) -> Recognised:
 
 
 def recognise_data(data: InMemory, settings: InputSettings) -> Recognised:
-    """How to read a frame or a list of records: as the CSV or JSON Lines file that would hold them, but directly."""
+    """How to read a frame or blocks of records: as the CSV or JSON Lines file that would hold them, but directly."""
     if isinstance(data, typed.Frame) and has_judge_columns(data, settings):
 
         def rows() -> Iterator[Row]:
@@ -134,11 +135,14 @@ def recognise_data(data: InMemory, settings: InputSettings) -> Recognised:
             raise no_header(sample)
         return _table("CSV", header, sample, lambda stream, file: _read_table(rows(), file), settings)
 
+    def blocks(stream: Iterable[bytes]) -> Iterable[Block]:
+        return frame_blocks(data, settings) if isinstance(data, typed.Frame) else data
+
     def entries(stream: Iterable[bytes] = ()) -> Entries:
-        return frame_records(data, settings) if isinstance(data, typed.Frame) else enumerate(data, 1)
+        return chain.from_iterable(blocks(stream))
 
     records = [record for _, record in islice(entries(), _SAMPLED)]
-    return _values("JSON Lines", records, entries, settings) if records else _EMPTY
+    return _values("JSON Lines", records, entries, settings, blocks) if records else _EMPTY
 
 
 def _object_in(line: bytes) -> dict[str, Any] | None:
@@ -167,7 +171,7 @@ def _values(
     sample: list[Any],
     entries: Callable[[Iterable[bytes]], Entries],
     settings: InputSettings,
-    batches: Callable[[Iterable[bytes]], Iterable[jsontext.Batch]] | None = None,
+    batches: Callable[[Iterable[bytes]], Iterable[Batch]] | None = None,
 ) -> Recognised:
     """JSON values: a tool's log, an object with lists of records, or records."""
     if sample and (tool := _tool(sample[0], settings)):
@@ -264,7 +268,7 @@ def _read_delimited(dialect: delimited.Dialect, header_line: int, stream: Iterab
     _read_table(readers.delimited_rows(stream, dialect, header_line, file), file, dialect.has_decimal_comma)
 
 
-def _read_table(rows: Iterator[Row], file: FileSink, decimal_comma: bool = False) -> None:
+def _read_table(rows: Entries, file: FileSink, decimal_comma: bool = False) -> None:
     if not readers.read_table(rows, file, decimal_comma=decimal_comma):
         raise Unreadable("the header could not be read", "Save the file as UTF-8 CSV with the header first.")
 

@@ -1,7 +1,6 @@
 """From what the user named, paths, folders, URLs, standard input and records in memory, to files on this machine."""
 
 import csv
-import json
 import os
 import shutil
 import sys
@@ -13,9 +12,9 @@ from typing import Any
 
 from jurybox.errors import Fault, InputError
 from jurybox.ingest import limits
-from jurybox.ingest.containers import typed
+from jurybox.ingest.containers import jsontext, typed
 from jurybox.ingest.faults import Unreadable
-from jurybox.ingest.fields.tables import frame_records, has_judge_columns
+from jurybox.ingest.fields.tables import frame_blocks, has_judge_columns
 from jurybox.ingest.finding import remote
 from jurybox.ingest.finding.recognition import InMemory, ending
 from jurybox.settings.input import InputSettings
@@ -24,7 +23,6 @@ DATA_ENDINGS = frozenset(
     {".jsonl", ".ndjson", ".jsonlines", ".json", ".eval", ".csv", ".tsv", ".xlsx", ".parquet", ".txt", ".log", ""}
 )
 NOT_DATA, NOT_A_FILE, HIDDEN = "not a data file", "a broken link or a special file", "hidden"
-_ENCODER = json.JSONEncoder(separators=(",", ":"))
 _SITE_ENTRIES = frozenset({"versions.json", "v", "latest"})
 
 
@@ -64,11 +62,12 @@ def saved_source(data: Any, name: str, scratch: Path, settings: InputSettings) -
     try:
         rows = _rows_of(data, settings)
         path = scratch / f"{name}.{'csv' if isinstance(rows, typed.Frame) else 'jsonl'}"
-        with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-            if isinstance(rows, typed.Frame):
-                csv.writer(file).writerows(cells for _, cells in rows.table())
-            else:
-                file.writelines(_ENCODER.encode(record) + "\n" for record in rows)
+        if isinstance(rows, typed.Frame):
+            with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as table:
+                csv.writer(table).writerows(cells for _, cells in rows.table())
+        else:
+            with path.open("wb") as file:
+                file.writelines(map(jsontext.as_lines, rows))
     except Unreadable as fault:
         raise InputError([Fault(name, fault.line, fault.field, fault.problem, fault.remedy)]) from None
     return Source(path, name, (path.name,), True, rows)
@@ -77,10 +76,10 @@ def saved_source(data: Any, name: str, scratch: Path, settings: InputSettings) -
 def _rows_of(data: Any, settings: InputSettings) -> InMemory:
     """A frame with a column per judge stays one. Anything else becomes records."""
     if frame := typed.frame_of(data):
-        return frame if has_judge_columns(frame, settings) else [row for _, row in frame_records(frame, settings)]
+        return frame if has_judge_columns(frame, settings) else list(frame_blocks(frame, settings))
     if isinstance(data, Mapping | bytes) or not isinstance(data, Iterable):
         raise TypeError(f"Give a path, a URL, a data frame or a list of dictionaries, not {type(data).__name__}.")
-    return [record for _, record in typed.plain_records(data)]
+    return list(typed.record_blocks(data))
 
 
 def find_sources(given: Sequence[Given], scratch: Path) -> Found:

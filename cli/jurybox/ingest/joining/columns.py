@@ -1,11 +1,11 @@
 """The columns of the records read so far, in the order of reading. They follow from the definitions of the fields."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import count, islice
-from operator import attrgetter, itemgetter
+from operator import itemgetter
 from typing import Any
 
 import msgspec
@@ -14,10 +14,9 @@ from numpy.typing import DTypeLike, NDArray
 
 from jurybox.arrays import Bools, Ints
 from jurybox.ingest.fields import timestamps
-from jurybox.ingest.fields.shapes import PAIR_MARKS, Shape
 from jurybox.records import fields
 from jurybox.records.columns import ABSENT, Coded
-from jurybox.records.fields import FIELDS, RULINGS, Field, Kind, Unfit
+from jurybox.records.fields import FIELDS, Field, Kind
 from jurybox.records.judgements import BLIND, FULL, SIDES, UNSTATED
 from jurybox.replies.bodies import is_cut_off
 
@@ -136,6 +135,10 @@ def _characters(texts: list[Any]) -> Column:
         return np.array([None if text is None else len(text) for text in texts], np.float32)
 
 
+def _indices(indices: list[Any]) -> Column:
+    return np.array([ABSENT if index is None else index for index in indices], np.int64)
+
+
 def _cut_off(reasons: list[Any]) -> Column:
     cut_off = set(filter(is_cut_off, set(reasons)))
     return np.fromiter(map(cut_off.__contains__, reasons), bool, len(reasons))
@@ -143,9 +146,7 @@ def _cut_off(reasons: list[Any]) -> Column:
 
 def _seconds(stamps: list[str | float | None]) -> Column:
     seconds: dict[str | float | None, float] = {
-        stamp: timestamps.from_iso(stamp) if isinstance(stamp, str) else timestamps.from_number(float(stamp))
-        for stamp in set(stamps)
-        if stamp is not None
+        stamp: timestamps.from_plain(stamp) for stamp in set(stamps) if stamp is not None
     }
     return np.array(list(map(seconds.get, stamps)), np.float64)
 
@@ -168,7 +169,7 @@ _BY_TYPE = {
     ),
     fields.CONTEXT: _choices({None: UNSTATED, "blind": BLIND, "full": FULL}),
     fields.FLAG: _FLAGS,
-    fields.INDEX: _Encoding(np.int64(ABSENT), partial(np.array, dtype=np.int64)),
+    fields.INDEX: _Encoding(np.int64(ABSENT), _indices),
     fields.TIMESTAMP: _Encoding(_NAN, _seconds),
 }
 _SUMMARIES = {
@@ -215,39 +216,23 @@ def fits(field: Field, value: Any) -> bool:
     return True
 
 
-def extract(shape: Shape, rows: list[Any], names: dict[str, Names]) -> dict[str, Column]:
-    """The columns of decoded rows. Raises ValueError if they turn out not to be plain."""
+def extract(kind: Kind, values: Mapping[str, list[Any]], names: dict[str, Names]) -> dict[str, Column]:
+    """The columns of some records, from the plain values of their fields."""
     columns: dict[str, Column] = {}
-    for key in shape.keys & _COLUMN_OF[shape.kind].keys():
-        field, (name, encoding) = FIELDS[shape.kind][key], _COLUMN_OF[shape.kind][key]
-        if key == "item_id" and not shape.checked and shape.kind in RULINGS:
-            # It may be a number.
-            values: list[Any] = [f"{row.item_id}" for row in rows]
-        else:
-            values = list(map(attrgetter(key), rows))
-        if shape.checked and field.unfit is not Unfit.ERROR:
-            values = [value if value is None or fits(field, value) else None for value in values]
-        column = encoding.encode(values) if encoding.encode else names[name].codes(values)
+    for key in values.keys() & _COLUMN_OF[kind].keys():
+        name, encoding = _COLUMN_OF[kind][key]
+        column = encoding.encode(values[key]) if encoding.encode else names[name].codes(values[key])
         columns[name] = columns[name] | column if name in columns else column
-    if not shape.checked:
-        _require_kind(shape, rows, columns)
     return columns
 
 
-def _require_kind(shape: Shape, rows: list[Any], columns: dict[str, Column]) -> None:
-    """A pair needs one of its marks, and a run an answer, a grade or an error. No decoder can ask for one of many."""
-    if shape.kind == "pair":
-        doubtful, marks = rows, tuple(shape.keys & PAIR_MARKS)
-    elif shape.kind == "run":
-        unanswered = np.isnan(columns.get("output_length", absent("output_length", len(rows))))
-        doubtful = [rows[row] for row in np.flatnonzero(unanswered & ~columns.get("failed", np.False_)).tolist()]
-        marks = shape.grades
-    else:
-        return
-    for mark in map(attrgetter, marks):
-        doubtful = [row for row in doubtful if mark(row) is None]
-    if doubtful:
-        raise ValueError(f"a line may be no {shape.kind}")
+def in_order(parts: Sequence[dict[str, Column]], order: Ints) -> dict[str, Column]:
+    """The columns of several parts, end to end and then by `order`."""
+    joined = {}
+    for name, dtype in {name: column.dtype for part in parts for name, column in part.items()}.items():
+        columns = [part.get(name, absent(name, len(part["carried"]))) for part in parts]
+        joined[name] = np.concatenate(columns, dtype=dtype, casting="unsafe")[order]
+    return joined
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,11 @@
 
 import contextlib
 import hashlib
-from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+from types import NoneType
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -15,15 +16,15 @@ from jurybox.arrays import Ints
 from jurybox.errors import FAULTS_SHOWN, Fault, InputError
 from jurybox.ingest import limits
 from jurybox.ingest.containers import jsontext
+from jurybox.ingest.containers.blocks import Block, Cells, Differing, Part, Text, spread
 from jurybox.ingest.faults import Unreadable
-from jurybox.ingest.fields.field_maps import settings_for
+from jurybox.ingest.fields.field_maps import fans_out, settings_for
 from jurybox.ingest.fields.normalising import Normaliser, Plain, RecordFaults
 from jurybox.ingest.fields.numbers import Notation
-from jurybox.ingest.fields.shapes import Block, Shape, checked_shape
 from jurybox.ingest.fields.values import Values
-from jurybox.ingest.joining.columns import NAME_COLUMNS, Column, Names, Table, extract, taken
+from jurybox.ingest.joining.columns import NAME_COLUMNS, Column, Names, Table, extract, in_order, taken
 from jurybox.ingest.joining.spool import Lines, Spool
-from jurybox.records.fields import FIELDS, KINDS, Kind, Unfit
+from jurybox.records.fields import FIELDS, KINDS, RULINGS, Kind
 from jurybox.records.provenance import LeftOut
 from jurybox.settings.input import InputSettings
 
@@ -31,6 +32,8 @@ Records = list[tuple[Kind, dict[str, Any]]]
 RAW_FIELDS = msgspec.json.Decoder(dict[str, msgspec.Raw])
 
 _PENDING_BYTES = limits.MEGABYTE
+_MOST_PARTS = 100
+"""Where a block's rows are so unlike, reading them one by one is quicker."""
 _SKIPPED_LISTED = 100
 _FAULTS_ALIKE = 5
 """Faults of one field in one file that are shown before other faults get their turn."""
@@ -143,12 +146,18 @@ class RecordSink:
             raise InputError([fault for _, fault in ranked], self._alike.total())
 
 
-@dataclass
-class _Pending:
-    lines: list[bytes] = field(default_factory=list)
-    numbers: list[int] = field(default_factory=list)
-    carried: list[bool] = field(default_factory=list)
-    keys: set[str] = field(default_factory=set)
+class _Pending(NamedTuple):
+    record: Plain
+    content: bytes
+    line: int
+
+
+class _Encoded(NamedTuple):
+    """The records of one kind that some rows of a block make."""
+
+    plain: Plain
+    rows: Ints
+    text: Text
 
 
 class FileSink:
@@ -173,7 +182,7 @@ class FileSink:
         self.left_out: list[LeftOut] = []
         """Sound entries that make no record."""
         self.normaliser = Normaliser(Values(self.settings), fallback_subject, self.note)
-        self._pending: dict[Kind, _Pending] = {}
+        self._pending: dict[Kind, list[_Pending]] = defaultdict(list)
         self._pending_bytes = 0
         self._carried: set[bytes] = set()
 
@@ -241,62 +250,124 @@ class FileSink:
     def _keep(self, records: list[Plain], line: int) -> None:
         encoded = [jsontext.encode(record.fields) for record in records]
         for record, content in zip(records, encoded, strict=True):
-            if record.carried and record.kind not in ("preference", "rating"):
-                # Each verdict may bring the same label along, and each run the same problem.
-                digest = hashlib.blake2b(content, digest_size=16).digest()
-                if digest in self._carried:
-                    continue
-                self._carried.add(digest)
-            pending = self._pending.get(record.kind) or self._pending.setdefault(record.kind, _Pending())
-            pending.lines.append(content)
-            pending.numbers.append(line)
-            pending.carried.append(record.carried)
-            pending.keys.update(record.fields)
-            self._pending_bytes += len(content)
+            if not _may_repeat(record) or self._is_new(content):
+                self._pending[record.kind].append(_Pending(record, content, line))
+                self._pending_bytes += len(content)
         if self._pending_bytes > _PENDING_BYTES:
             self.flush()
+
+    def _is_new(self, content: bytes) -> bool:
+        before = len(self._carried)
+        self._carried.add(hashlib.blake2b(content, digest_size=16).digest())
+        return len(self._carried) > before
 
     def flush(self) -> None:
         """Store the records that were added one at a time."""
         for kind, pending in self._pending.items():
-            self._sink.field_names[kind] |= pending.keys
-            shape = checked_shape(kind, frozenset(pending.keys & FIELDS[kind].keys()))
-            block = Block.of(pending.lines, np.array(pending.numbers))
-            rows = shape.decoder.decode_lines(block.content)
-            self._store(
-                shape, block, rows, extract(shape, rows, self._sink.names) | {"carried": np.array(pending.carried)}
-            )
-        self._pending, self._pending_bytes = {}, 0
+            records, contents, lines = zip(*pending, strict=True)
+            keys = set().union(*(record.fields for record in records))
+            values = {
+                key: [None if key in record.ignored else record.fields.get(key) for record in records]
+                for key in keys & FIELDS[kind].keys()
+            }
+            text = Text.of(list(contents))
+            columns = self._columns(kind, keys, values, text, self._sink.spool.append(text.content))
+            self._store(kind, np.array(lines), columns | {"carried": np.array([record.carried for record in records])})
+        self._pending.clear()
+        self._pending_bytes = 0
 
-    def add_blocks(self, parts: list[tuple[Shape, Block]]) -> bool:
-        """Take blocks whose lines are all plain records of their shape. False, with nothing taken, if they are not."""
-        self.flush()
-        decoded = []
-        try:
-            for shape, block in parts:
-                rows = shape.decoder.decode_lines(block.content)
-                if len(rows) != len(block.starts):
-                    return False
-                decoded.append((shape, block, rows, extract(shape, rows, self._sink.names)))
-        except (msgspec.DecodeError, ValueError, OverflowError, RecursionError):
+    def add_block(self, block: Block, kind: Kind | None = None) -> bool:
+        """Take a block under the user's names, or under jurybox's if its `kind` is known.
+
+        False, with nothing taken, if it must be read a record at a time, as for the line of a fault.
+        """
+        if (found := self._read_block(block, kind)) is None:
             return False
-        for shape, block, rows, columns in decoded:
-            self._store(shape, block, rows, columns)
-            for name in shape.keys & FIELDS[shape.kind].keys():
-                if FIELDS[shape.kind][name].unfit is Unfit.IGNORED_IF_ALL and any(
-                    getattr(row, name) is not None for row in rows
-                ):
-                    self.normaliser.fitted.add((shape.kind, name))
+        self.flush()
+        # Rows that stay as written share the block's text.
+        contents = {id(one.text.content): one.text.content for one in found}
+        offsets = {key: self._sink.spool.append(content) for key, content in contents.items()}
+        for kind in dict.fromkeys(one.plain.kind for one in found):
+            alike = [one for one in found if one.plain.kind == kind]
+            parts = []
+            for plain, rows, text in alike:
+                keys = (plain.fields.keys() & FIELDS[kind].keys()).difference(plain.ignored)
+                values = {key: spread(plain.fields[key], len(rows)) for key in keys}
+                parts.append(self._columns(kind, plain.fields.keys(), values, text, offsets[id(text.content)]))
+                parts[-1]["carried"] = np.full(len(rows), plain.carried)
+            rows = np.concatenate([one.rows for one in alike])
+            order = np.argsort(rows, kind="stable")
+            if any(_may_repeat(one.plain) for one in alike):
+                order = self._without_repeats(alike, order)
+            if len(order):
+                is_whole = len(parts) == 1 and len(order) == len(rows)
+                self._store(kind, block.lines[rows[order]], parts[0] if is_whole else in_order(parts, order))
         return True
 
-    def _store(self, shape: Shape, block: Block, rows: list[Any], columns: dict[str, Column]) -> None:
-        sink = self._sink
-        sink.field_names[shape.kind] |= shape.keys
-        if "simulated" in shape.keys and not sink.simulated:
-            sink.simulated = any(row.simulated for row in rows)
-        columns["line_start"] = block.starts + sink.spool.append(block.content)
-        columns["line_length"] = block.lengths.astype(np.int32)
-        sink.tables[shape.kind].append(self._number, block.numbers, columns)
-        self.counts[shape.kind] += len(rows)
-        if not np.all(columns.get("carried", False)):
-            self.own_kinds.add(shape.kind)
+    def _read_block(self, block: Block, kind: Kind | None) -> list[_Encoded] | None:
+        if kind is None and any(map(fans_out, self.settings.fields.values())):
+            return None
+        found, waiting, normaliser = [], list(block.parts), self.normaliser
+        while waiting:
+            if len(waiting) > _MOST_PARTS:
+                return None
+            # Notes come in the order of the lines.
+            part = waiting.pop(min(range(len(waiting)), key=lambda place: waiting[place].rows[0]))
+            try:
+                records = (
+                    [normaliser.plain(kind, part.record)] if kind else normaliser.read(*normaliser.rows(part.record))
+                )
+            except Differing as differing:
+                waiting += part.split(np.isin(part.rows, differing.rows))
+            except (Unreadable, RecordFaults):
+                return None
+            else:
+                found += [_encoded(record, part, block.text) for record in records]
+        return list(filter(None, found)) if all(found) else None
+
+    def _without_repeats(self, found: list[_Encoded], order: Ints) -> Ints:
+        contents = [content for one in found for content in one.text.lines()]
+        may_repeat = np.concatenate([np.full(len(one.rows), _may_repeat(one.plain)) for one in found])
+        backwards = order[may_repeat[order]][::-1].tolist()
+        first = dict(zip(map(contents.__getitem__, backwards), backwards, strict=True))
+        may_repeat[[place for content, place in first.items() if self._is_new(content)]] = False
+        return np.extract(~may_repeat[order], order)
+
+    def _columns(
+        self, kind: Kind, keys: Iterable[str], values: dict[str, list[Any]], text: Text, offset: int
+    ) -> dict[str, Column]:
+        self._sink.field_names[kind].update(keys)
+        self._sink.simulated |= any(values.get("simulated", ()))
+        places = {"line_start": text.starts + offset, "line_length": text.lengths.astype(np.int32)}
+        return extract(kind, values, self._sink.names) | places
+
+    def _store(self, kind: Kind, lines: Ints, columns: dict[str, Column]) -> None:
+        if not columns["carried"].all():
+            self.own_kinds.add(kind)
+        if not columns["carried"].any():
+            del columns["carried"]  # A column that no record has takes no memory.
+        self._sink.tables[kind].append(self._number, lines, columns)
+        self.counts[kind] += len(lines)
+
+
+def _may_repeat(record: Plain) -> bool:
+    """Each verdict may bring the same label along, and each run the same problem. One of them is kept."""
+    return record.carried and record.kind not in ("preference", "rating")
+
+
+def _encoded(record: Plain, part: Part, written: Text | None) -> _Encoded | None:
+    fields, known = record.fields, FIELDS[record.kind]
+    columns = {key: value for key, value in fields.items() if isinstance(value, Cells)}
+    rows = next((cells.rows for cells in columns.values()), part.rows)
+
+    def is_as_written(key: str) -> bool:
+        if (cells := part.record.get(key)) is fields.get(key):
+            return True
+        is_null = cells is not None and cells.types == {NoneType}
+        return is_null and fields.get(key) is None and key in known and known[key].type.nullable
+
+    if written and all(map(is_as_written, {*fields, *part.record})):
+        return _Encoded(record, rows, Text(written.content, written.starts[rows], written.lengths[rows]))
+    unless_null = (columns.keys() & known.keys()) - {"result", RULINGS.get(record.kind)}
+    text = jsontext.encode_rows(fields, len(rows), unless_null)
+    return text and _Encoded(record, rows, text)

@@ -2,20 +2,17 @@
 
 import contextlib
 from collections.abc import Callable, Sequence
-from functools import cache, partial
 from itertools import compress, islice, repeat
 from operator import gt, itemgetter
 from typing import Any
 
-import msgspec
 import numpy as np
 
 from jurybox.formatting import counted
 from jurybox.ingest.containers import Entries
-from jurybox.ingest.containers.jsontext import Block
+from jurybox.ingest.containers.blocks import Block
 from jurybox.ingest.faults import Unreadable
 from jurybox.ingest.fields.names import folded, is_common_name
-from jurybox.ingest.fields.shapes import written_shape
 from jurybox.ingest.joining.sink import FileSink
 from jurybox.ingest.tools.tool import MAPPED_OTHERWISE, OTHER_SIDE, Tool, content_text, pair_id, within
 from jurybox.records.provenance import LeftOut
@@ -29,7 +26,6 @@ _UNNAMED_JUDGE = "votes"
 _LENGTHS = frozenset({"length_a", "conversation_a", "response_a", "conv_metadata"})
 _KEPT = ("config", "human", "slice", "family", "probability")
 _ROWS_AT_ONCE = 2_000
-_ENCODER = msgspec.json.Encoder()
 
 
 def _matches(first: dict[str, Any]) -> bool:
@@ -44,7 +40,6 @@ class _Log:
     def __init__(self, first: dict[str, Any], file: FileSink) -> None:
         self._file, self._values = file, file.normaliser.values
         self._keys = frozenset(first)
-        self._shape = cache(partial(written_shape, settings=file.settings))
         self._judge = next((key for key in first if is_common_name(key, "judge")), "judge")
         self._problem = next((key for key in first if is_common_name(key, "problem_id")), "question_id")
         self._unnamed_judge = str(file.settings.constants.get("judge", _UNNAMED_JUDGE))
@@ -59,14 +54,12 @@ class _Log:
     def add(self, rows: list[tuple[int, Any]], start: int) -> None:
         """`start` is the number of the first row in the log."""
         lines = [line for line, _ in rows]
-        with contextlib.suppress(Unreadable, UnicodeError):
+        with contextlib.suppress(Unreadable):
             numbers, columns = self._preferences([battle for _, battle in rows], start)
-            if shape := self._shape(frozenset(columns)):
-                encoded = list(map(_ENCODER.encode, map(_row_type(tuple(columns)), *columns.values())))
-                places = np.array(numbers, np.int64) - start
-                if not encoded or self._file.add_blocks([(shape, Block.of(encoded, np.array(lines)[places]))]):
-                    return
-        # One at a time, so that a fault has its line and an unusual value is read.
+            places = np.array(numbers, np.int64) - start
+            if not numbers or self._file.add_block(Block.of(np.array(lines)[places], columns), "preference"):
+                return
+        # One at a time, so that a fault has its line.
         for number, (line, battle) in enumerate(rows, start):
             with self._file.entry(line) as records:
                 numbers, columns = self._preferences([battle], number)
@@ -135,11 +128,6 @@ def _column(battles: list[Any], key: str, read: Callable[[Any], Any]) -> list[An
         fault.field = key
         raise
     return list(map(meanings.__getitem__, written))
-
-
-@cache
-def _row_type(fields: tuple[str, ...]) -> Any:
-    return msgspec.defstruct("Row", fields, gc=False)
 
 
 def _length(battle: dict[str, Any], place: str) -> Any:
