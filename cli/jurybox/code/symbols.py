@@ -9,7 +9,7 @@ import re
 import sys
 import unicodedata
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, pairwise
+from itertools import accumulate, islice, pairwise
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from jurybox.arrays import Bools, Ints
 from jurybox.code.tokens import QUOTES, pieces_of
 
 Codes = NDArray[np.unsignedinteger[Any]]
+Hashes = NDArray[np.uint64]
 
 # Neighbouring characters of one kind, from _WORD up, belong to one token.
 _SPACE, _SINGLE, _OPERATOR, _WORD, _LITERAL = range(5)
@@ -35,6 +36,7 @@ _OPERATOR_PAIRS = {
 }
 _CHARACTERS_AT_ONCE = 100_000
 """Arrays of this size stay in the processor's cache."""
+_SLOT_BITS = 16
 _BASE = 0x9E3779B97F4A7C15
 
 
@@ -100,8 +102,8 @@ def token_spans(codes: Sequence[str], language: str) -> tuple[Codes, Ints, Ints,
     kinds += np.repeat(is_literal * np.uint8(_LITERAL), lengths)
 
     continues = _continuations(points, kinds, offsets[is_literal], language)
-    starts = np.flatnonzero((kinds != _SPACE) & ~continues)
-    ends = np.flatnonzero((kinds[:-1] != _SPACE) & ~continues[1:]) + 1
+    in_token, begins = kinds != _SPACE, ~continues
+    starts, ends = np.flatnonzero(in_token & begins), np.flatnonzero(in_token[:-1] & begins[1:]) + 1
     return points, starts, ends, np.searchsorted(starts, offsets[last_pieces])
 
 
@@ -134,39 +136,48 @@ def _powers(size: int) -> tuple[NDArray[np.uint64], NDArray[np.uint64]]:
     return base, inverse
 
 
-def _token_hashes(codes: Sequence[str], language: str) -> list[NDArray[np.uint64]]:
-    """For each code, a 64-bit polynomial hash of each of its tokens."""
+def _token_hashes(codes: Sequence[str], language: str) -> tuple[Hashes, Ints]:
+    """A 64-bit polynomial hash of each token of the codes, and where each code's tokens end."""
     points, starts, ends, limits = token_spans(codes, language)
     powers, inverse_powers = _powers(1 << max(len(points), 2 * _CHARACTERS_AT_ONCE).bit_length())
-    sums = (powers[: len(points)] * (points + np.uint8(1))).cumsum()
-    hashes = (sums[ends - 1] - sums[starts - 1]) * inverse_powers[starts]
-    return [hashes[start:stop] for start, stop in pairwise([0, *limits.tolist()])]
+    sums = powers[: len(points)] * (points + np.uint8(1))
+    sums.cumsum(out=sums)
+    return (sums.take(ends - 1) - sums.take(starts - 1)) * inverse_powers.take(starts), limits
 
 
-def _hashes_in_turn(groups: Sequence[Sequence[str]], language: str) -> Iterator[NDArray[np.uint64]]:
-    waiting: list[str] = []
-    size = 0
-    for group in groups:
-        for code in group:
-            waiting.append(code)
-            size += len(code)
-            if size >= _CHARACTERS_AT_ONCE:
-                yield from _token_hashes(waiting, language)
-                waiting, size = [], 0
-    if waiting:
-        yield from _token_hashes(waiting, language)
+def _hashes_in_turn(groups: Sequence[Sequence[str]], language: str) -> Iterator[Hashes]:
+    codes = [code for group in groups for code in group]
+    sizes = np.cumsum([0, *map(len, codes)])[:-1]
+    for start, stop in pairwise([0, *(np.flatnonzero(np.diff(sizes // _CHARACTERS_AT_ONCE)) + 1).tolist(), len(codes)]):
+        hashes, limits = _token_hashes(codes[start:stop], language)
+        yield from map(hashes.__getitem__, map(slice, [0, *(ends := limits.tolist())], ends))
+
+
+def _ranks(hashes: Hashes, table: Ints) -> tuple[int, Ints]:
+    """How many hashes differ, and each one's rank among those. A `table` is quicker than `np.unique`'s second sort."""
+    ordered = np.sort(hashes)
+    distinct = np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])
+    table[_slots(distinct)] = np.arange(len(distinct))
+    ranks = table.take(_slots(hashes))
+    if len(clashing := (distinct.take(ranks) != hashes).nonzero()[0]):
+        ranks[clashing] = distinct.searchsorted(hashes[clashing])
+    return len(distinct), ranks
+
+
+def _slots(hashes: Hashes) -> Ints:
+    return ((hashes * np.uint64(_BASE)) >> np.uint64(64 - _SLOT_BITS)).view(np.int64)
 
 
 def as_symbols(groups: Sequence[Sequence[str]], language: str) -> Iterator[list[str]]:
     """Each group of codes with one character for each token. Within a group, equal tokens get equal characters."""
-    in_turn = _hashes_in_turn(groups, language)
+    in_turn, table = _hashes_in_turn(groups, language), np.zeros(1 << _SLOT_BITS, np.int64)
     for group in groups:
         if not group:
             yield []
             continue
-        hashes = [next(in_turn) for _ in group]
-        distinct, numbers = np.unique(np.concatenate(hashes), return_inverse=True)
-        if len(distinct) > 256:
+        hashes = list(islice(in_turn, len(group)))
+        distinct, numbers = _ranks(np.concatenate(hashes), table)
+        if distinct > 256:
             # rapidfuzz is quickest on the first 256 characters, so the commonest tokens get those.
             numbers = np.argsort(np.argsort(-np.bincount(numbers), kind="stable"))[numbers] % (sys.maxunicode + 1)
         symbols = numbers.astype("<u4").tobytes().decode("utf-32-le", "surrogatepass")

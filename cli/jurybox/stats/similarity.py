@@ -39,8 +39,7 @@ def mean_similarity(
     Past a length of `long` the sample shrinks as the length grows, so that time stays in step with the text. A pair is
     always compared exactly: aligning it piece by piece is quicker, and far off where the text repeats itself.
     """
-    runs, counts = len(sequences), Counter(sequences)
-    distinct = sorted(counts)
+    runs, distinct = len(sequences), sorted(set(sequences))
     if len(distinct) == 1:
         return PairMean(1.0, False)
     length = sum(map(len, distinct)) / len(distinct)
@@ -52,9 +51,15 @@ def mean_similarity(
         ordered = sorted(sequences)
         firsts, seconds = ([ordered[run] for run in side.tolist()] for side in balanced_pairs(runs, affordable, rng()))
         return PairMean(float(cpdist(firsts, seconds, scorer=scorer, dtype=np.float64).mean()), True)
-    matrix = cdist(distinct, distinct, scorer=scorer, dtype=np.float64)
+    if length <= _ORDINARY_LENGTH:
+        matrix = cdist(distinct, distinct, scorer=scorer, dtype=np.float64)
+    else:
+        # `cdist` would also compare each with itself, which takes as long as a pair does.
+        matrix, pairs = np.eye(len(distinct)), np.triu_indices(len(distinct), 1)
+        firsts, seconds = ([distinct[place] for place in side.tolist()] for side in pairs)
+        matrix[pairs] = matrix.T[pairs] = cpdist(firsts, seconds, scorer=scorer, dtype=np.float64)
     if len(distinct) < runs:
-        weights = [counts[sequence] for sequence in distinct]
+        weights = list(map(Counter(sequences).__getitem__, distinct))
         matrix *= np.outer(weights, weights)
     return PairMean((float(matrix.sum()) - runs) / (runs * (runs - 1)), False)
 
