@@ -94,7 +94,7 @@ def each(read: Callable[..., Any], value: Any, *more: Any) -> Any:
 
     # Alike values are read once. That takes one type, as 1 equals True.
     if not more and len(value.types - {NoneType}) <= 1 and value.types <= _SCALARS:
-        meanings = {one: tried(one) for one in set(value.values)}
+        meanings = {one: tried(one) for one in dict.fromkeys(value.values)}
         found = Cells(list(map(meanings.__getitem__, value.values)), value.rows)
     else:
         found = Cells(list(map(tried, value.values, *(spread(one, len(value.rows)) for one in more))), value.rows)
