@@ -18,9 +18,22 @@ from benchmarks.speed import judgecheck_inputs
 from benchmarks.speed.bench import JURYBOX, Bench, Timing, analyze, loads, median, show
 from benchmarks.speed.leaderboard import write_field
 from benchmarks.speed.run_inputs import write_long_runs, write_runs
-from benchmarks.speed.verdict_inputs import write_sparse_verdicts, write_verdicts
+from benchmarks.speed.verdict_inputs import OTHER_NAMES, write_other_forms, write_sparse_verdicts, write_verdicts
 
 RUNS, ITEMS = 200_000, 166_667
+FROM_MEMORY = """
+import json, sys, time
+import jurybox.api, pandas
+frame = pandas.read_parquet(sys.argv[1] + "/verdicts.parquet")
+sources = {"file": sys.argv[1] + "/verdicts.jsonl", "a data frame": frame, "dictionaries": frame.to_dict("records")}
+seconds = {name: [] for name in sources}
+for _ in range(3):
+    for name, source in sources.items():
+        start = time.process_time()
+        jurybox.analyze(source, sys.argv[1] + "/labels.jsonl")
+        seconds[name].append(time.process_time() - start)
+print(json.dumps({name: sorted(times)[1] for name, times in seconds.items()}))
+"""
 
 
 def _analyze_and_build(bench: Bench, name: str, file: Path, page: str) -> None:
@@ -37,6 +50,35 @@ def verdicts(bench: Bench) -> None:
     (shuffled / "verdicts.jsonl").write_bytes(b"".join(lines))
     baseline, analysed = bench.side_by_side(loads(shuffled / "verdicts.jsonl"), analyze(shuffled))
     show("`analyze`, the same verdicts in random order", analysed, "`json.loads`", baseline)
+
+
+def labels(bench: Bench) -> None:
+    folder = write_other_forms(bench.folder / "labels", 6, ITEMS)
+    for name, file in (
+        ("in files of their own", None),
+        ("among them", "mixed.jsonl"),
+        ("in their rows", "labelled.jsonl"),
+    ):
+        files = [folder / file] if file else [folder / "verdicts.jsonl", folder / "labels.jsonl"]
+        baseline, analysed = bench.side_by_side(loads(files[0]), analyze(*files))
+        show(f"`analyze`, 1M verdicts with the labels {name}", analysed, "`json.loads`", baseline)
+
+
+def containers(bench: Bench) -> None:
+    folder = write_other_forms(bench.folder / "containers", 6, 80_000)
+    field_map = [f"--map={field}={name}" for field, name in OTHER_NAMES.items()]
+    forms = {"verdicts.jsonl": [], "verdicts.csv": [], "renamed.csv": field_map, "verdicts.parquet": []}
+    lines, *others = bench.side_by_side(
+        *(analyze(folder / file, folder / "labels.jsonl", *flags) for file, flags in forms.items())
+    )
+    for name, timing in zip(("CSV", "CSV with `--map`", "Parquet"), others, strict=True):
+        show(f"`analyze`, 480,000 verdicts as {name}", timing, "JSON Lines", lines)
+    seconds = json.loads(bench.once([sys.executable, "-c", FROM_MEMORY, folder]).output)
+    file = seconds.pop("file")
+    for name, cpu in seconds.items():
+        print(
+            f"| `jurybox.analyze`, {name} | {cpu:.3g} s of CPU | JSON Lines: {file:.3g} s | {cpu / file:.2f}x in CPU |"
+        )
 
 
 def runs(bench: Bench) -> None:
@@ -156,7 +198,22 @@ def startup(bench: Bench) -> None:
 
 STUDIES: dict[str, Callable[[Bench], None]] = {
     study.__name__: study
-    for study in (startup, verdicts, runs, slices, sparse, long, versions, rebuild, judgecheck, wide, tenfold, difflib)
+    for study in (
+        startup,
+        verdicts,
+        labels,
+        containers,
+        runs,
+        slices,
+        sparse,
+        long,
+        versions,
+        rebuild,
+        judgecheck,
+        wide,
+        tenfold,
+        difflib,
+    )
 }
 
 

@@ -1,6 +1,7 @@
 """Time whole processes in turn, and print the result as a Markdown row."""
 
 import os
+import resource
 import shutil
 import statistics
 import subprocess
@@ -27,9 +28,13 @@ class Timing:
     seconds: float
     megabytes: float
     output: bytes
+    cpu_seconds: float
+    """Of the process and its workers. Other work on the machine disturbs it least."""
 
     def __str__(self) -> str:
-        return f"{self.seconds:.3g} s" + (f", {self.megabytes:,.0f} MB" if self.seconds > 0.5 else "")
+        return f"{self.seconds:.3g} s, {self.cpu_seconds:.3g} s of CPU" + (
+            f", {self.megabytes:,.0f} MB" if self.seconds > 0.5 else ""
+        )
 
 
 def _memory(process: psutil.Process) -> int:
@@ -38,6 +43,11 @@ def _memory(process: psutil.Process) -> int:
         return sum(member.memory_info().rss for member in [process, *process.children(recursive=True)])
     except psutil.Error:
         return 0
+
+
+def _cpu_of_children() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 class Bench:
@@ -51,7 +61,7 @@ class Bench:
                 shutil.rmtree(path, ignore_errors=True)
         environment = os.environ | {"XDG_CACHE_HOME": str(self.cache)}
         with tempfile.TemporaryFile() as output, ThreadPoolExecutor(1) as waiter:
-            start, peak = time.perf_counter(), 0
+            start, cpu, peak = time.perf_counter(), _cpu_of_children(), 0
             process = subprocess.Popen(list(map(str, command)), stdout=output, env=environment)
             # Waiting in a thread gives the exact end, while this one samples the memory.
             end, watched = waiter.submit(lambda: (process.wait(), time.perf_counter())), psutil.Process(process.pid)
@@ -60,7 +70,7 @@ class Bench:
             if process.returncode:
                 raise subprocess.CalledProcessError(process.returncode, process.args)
             output.seek(0)
-            return Timing(end.result()[1] - start, peak / 1e6, output.read())
+            return Timing(end.result()[1] - start, peak / 1e6, output.read(), _cpu_of_children() - cpu)
 
     def side_by_side(self, *commands: Sequence[object], repeats: int | None = None) -> list[Timing]:
         """Take turns, and keep each command's median."""
@@ -91,11 +101,12 @@ class Bench:
 
 def median(timings: Sequence[Timing]) -> Timing:
     middle = statistics.median_low(timing.seconds for timing in timings)
-    return Timing(middle, max(timing.megabytes for timing in timings), timings[0].output)
+    cpu = statistics.median_low(timing.cpu_seconds for timing in timings)
+    return Timing(middle, max(timing.megabytes for timing in timings), timings[0].output, cpu)
 
 
-def analyze(inputs: Path) -> list[object]:
-    return [JURYBOX, "analyze", inputs]
+def analyze(*arguments: object) -> list[object]:
+    return [JURYBOX, "analyze", *arguments]
 
 
 def loads(file: Path) -> list[object]:
@@ -105,5 +116,6 @@ def loads(file: Path) -> list[object]:
 def show(work: str, ours: Timing, against: str = "", theirs: Timing | None = None, *, faster: bool = False) -> None:
     ratio = ""
     if theirs:
-        ratio = f"{theirs.seconds / ours.seconds:.1f}x faster" if faster else f"{ours.seconds / theirs.seconds:.2f}x"
+        wall, cpu = ours.seconds / theirs.seconds, ours.cpu_seconds / theirs.cpu_seconds
+        ratio = f"{1 / wall:.1f}x faster, {1 / cpu:.1f}x in CPU" if faster else f"{wall:.2f}x, {cpu:.2f}x in CPU"
     print(f"| {work} | {ours} | {against}{f': {theirs}' if theirs else ''} | {ratio} |", flush=True)
