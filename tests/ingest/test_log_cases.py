@@ -50,8 +50,8 @@ def test_each_case_gives_its_right_result(shared, name, settings, right):
         ("inspect-headline.eval", {}, {"pass_rate": 0.5}),
         ("inspect-cascade.eval", {}, {"pass_rate": 1, "verdicts": [1] * 3}),
         ("inspect-retries", {}, {"subjects": 1, "runs": 12}),
-        ("inspect-shards", {}, {"replies": 6}),
-        ("inspect-cached", {}, {"replies": 6}),
+        ("inspect-shards", {}, {"runs": 6, "pass_rate": 0.5}),
+        ("inspect-cached", {}, {"runs": 6, "pass_rate": 0.5}),
         ("lm-eval-lambada", {}, {"better": ["lower"], "lowest": "strong"}),
         ("every-eval-lower-is-better", {}, {"better": ["lower"], "lowest": "clean"}),
         ("promptfoo-real-rejections.json", {}, {"pass_rate": 0.5, "runs": 4}),
@@ -79,7 +79,6 @@ def check(dataset, right):
     means = {name: runs.score[runs.subject.equals(name)].mean() for name in runs.subject.names}
     found = {
         "runs": len(runs),
-        "replies": len(runs.reply_id.names),
         "pass_rate": (runs.passed == 1).sum() / max(len(runs), 1),
         "better": runs.score_better.names,
         "lowest": min(means, key=means.get, default=None),

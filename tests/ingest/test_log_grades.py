@@ -285,3 +285,17 @@ def test_a_deepeval_metric_that_asks_no_model_is_no_judge(metric):
 def test_a_deepeval_score_is_better_on_the_side_where_it_passes(score, better):
     metric = {"name": "Toxicity", "success": True, "score": score, "threshold": 0.5}
     assert deepeval(metric).runs.score_better.names == [better]
+
+
+def test_epochs_from_the_cache_are_repeats_where_their_replies_differ_in_id():
+    def cached(epoch, reply):
+        output = {"choices": [{"message": {"id": reply, "content": "x"}}]}
+        return sample(epoch=epoch, output=output, events=[CALL | {"cache": "read"}])
+
+    assert len(read(inspect(cached(1, "a"), cached(2, "b"), cached(3, "a"))).runs) == 2
+
+
+def test_replies_that_lm_eval_played_back_count_once():
+    for day in (1, 2):
+        evaluation(day, [document()], config={"use_cache": "cache.db"})
+    assert len(read("out").runs) == 1

@@ -326,3 +326,10 @@ def test_one_custom_id_on_prompts_of_other_lengths_is_no_repeat():
         ("request-1", 1),
         ("request-1 (prompt 2)", 0),
     ]
+
+
+def test_a_batchs_reply_counts_once_beside_a_file_that_joins_batches():
+    lines = [batch_line(name, "x") for name in "ab"]
+    for line in lines:
+        line["response"]["body"]["id"] = f"chatcmpl-{line['custom_id']}"
+    assert len(read(save("first.jsonl", lines[:1]), save("all.jsonl", lines)).runs) == 2

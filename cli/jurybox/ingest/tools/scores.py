@@ -147,6 +147,9 @@ def choose_grading(
     usual = next(name for name in (headline, earlier, *coded, *offered) if name is not None and name in offered)
     wanted = wanted or file.settings.scorer or None
     deciding = chosen_score(wanted, offered, usual, file)
+    if earlier not in (None, deciding):
+        why = f"{shown(deciding)} grades these runs, and {shown(earlier)} those of an earlier log of the task"
+        file.note(f"{why}. To compare them, score both alike.", warn=True)
     if deciding not in by_models:
         file.shared.setdefault(("deciding score", task), deciding)
     others = [name for name in offered if name != deciding]
@@ -187,6 +190,6 @@ def is_kept(name: str, values: Sequence[Any], task: str, file: FileSink, *, usua
     keeps = True in earlier or _holds_fractions(values, file) or (are_numbers and not usually_whole)
     if keeps and False in earlier:
         problem = f"{shown(name)} is only pass or fail in an earlier log, whose runs have no score."
-        file.note(f"{problem} Compare the logs by their pass rates.", warn=True)
+        file.note(f"{problem} --threshold gives every log a pass rate.", warn=True)
     earlier.add(keeps)
     return keeps

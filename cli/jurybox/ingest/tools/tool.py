@@ -98,7 +98,7 @@ def leave_out(noun: str, examples: Sequence[str], why: str, file: FileSink) -> N
     """Count entries that make no record, each named by one of `examples`. `why` follows the noun: "that failed"."""
     if examples:
         what, reason = f"{noun}s in {file.name}", f"They are those {why}."
-        some = tuple(examples[:_EXAMPLES])
+        some = tuple(example.encode("utf-8", "replace").decode() for example in examples[:_EXAMPLES])
         file.left_out.append(LeftOut(section="input", what=what, count=len(examples), reason=reason, examples=some))
         file.note(f"Left out {counted(len(examples), noun)} {why}, first {examples[0]}.", warn=True)
 
