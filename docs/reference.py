@@ -139,7 +139,9 @@ def _sections(section: type, heading: str, prefix: str, listed: dict[Row, str]) 
     for field in msgspec.structs.fields(section):
         if nested := _inner_section(field.type):
             name = prefix + field.encode_name
-            inner.append((nested, f"`[{name}]`" if nested is field.type else f"`[[{name}]]`", f"{name}."))
+            is_list = typing.get_origin(field.type) in (list, tuple)
+            name += ".NAME" * (typing.get_origin(field.type) is dict)
+            inner.append((nested, f"`[[{name}]]`" if is_list else f"`[{name}]`", f"{name}."))
         else:
             rows.append((f"`{field.encode_name}`", _default(field), meanings[field.name]))
     yield f"## {heading}\n"

@@ -114,7 +114,7 @@ def test_a_group_is_weighted_as_its_harness_weighted_it():
     ],
 )
 def test_a_task_that_contradicts_itself_is_refused_by_name(runs, settings):
-    with pytest.raises(JuryboxError, match="'t'"):
+    with pytest.raises(JuryboxError, match='"t"'):
         suite_of(UNEVEN + runs, tasks=settings)
 
 
@@ -207,3 +207,35 @@ def test_a_damaged_suite_is_refused():
     report.outcomes["suite"]["problems"].pop()
     with pytest.raises(JuryboxError, match="damaged"):
         diff_of(report, report_of(UNEVEN))
+
+
+def failed(name, model, problems):
+    return [{"task": name, "problem_id": str(n), "subject": model, "error": "timed out"} for n in problems]
+
+
+def test_a_failed_call_gets_its_own_tasks_worst_value():
+    runs = (
+        task("x", {"a": [True] * 3}) + task("wer", {"a": [2.0] * 3}, "score") + task("open", {"a": [7, 8, 9]}, "score")
+    )
+    runs += [call for name in ("x", "wer", "open") for call in failed(name, "a", [3])]
+    suite = {"tasks": {"wer": {"min": 0, "max": 10, "better": "lower"}}}
+    counted, left_out = (report_of(runs, suite=suite, input={"failed_calls": rule}) for rule in ("fail", "leave-out"))
+    assert [figure(counted, "a", name) for name in ("x", "wer", "open")] == [0.75, 4, 8]
+    assert [figure(left_out, "a", name) for name in ("x", "wer", "open")] == [1, 2, 8]
+
+
+def test_an_outage_lowers_the_mean_and_shows_no_model_to_be_better():
+    runs = [
+        run
+        for name in "xy"
+        for run in task(name, {"a": [True] * 60, "b": [True] * 30}) + failed(name, "b", range(30, 60))
+    ]
+    report = suite_of(runs)
+    assert means(report) == {"a": 1, "b": 0.5} and ranks(report) == {"a": (1, 1, 2), "b": (2, 1, 2)}
+    assert [line["winner"] for line in report.records("suite_task_pairs")] == [None, None]
+
+
+def test_models_that_share_no_problem_keep_their_means_and_have_no_ranks():
+    report = suite_of(UNEVEN + task("apart", {"a": [True] * 9, "b": [None] * 9 + [False] * 9}))
+    assert means(report) == pytest.approx({"a": 2.3 / 3, "b": 1 / 3})
+    assert set(ranks(report).values()) == {(None, None, None)}

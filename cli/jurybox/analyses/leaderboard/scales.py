@@ -12,6 +12,8 @@ from jurybox.formatting import counted
 from jurybox.records.dataset import Runs
 from jurybox.report.outcomes import Range
 
+_PREFIX = "leaderboard.score_"
+
 
 @dataclass(frozen=True)
 class Scale:
@@ -29,19 +31,19 @@ class Scale:
         return self.range[0 if self.sign > 0 else 1]
 
 
-def direction(runs: Runs, rows: Bools, settings: LeaderboardSettings) -> str:
+def direction(runs: Runs, rows: Bools, settings: LeaderboardSettings, prefix: str = _PREFIX) -> str:
     """Whether "higher" or "lower" scores are better in these runs."""
     stated = runs.score_better.among(rows)
     if settings.score_better is None and len(stated) > 1:
         raise JuryboxError(
             "field 'score_better': some runs of one task say that higher scores are better, and others lower. "
-            "Give each measure a `task` of its own, or choose with the setting leaderboard.score_better."
+            f"Give each measure a `task` of its own, or choose with the setting {prefix}better."
         )
     return settings.score_better or next(iter(stated), "higher")
 
 
-def find_scale(runs: Runs, scores: Floats, rows: Bools, settings: LeaderboardSettings) -> Scale:
-    """That of these runs. `scores` has one for every run, or NaN."""
+def find_scale(runs: Runs, scores: Floats, rows: Bools, settings: LeaderboardSettings, prefix: str = _PREFIX) -> Scale:
+    """That of these runs. `scores` has one for every run, or NaN. Errors name the settings under `prefix`."""
     own, is_log = scores[rows], bool(runs.log_score[rows].any())
     least, most = (float(pick.reduce(own, initial=np.nan)) for pick in (np.fmin, np.fmax))
     low, high = float(np.fmin.reduce(runs.score_min[rows])), float(np.fmax.reduce(runs.score_max[rows]))
@@ -59,6 +61,6 @@ def find_scale(runs: Runs, scores: Floats, rows: Bools, settings: LeaderboardSet
         raise JuryboxError(
             f"{counted(len(outside), 'run has', 'runs have')} a `score` outside {low:g} to {high:g}, such as "
             f"{float(scores[first])} for '{runs.subject.name(first)}' on '{runs.problem.name(first)}'. "
-            "Correct the scores, or the settings leaderboard.score_min and leaderboard.score_max."
+            f"Correct the scores, or the settings {prefix}min and {prefix}max."
         )
-    return Scale((low, high), -1 if direction(runs, rows, settings) == "lower" else 1, is_log)
+    return Scale((low, high), -1 if direction(runs, rows, settings, prefix) == "lower" else 1, is_log)

@@ -7,7 +7,6 @@ from itertools import combinations
 import numpy as np
 
 from jurybox.analyses.contract import Readiness
-from jurybox.analyses.leaderboard.declaration import LeaderboardSettings
 from jurybox.analyses.leaderboard.means import Cells
 from jurybox.analyses.study import Study
 from jurybox.analyses.suite import declaration as listings
@@ -45,7 +44,7 @@ def measure(study: Study) -> Section:
     runs, settings = study.dataset.runs, study.settings.of(SuiteSettings)
     if (size := study.dataset.tasks_of_runs()) > MOST_TASKS:
         return Section(findings=[too_many_tasks(size)])
-    cells = Cells(runs, study.settings.of(LeaderboardSettings))
+    cells = Cells.of(study)
     suite, measures = suite_of_runs(cells, settings)
     if not suite.tasks:
         return Section()

@@ -11,6 +11,7 @@ import numpy as np
 
 from jurybox import formatting
 from jurybox.analyses.consistency.listings import problem_href, problem_paths
+from jurybox.analyses.grades import exponential
 from jurybox.analyses.suite.declaration import (
     CELLS,
     HINGES,
@@ -230,7 +231,7 @@ def _outcome(pair: PairLine | TaskPairLine, task: TaskLine | None) -> list[str |
             return MISSING
         if task is None or task.unit == "share":
             return f"{100 * size:+.1f}"
-        return f"×{formatting.number(math.exp(min(size, 700)))}" if task.log_score else f"{size:+.3g}"
+        return f"×{formatting.number(exponential(size))}" if task.log_score else f"{size:+.3g}"
 
     interval = "" if pair.low is None else f"{gap(pair.low)} to {gap(pair.high)}"
     winner = 0 if pair.winner is None else 1 if pair.winner == pair.subject else -1

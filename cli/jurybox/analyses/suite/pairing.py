@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import numpy as np
 from msgspec import Meta, Struct, structs
 
+from jurybox.analyses.grades import change_from_logarithms
 from jurybox.analyses.suite.declaration import Measure
 from jurybox.analyses.suite.restating import restated_suites
 from jurybox.analyses.suite.standings import Standings, Suite, Task
@@ -181,10 +182,7 @@ class PairedSuites(Paired):
         task, measured = new.tasks[code], PairedOutcomes.of(*sides).difference()
         if not task.is_log:
             return replace(measured, span=task.span if math.isfinite(task.span) else None)
-        logs = measured.difference
-        before = task.shown(logs.old)
-        low, high = (None if end is None else task.shown(logs.old + end) - before for end in (logs.low, logs.high))
-        return replace(measured, difference=replace(logs, old=before, new=task.shown(logs.new), low=low, high=high))
+        return replace(measured, difference=change_from_logarithms(measured.difference))
 
     def _of_mean(self, old: Suite, new: Suite, scope: Scope) -> Measured:
         """Over the tasks of the new side's mean that the old side has too, with the new side's weights."""

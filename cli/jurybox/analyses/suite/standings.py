@@ -8,19 +8,18 @@ from itertools import combinations, pairwise
 
 import numpy as np
 
+from jurybox.analyses.eligibility import LEAST_COVERAGE, Eligibility
+from jurybox.analyses.grades import from_logarithm
 from jurybox.analyses.suite.declaration import CellLine, HingeLine, PairLine, StandingLine, TaskPairLine
 from jurybox.arrays import Bools, Floats, Ints
-from jurybox.formatting import joined, percent
+from jurybox.formatting import joined
 from jurybox.records.columns import ABSENT, Coded
 from jurybox.report.outcomes import SHARE, Contest, Outcomes, Range
 from jurybox.report.rows import published
 from jurybox.stats.differences import holm
 from jurybox.stats.estimate import LEVEL, Estimate
 
-ENOUGH = 0.9
-"""A model with grades on less than this share of a task's problems has no rank."""
 _ROUNDING = 1e-12
-_LARGEST_LOGARITHM = 700.0
 
 
 @dataclass(frozen=True)
@@ -43,10 +42,6 @@ class Task:
     def scaled(self, values: Floats) -> Floats:
         """On 0 to 1, with higher better."""
         return (values - self.range[0]) / self.span if self.sign > 0 else (self.range[1] - values) / self.span
-
-    def shown(self, value: float) -> float:
-        """A mean of its values as the task's figure: exp of it, where they are logarithms."""
-        return math.exp(min(value, _LARGEST_LOGARITHM)) if self.is_log else value
 
 
 @dataclass(frozen=True)
@@ -110,16 +105,20 @@ class Standings:
         return [len(np.unique(self.suite.outcomes.units.id.codes[rows])) for rows in self.suite.rows_of]
 
     @cached_property
+    def _eligibility(self) -> list[Eligibility]:
+        """Each task's own."""
+        suite = self.suite
+        return [
+            Eligibility.of(suite.outcomes.take(rows), Coded(suite.subject.codes[rows], self.names))
+            for rows in suite.rows_of
+        ]
+
+    @cached_property
     def coverage(self) -> Floats:
         """By model and task: its share of grades on the problems that more than half of the task's models ran."""
-        suite, found = self.suite, np.zeros((len(self.names), len(self.suite.tasks)))
-        for code, rows in enumerate(suite.rows_of):
-            model = suite.subject.codes[rows]
-            _, problem, models = np.unique(suite.outcomes.units.id.codes[rows], return_inverse=True, return_counts=True)
-            common = 2 * models > len(np.unique(model))
-            graded = common[problem] & ~np.isnan(suite.outcomes.values[rows])
-            found[:, code] = np.bincount(model[graded], minlength=len(found)) / max(int(common.sum()), 1)
-        return found
+        return np.array(
+            [[task.graded.get(name, 0) / max(task.problems, 1) for task in self._eligibility] for name in self.names]
+        )
 
     @cached_property
     def _means_in_tasks(self) -> dict[tuple[int, int], Estimate]:
@@ -133,9 +132,8 @@ class Standings:
         """Each model's figure in each task that it has."""
         for (model, code), mean in sorted(self._means_in_tasks.items()):
             task = self.suite.tasks[code]
-            value, low, high = (None if end is None else task.shown(end) for end in (mean.value, mean.low, mean.high))
-            mean = replace(mean, value=value, low=low, high=high)
-            if self.coverage[model, code] < 1 or mean.n < ENOUGH * self.problems[code]:
+            mean = from_logarithm(mean) if task.is_log else mean
+            if self.coverage[model, code] < 1 or mean.n < LEAST_COVERAGE * self.problems[code]:
                 mean = mean.noting("The model has no grade on some of the task's problems.")
             yield self.names[model], task.name, mean
 
@@ -148,12 +146,9 @@ class Standings:
             return "No task has a range and a weight, so there is no mean."
         if lacking := self._lacking(model):
             return f"It lacks {joined(lacking)}, so it has no mean or rank."
-        code = self._thinnest(model)
-        if (share := float(self.coverage[model, code])) < ENOUGH:
-            task = self.suite.tasks[code].name
-            return (
-                f"It has grades on {percent(share)} of the problems that most models ran in {task}, so it has no rank."
-            )
+        for code in self._in_mean:
+            if why := self._eligibility[code].unranked.get(self.names[model]):
+                return f"In {self.suite.tasks[code].name}: {why[0].lower()}{why[1:]}"
         return None
 
     def _thinnest(self, model: int) -> int:
@@ -176,21 +171,24 @@ class Standings:
 
         return [mean(model, self.why_unranked(model)) for model in range(len(self.names))]
 
-    def _contest(self, outcomes: Outcomes, answered: Floats | None, subject: Coded, eligible: Bools) -> Contest:
-        """Among the eligible models, by the suite's own test whatever their repeats."""
-        subject = Coded(np.where(eligible[subject.codes], subject.codes, ABSENT), subject.names)
+    def _contest(self, outcomes: Outcomes, answered: Floats | None, subject: Ints, eligible: Bools) -> Contest:
+        """On the eligible rows, by the suite's own test whatever their repeats."""
+        models = Coded(np.where(eligible, subject, ABSENT), self.names)
         outcomes = replace(outcomes, task_weights=np.where(self.suite.weights > 0, self.suite.weights, 1))
-        contest = Contest.of(outcomes, subject, seed=0)
+        contest = Contest.of(outcomes, models, seed=0)
         if answered is None or np.array_equal(answered, outcomes.values, equal_nan=True):
             return contest
-        return replace(contest, also=Contest.of(replace(outcomes, values=answered), subject, seed=0))
+        return replace(contest, also=Contest.of(replace(outcomes, values=answered), models, seed=0))
 
     @cached_property
     def contest(self) -> Contest:
         """By the mean of tasks."""
-        eligible = np.array([self.why_unranked(model) is None for model in range(len(self.names))])
+        is_ranked = np.array([self.why_unranked(model) is None for model in range(len(self.names))])
+        eligible = is_ranked[self.suite.subject.codes]
+        for rows, task in zip(self.suite.rows_of, self._eligibility, strict=True):
+            eligible[rows] &= task.rows
         answered = None if self.suite.answered is None else self.suite.scaled(self.suite.answered).values
-        return self._contest(self._scaled, answered, self.suite.subject, eligible)
+        return self._contest(self._scaled, answered, self.suite.subject.codes, eligible)
 
     @cached_property
     def _by_task(self) -> list["_InTask"]:
@@ -198,7 +196,7 @@ class Standings:
 
         def compared(code: int, rows: Ints) -> _InTask:
             answered = None if suite.answered is None else suite.answered[rows]
-            subject, eligible = Coded(suite.subject.codes[rows], self.names), self.coverage[:, code] >= ENOUGH
+            subject, eligible = suite.subject.codes[rows], self._eligibility[code].rows
             return _InTask.of(self._contest(suite.in_task(code, rows), answered, subject, eligible))
 
         return [compared(code, rows) for code, rows in enumerate(suite.rows_of)]

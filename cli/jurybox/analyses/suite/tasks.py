@@ -1,129 +1,102 @@
 """Runs as a suite: each task's measure, range, direction and weight, from the settings, else the log, else the data."""
 
+import json
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
+from jurybox.analyses.grades import Grades, weighing
+from jurybox.analyses.leaderboard.declaration import LeaderboardSettings
 from jurybox.analyses.leaderboard.means import Cells
+from jurybox.analyses.leaderboard.scales import Scale, find_scale
 from jurybox.analyses.suite.declaration import Measure, SuiteSettings, TaskSettings
 from jurybox.analyses.suite.standings import Suite, Task
-from jurybox.arrays import Floats, Ints
+from jurybox.arrays import Bools, Floats, Ints
 from jurybox.errors import JuryboxError
-from jurybox.formatting import counted
 from jurybox.records.columns import ABSENT, Coded
-from jurybox.report.outcomes import SHARE, Outcomes, Range
-
-
-@dataclass(frozen=True)
-class _TaskRuns:
-    """One task's runs, with what the settings say of it."""
-
-    cells: Cells
-    name: str
-    rows: Ints
-    scores: Floats
-    given: TaskSettings
-
-    def _setting(self, key: str) -> str:
-        return f'`{key}` under [suite.tasks."{self.name}"]'
-
-    def stated(self, key: str, field: str) -> Any:
-        """The task's setting of this `key`, else the one value that its runs give this `field`, else None."""
-        if (given := getattr(self.given, key)) is not None:
-            return given
-        column = getattr(self.cells.runs, field)
-        if isinstance(column, Coded):
-            found = [column.names[code] for code in np.unique(column.codes[self.rows]).tolist() if code != ABSENT]
-        else:
-            found = np.unique(column[self.rows][~np.isnan(column[self.rows])]).tolist()
-        if len(found) > 1:
-            raise JuryboxError(
-                f"The runs of the task '{self.name}' differ in `{field}`: {found[0]} and {found[1]}. "
-                f"Give each measure a task of its own, or set {self._setting(key)}."
-            )
-        return found[0] if found else None
-
-    def is_log(self) -> bool:
-        """Whether its scores are logarithms."""
-        flags = self.cells.runs.log_score[self.rows][~np.isnan(self.scores)]
-        if flags.any() and not flags.all():
-            raise JuryboxError(
-                f"Only some scores of the task '{self.name}' have `log_score`. Give each measure a task of its own."
-            )
-        return bool(flags.any())
-
-    def score_range(self) -> Range:
-        """As stated for the task, else for all scores, else 0 to 1 if its scores lie there, else open."""
-        low, high = self.stated("min", "score_min"), self.stated("max", "score_max")
-        if low is None and high is None and not self.is_log():
-            low, high = self.cells.settings.score_min, self.cells.settings.score_max
-            if low is None and high is None and not ((self.scores < 0) | (self.scores > 1)).any():
-                return SHARE
-        low, high = -math.inf if low is None else low, math.inf if high is None else high
-        outside = np.flatnonzero((self.scores < low) | (self.scores > high))
-        if len(outside) or low >= high:
-            first, runs = int(outside[0]) if len(outside) else 0, self.cells.runs
-            raise JuryboxError(
-                f"The task '{self.name}' has the range {low:g} to {high:g}, which does not suit "
-                f"{counted(max(len(outside), 1), 'score')}, such as {float(self.scores[first])} for "
-                f"'{runs.subject.name(int(self.rows[first]))}' on '{runs.problem.name(int(self.rows[first]))}'. "
-                f"Correct the scores, or set `min` and {self._setting('max')}."
-            )
-        return low, high
-
-    def task(self, measure: Measure, weight: float) -> Task:
-        """Its definition under this measure. `weight` is what it has before its own setting."""
-        has_strata = not np.isnan(self.cells.runs.problem_weight[self.rows]).all()
-        weight *= 1.0 if self.given.weight is None else self.given.weight
-        if measure == "passed":
-            return Task(self.name, SHARE, -1 if self.given.better == "lower" else 1, weight, has_strata=has_strata)
-        better = self.stated("better", "score_better") or self.cells.settings.score_better
-        task = Task(self.name, self.score_range(), -1 if better == "lower" else 1, weight, self.is_log(), has_strata)
-        return task if math.isfinite(task.span) and not task.is_log else replace(task, weight=0.0)
+from jurybox.report.outcomes import SHARE, Outcomes
 
 
 def suite_of_runs(cells: Cells, settings: SuiteSettings) -> tuple[Suite, list[Measure]]:
     """The suite of the tasks that have any grade, and each one's measure."""
-    runs, scores, passes = cells.runs, cells.of_runs("score"), cells.of_runs("passed")
-    order = np.argsort(runs.task.codes, kind="stable")
-    _, *owned = np.split(order, np.searchsorted(runs.task.codes[order], np.arange(len(runs.task.names))))
+    runs, scores = cells.runs, cells.logged("score")
+    has = {"score": ~np.isnan(scores), "passed": runs.passed != ABSENT}
+    is_weighted = ~np.isnan(runs.problem_weight)
     tasks: list[Task] = []
     measures: list[Measure] = []
-    codes = np.full(len(owned) + 1, ABSENT)
-    for code, (name, rows) in enumerate(zip(runs.task.names, owned, strict=True)):
-        own = _TaskRuns(cells, name, rows, scores[rows], settings.tasks.get(name, TaskSettings()))
-        graded = {"score": np.sum(~np.isnan(own.scores)), "passed": np.sum(~np.isnan(passes[rows]))}
-        measure = cast(Measure, own.stated("measure", "task_measure") or max(graded, key=graded.__getitem__))
-        if graded[measure]:
-            codes[code] = len(tasks)
-            size = len(np.unique(runs.problem.codes[rows])) if settings.weights == "problems" else 1
-            tasks.append(own.task(measure, size))
-            measures.append(measure)
-    return _suite(cells, tasks, measures, codes[cells.units.task.codes]), measures
+    places = np.full(len(runs.task.names) + 1, ABSENT)
+    for code, name in enumerate(runs.task.names):
+        rows, given = runs.task.codes == code, settings.tasks.get(name, TaskSettings())
+        graded = {measure: np.count_nonzero(rows & own) for measure, own in has.items()}
+        measure = cast(
+            Measure, given.measure or _stated_measure(cells, rows, name) or max(graded, key=graded.__getitem__)
+        )
+        if not graded[measure]:
+            continue
+        scale = Scale(SHARE, -1 if given.better == "lower" else 1, False)
+        if measure == "score":
+            scale = _scale(cells, scores, rows, name, given)
+        weight = len(np.unique(runs.problem.codes[rows])) if settings.weights == "problems" else 1.0
+        weight *= 1.0 if given.weight is None else given.weight
+        weight *= math.isfinite(scale.range[1] - scale.range[0]) and not scale.is_log
+        places[code] = len(tasks)
+        tasks.append(Task(name, scale.range, scale.sign, weight, scale.is_log, bool(is_weighted[rows].any())))
+        measures.append(measure)
+    return _suite(cells, tasks, measures, places[cells.units.task.codes]), measures
+
+
+def _settings_of(task: str) -> str:
+    """What stands before the keys of a task's settings."""
+    return f"suite.tasks.{json.dumps(task, ensure_ascii=False)}."
+
+
+def _stated_measure(cells: Cells, rows: Bools, task: str) -> str | None:
+    stated = cells.runs.task_measure.among(rows) if cells.runs.task_measure.names else []
+    if len(stated) > 1:
+        raise JuryboxError(
+            f"field 'task_measure': some runs of the task \"{task}\" say `score`, and others `passed`. "
+            f"Give each measure a `task` of its own, or choose with the setting {_settings_of(task)}measure."
+        )
+    return next(iter(stated), None)
+
+
+def _scale(cells: Cells, scores: Floats, rows: Bools, task: str, given: TaskSettings) -> Scale:
+    """The settings of [leaderboard] serve where neither the task's own nor its log say anything."""
+    runs, low, high, better = cells.runs, given.min, given.max, given.better
+    if len(np.unique(runs.log_score[rows & ~np.isnan(scores)])) > 1:
+        raise JuryboxError(
+            f"field 'log_score': only some scores of the task \"{task}\" are logarithms. "
+            "Give each measure a `task` of its own."
+        )
+    if low is None and high is None and np.isnan(np.fmin(runs.score_min[rows], runs.score_max[rows])).all():
+        low, high = cells.settings.score_min, cells.settings.score_max
+    if better is None and not runs.score_better.among(rows):
+        better = cells.settings.score_better
+    own = LeaderboardSettings(score_min=low, score_max=high, score_better=better)
+    return find_scale(runs, scores, rows, own, _settings_of(task))
 
 
 def _suite(cells: Cells, tasks: list[Task], measures: list[Measure], task: Ints) -> Suite:
     """`task` holds each cell's place among `tasks`, or ABSENT."""
 
-    def by_cell(of_tasks: list[Any]) -> Any:
+    def by_cell(of_tasks: list[Any]) -> NDArray[Any]:
         return np.array([*of_tasks, False])[task]
 
     is_scored, has_strata = by_cell([each == "score" for each in measures]), by_cell([t.has_strata for t in tasks])
-    scores, passes = cells.of_runs("score"), cells.of_runs("passed")
-    values = np.where(is_scored, cells.mean(scores), cells.mean(passes))
-    trials = np.where(is_scored, cells.count(scores), cells.count(passes))
-    answered = None
-    weights = np.nan_to_num(cells.mean(cells.runs.problem_weight), nan=1.0) if has_strata.any() else None
-    # A mean of values at the end of their range can round past it.
-    values = values.clip(by_cell([each.range[0] for each in tasks]), by_cell([each.range[1] for each in tasks]))
+    low, high = by_cell([each.range[0] for each in tasks]), by_cell([each.range[1] for each in tasks])
+    worst = np.where(by_cell([each.sign > 0 for each in tasks]), low, high).astype(np.float64)
+    of_scores, of_passes = (cells.grades(name, worst).columns() for name in ("score", "passed"))
+    grades = Grades(*(np.where(is_scored, *both) for both in zip(of_scores, of_passes, strict=True)))
     units = replace(
         cells.units,
         slice=Coded(np.where(has_strata, cells.units.slice.codes, ABSENT), cells.units.slice.names),
         task=Coded(task, [each.name for each in tasks]),
     )
-    kept = np.flatnonzero(task != ABSENT)
-    outcomes = Outcomes(units, values, weights=weights, trials=trials).take(kept)
-    subject = Coded(cells.subject.codes[kept], cells.subject.names)
-    return Suite(tasks, outcomes, subject, None if answered is None else answered[kept])
+    kept, weights = np.flatnonzero(task != ABSENT), weighing(grades.weights, cells.stated_weights)
+    # A mean of values at the end of their range can round past it.
+    outcomes = Outcomes(units, grades.mean(worst).clip(low, high), weights=weights, trials=grades.count).take(kept)
+    answered = grades.answered.mean(worst).clip(low, high)[kept] if grades.lost.any() else None
+    return Suite(tasks, outcomes, Coded(cells.subject.codes[kept], cells.subject.names), answered)
