@@ -139,8 +139,8 @@ def _sections(section: type, heading: str, prefix: str, listed: dict[Row, str]) 
     for field in msgspec.structs.fields(section):
         if nested := _inner_section(field.type):
             name = prefix + field.encode_name
-            is_list = typing.get_origin(field.type) in (list, tuple)
-            name += ".NAME" * (typing.get_origin(field.type) is dict)
+            is_named = typing.get_origin(field.type) is dict
+            name, is_list = name + ".NAME" * is_named, not is_named and nested is not field.type
             inner.append((nested, f"`[[{name}]]`" if is_list else f"`[{name}]`", f"{name}."))
         else:
             rows.append((f"`{field.encode_name}`", _default(field), meanings[field.name]))

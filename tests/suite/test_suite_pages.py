@@ -44,7 +44,7 @@ def test_the_site_opens_on_the_table_and_a_cell_leads_to_that_models_problems(bu
         rows = page.locator("#suite tbody tr")
         assert rows.first.bounding_box()["y"] < 780 and page.evaluate("document.documentElement.scrollWidth") == width
         assert page.locator("#suite th.compact a").all_text_contents() == [HOSTILE, "large", "reward †", "small"]
-        assert rows.nth(1).locator("td.compact").all_text_contents() == ["100", "80.0", "1", "20.0"]
+        assert rows.nth(1).locator("td.compact a").all_text_contents() == ["100", "80.0", "1", "20.0"]
         rows.nth(1).locator("td.compact a").last.click()
         page.wait_for_selector("#results tbody tr")
         assert page.locator("#results .badge").all_text_contents() == ["failed"] * 16 + ["passed"] * 4

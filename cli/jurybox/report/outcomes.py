@@ -25,7 +25,7 @@ Range = tuple[float, float]
 SHARE: Range = (0.0, 1.0)
 MOST_SLICES = 50
 """The slices that get figures of their own, where no setting says."""
-_FEW_VALUES = 4
+_ENOUGH_FOR_ANY_SHAPE = 100
 _SHARED = 0.25
 """Models are paired by problem where any two must share this part of the problems."""
 
@@ -281,9 +281,11 @@ class Contest:
 
     @cached_property
     def _has_unlike_shapes(self) -> bool:
-        """Whether some models score all or nothing, and others in part."""
+        """Whether, on few problems, some models score all or nothing and others in part."""
+        if len(np.unique(self.problems.cluster)) >= _ENOUGH_FOR_ANY_SHAPE:
+            return False
         kinds = [len(np.unique(own.values)) for own in self.outcomes.values()]
-        return 2 in kinds and max(kinds) > _FEW_VALUES
+        return min(kinds) <= 2 and max(kinds) > 4
 
     @cached_property
     def _design(self) -> Design:

@@ -6,7 +6,9 @@ from jurybox.analyses.contract import Analysis, Computing, Drawing, has_runs
 _METHODS = r"""
 <% if "consistency" in families %>
 The logs hold << counts.runs | counted("run") >> of << counts.subjects | counted("subject") >> on << counts.problems | counted("problem") >>.
+<% if "consistency.output_pairwise" in measured or "consistency.edit_similarity" in measured %>
 Consistency is measured among a subject's runs on one problem, failed calls aside, and then averaged over problems.
+<% endif %>
 <% if "consistency.pass_rate" in measured and settings.input.failed_calls is defined %>
 A failed call with no grade << "counts as not passed" if settings.input.failed_calls == "fail" else "is left out of the pass rate" >>.
 <% endif %>
@@ -26,7 +28,7 @@ A reply with no final answer does not pass, agrees with no other, and has no vot
 <% set own = settings.consistency %>
 A problem's wording counts as consistent from << own.syntactic_threshold >> on << own.syntactic_score | replace("_", " ") >>, and its behaviour from << own.output_threshold >> on << own.output_score | replace("output_", "") >> agreement.
 <% endif %>
-<% if "consistency.pass_at_k" in measured %>
+<% if report.within().defined("consistency.pass_at_k", k=2) %>
 For $c$ passes in $n$ runs, pass@$k$ is $1 - C(n-c,k) / C(n,k)$ and pass\textasciicircum{}$k$ is $C(c,k) / C(n,k)$.
 <% endif %>
 <% endif %>
