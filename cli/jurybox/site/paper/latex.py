@@ -140,8 +140,13 @@ class PaperTable:
     @property
     def is_wide(self) -> bool:
         """Whether it is too wide for one column of two."""
-        columns = zip(self.headings, *self.rows, strict=True)
-        return sum(max(cell.width for cell in column) + _COLUMN_GAP for column in columns) > _CHARACTERS_IN_A_COLUMN
+        return sum(_widths([self.headings, *self.rows])) > _CHARACTERS_IN_A_COLUMN
+
+
+def _widths(rows: Sequence[Sequence[PaperCell]]) -> list[int]:
+    """Each column's in characters, with its gap. Under an upright heading stand short numbers, which need less."""
+    columns = zip(*rows, strict=True)
+    return [max(cell.width for cell in column) + (1 if column[0].upright else _COLUMN_GAP) for column in columns]
 
 
 def paper_tables(table: TableView) -> Iterator[PaperTable]:
@@ -179,7 +184,7 @@ def _with_extrapolation(cell: Cell) -> Cell:
 
 def _column_groups(table: TableView, rows: Sequence[Sequence[PaperCell]]) -> list[list[int]]:
     """As many columns as a page holds at full size. Each group repeats those up to the one that names the row."""
-    widths = [max(cell.width for cell in column) + _COLUMN_GAP for column in zip(*rows, strict=True)]
+    widths = _widths(rows)
     naming = next((index for index, column in enumerate(table.columns[:2]) if not column.numeric), 0)
     groups = [list(range(naming + 1))]
     for index in range(naming + 1, len(widths)):
