@@ -206,10 +206,11 @@ def chosen_labels(config: View) -> TableView:
         number("Items", lambda line: line.items),
         number("Labelled", lambda line: line.labelled),
         number("Share", lambda line: line.labelled / line.items, "share"),
-        number("Kept", lambda line: line.kept),
     ]
     caption = "A random sample would label about the same share of each kind."
-    caption += " Figures that cannot be reweighted use only the kept labels, which do."
+    if any(line.kept for line in kinds):
+        fields.append(number("Kept", lambda line: line.kept))
+        caption += " The kept labels are such a sample, for the figures that cannot be reweighted."
     caption += _cut_note(len(kinds), _MOST_LISTED, "largest")
     return table("chosen-labels", "Where the labels are", kinds[:_MOST_LISTED], fields, caption)
 
