@@ -12,6 +12,8 @@ from statistics import fmean
 import pytest
 
 from jurybox.analyses.consistency.listings import CELLS
+from jurybox.analyses.consistency.unanswered import UNANSWERED
+from jurybox.analyses.leaderboard.page import pages
 from support import jurybox, read_jsonl, write_jsonl
 from support.runs import cell, report_of, row_of, value_of
 
@@ -52,6 +54,33 @@ def test_replies_with_no_answer_are_counted_apart_and_agree_with_nothing():
     outcomes = report.excerpts["problems"]["p"].by_subject["m"].outcomes
     assert [(outcome.name, outcome.tally.runs) for outcome in outcomes] == [("Result 1", 2), ("No answer", 2)]
     assert row_of(report_of(graded(*"ab")), "no_answer_rate") is None
+
+
+def test_reasons_for_no_answer_and_answers_that_a_model_read_are_counted():
+    reasons, readers = [..., ..., "several", "several", "cut off", ...], [..., "r", ..., ..., "r", ...]
+    report = report_of(graded("a", "a", None, None, None, None, no_answer_reason=reasons, read_by=readers))
+    assert {line[1:] for line in UNANSWERED.read(report)} == {
+        (None, "r", 1),
+        ("several", None, 2),
+        ("cut off", "r", 1),
+        ("not recorded", None, 1),
+    }
+    assert [each.level for each in report.findings if "read_by" in each.advice] == ["caution"]
+
+
+@pytest.mark.parametrize(
+    ("right", "unanswered", "is_shown"), [(20, 1, False), (39, 1, True), (20, 3, True), (39, 0, False)]
+)
+def test_the_leaderboard_shows_no_answer_where_it_is_large_or_could_change_a_place(right, unanswered, is_shown):
+    answers = {"best": ["a"] * 40 + ["b"] * 10, "next": ["a"] * right + [None] * unanswered + ["b"] * 30}
+    runs = [
+        run | {"subject": subject}
+        for subject, own in answers.items()
+        for problem in range(50)
+        for run in graded(own[problem], problem_id=f"p{problem}")
+    ]
+    (page,) = pages(report_of(runs))
+    assert any(column.title == "No answer" for column in page.context["lead_table"].columns) == is_shown
 
 
 def test_the_report_says_that_a_model_made_the_groups():

@@ -53,6 +53,26 @@ def test_grading_again_leaves_nothing_stale():
     assert column("no_answer_reason") == [None]
 
 
+def test_each_task_has_its_own_problem_of_one_id():
+    problems = [{"task": "sums", "reference": 7}, {"task": "cities", "reference": "Rome"}]
+    runs = [{"task": "sums", "raw_output": "It is 7."}, {"task": "cities", "raw_output": "Rome"}]
+    records = [{"problem_id": "1", "prompt": each["task"], **each} for each in problems]
+    records += [{"problem_id": "1", "subject": "m", **each} for each in runs]
+    source = write_jsonl(Path("in.jsonl"), records)
+    for inputs in ([source], [write_jsonl(Path("problems.jsonl"), records[:2]), OUT]):
+        assert jurybox("grade", *inputs, "--out", OUT).exit_code == 0
+        assert (column("task"), column("problem_id"), column("passed")) == (
+            ["cities", "sums"],
+            ["1", "1"],
+            [True, True],
+        )
+
+
+def test_runs_without_a_reason_for_no_answer_are_graded_again():
+    grade({"reference": 7}, [{"raw_output": "It is 7 or 8.", "no_answer": True, "result": {"$no_answer": 0}}])
+    assert column("no_answer_reason") == ["several"]
+
+
 def test_without_a_reference_answers_are_only_grouped():
     grade(None, [{"raw_output": "Paris.", "passed": True}, "paris"])
     assert (column("result"), column("passed")) == (["paris", "paris"], [True, None])

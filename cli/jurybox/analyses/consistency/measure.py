@@ -13,6 +13,7 @@ from jurybox.analyses.consistency.estimates import subject_rows
 from jurybox.analyses.consistency.excerpts import noteworthy_problems, problem_texts
 from jurybox.analyses.consistency.findings import findings, ungraded_references
 from jurybox.analyses.consistency.scoring import LANGUAGES
+from jurybox.analyses.consistency.unanswered import UNANSWERED, read_by_model, reasons_sentence, unanswered_lines
 from jurybox.analyses.contract import Readiness
 from jurybox.analyses.cut_off import cut_off_findings, cut_off_rows
 from jurybox.analyses.study import Study
@@ -79,6 +80,9 @@ def measure(study: Study) -> Section:
     bases = {lines[0].subject: {line.output_basis for line in lines if line.output_basis} for lines in subjects}
     section.findings = findings(section.within(), bases, scored=not np.isnan(runs.score).all(), is_suite=is_suite)
     _add_cut_off(study, section)
+    if unanswered := list(unanswered_lines(runs)):
+        section.add(UNANSWERED, unanswered)
+        section.findings += read_by_model(unanswered)
     if gradable := _gradable_problems(study):
         section.findings.insert(0, ungraded_references(gradable))
     section.outcomes[listings.OUTCOMES_KEY] = stored
@@ -132,7 +136,8 @@ def _left_out(study: Study, cells: Cells, unpaged: int, spared: int) -> Iterator
     yield entry(
         "replies with no answer",
         cells.unanswered,
-        "They are counted apart from wrong answers. They do not pass, agree with nothing and have no vote.",
+        "They are counted apart from wrong answers. They do not pass, agree with nothing and have no vote. "
+        + reasons_sentence(list(unanswered_lines(runs))),
     )
     yield entry(
         "cells with fewer than two answers",

@@ -4,10 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 from jurybox.analyses.consistency.findings import has_lost_calls, quotable_ks
 from jurybox.analyses.consistency.listings import problem_href, problem_paths
+from jurybox.analyses.consistency.unanswered import UNANSWERED, read_by_model, reasons_sentence
 from jurybox.analyses.leaderboard import charts
 from jurybox.analyses.leaderboard.charts import element_id
 from jurybox.analyses.leaderboard.declaration import (
@@ -39,7 +41,9 @@ _RANGES = (
     "Brackets show where a rank may truly lie. With 95% confidence, all of them are right at once. "
     "Each bar is the 95% interval of one figure alone, so two models whose bars overlap may still differ."
 )
-_OF_A_SLICE = ("consistency.answered_pass_rate", "leaderboard.cost", "consistency.error_rate")
+_NO_ANSWER = "consistency.no_answer_rate"
+_MANY_UNANSWERED = 0.05
+_OF_A_SLICE = (_NO_ANSWER, "consistency.answered_pass_rate", "leaderboard.cost", "consistency.error_rate")
 _OF_THE_LEADERS = ("consistency.output_pairwise", *_OF_A_SLICE)
 _FAULTS = ("consistency.error_rate", "consistency.cut_off")
 """These get a column only when some model has any."""
@@ -112,6 +116,7 @@ class StoredBoard:
         # Beside a judge's rate, the runs' own grades are only its labelled sample. In a suite they pool the tasks.
         graded, k = not (self.line.scope or self.is_suite), self._repeats
         fields = [
+            figure(_NO_ANSWER) if not self.line.scope and self.hangs_on_unanswered(ranked) else None,
             figure("consistency.pass_rate" if self.line.by == "score" else "leaderboard.score") if graded else None,
             figure("consistency.answered_pass_rate") if graded and any(map(has_lost_calls, ranked)) else None,
             figure("consistency.output_pairwise", "Two runs agree"),
@@ -122,6 +127,16 @@ class StoredBoard:
             *map(figure, ("leaderboard.elapsed_ms", "leaderboard.output_length", *_FAULTS)),
         ]
         return [field for field in fields if field]
+
+    def hangs_on_unanswered(self, ranked: Sequence[Ranked]) -> bool:
+        """Whether a model has many replies with no answer, or enough to reach the model above it if they were right."""
+        line = self.line
+        width = 1.0 if line.highest is None or line.lowest is None else line.highest - line.lowest
+        return any((each.value(_NO_ANSWER) or 0) >= _MANY_UNANSWERED for each in ranked) or any(
+            (rate := below.value(_NO_ANSWER))
+            and rate * width + 1e-9 >= abs((above.figure.value or 0) - (below.figure.value or 0))
+            for above, below in pairwise(ranked)
+        )
 
     @cached_property
     def _repeats(self) -> int:
@@ -198,7 +213,7 @@ def _view(board: StoredBoard) -> BoardView:
     return BoardView(
         line=line,
         answer=answer,
-        cautions=cautions,
+        cautions=[*cautions, *read_by_model(UNANSWERED.read(report))],
         rankings=board.ranking.by_slice(lambda part: _full_table(board, part), "All problems"),
         ranking_chart=charts.ranking(line, ranked) if ranked else None,
         on_cost=on_cost,
@@ -240,6 +255,8 @@ def _ranking_table(board: StoredBoard, ranking: Ranking, id: str, ending: str, o
     # Where a model has no rank, its coverage must stand beside its figure.
     fields = [*further, *fields] if all(each.rank.value for each in ranking.ranked) else [*fields, *further]
     caption = _RANGES + " Lower scores are better." * (board.line.better == "lower")
+    if ranking.slice is None and not board.line.scope and board.hangs_on_unanswered(ranking.ranked):
+        caption += f" A reply with no answer does not pass. {reasons_sentence(UNANSWERED.read(board.report))}".rstrip()
     title = f"Ranking by {measure_name(board.line)}"
     if not any(each.rank.value for each in ranking.ranked):
         title, ending = f"Each model's {measure_name(board.line)}", ", not ranked"
