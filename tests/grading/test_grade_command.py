@@ -86,7 +86,7 @@ def test_f1_is_the_best_over_the_references():
 def test_a_reference_may_sit_in_the_runs():
     grade(None, [{"raw_output": "(b)", "reference": "B"}, "C"])
     assert column("passed") == [True, False]
-    assert grade(None, [{"raw_output": "B", "reference": each} for each in "AB"]).exit_code == 2
+    assert grade(None, [{"raw_output": "B", "reference": each, "subject": each} for each in "AB"]).exit_code == 2
 
 
 def test_a_problems_own_kind_comes_before_the_flag():

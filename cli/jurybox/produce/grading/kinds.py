@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from jurybox.produce.grading.choices import read_choice, unmarked_choice
@@ -18,6 +19,8 @@ from jurybox.replies.reasoning import without_reasoning
 IN_WORDS: tuple[AnswerKind, ...] = ("text", "squad")
 """The kinds of open answers, which have a token F1 and can be grouped by meaning."""
 
+_ROW_OF_CHOICES = 3
+_NO_ROOM_FOR_A_REASON = 80
 _LATEX = re.compile(r"\\(?:[a-zA-Z]{2,}|[{%])|\w\^[\w{(]")
 _WORKING = re.compile(r"^\W*(?:first|let|we|to|step|zuerst|primero|d'abord)\b|=|\d\D+\d+\D+\d", re.IGNORECASE)
 _EXPLANATION = re.compile(r"^\W*(?:explanation|reason(?:ing)?|note|check|verification)\b", re.IGNORECASE | re.MULTILINE)
@@ -63,19 +66,37 @@ def _last_commitment(turn: str, kind: AnswerKind, prompt: str, cut_off: bool) ->
     # A letter is whole as soon as it is written, whereas 12 may be the start of 120.
     is_unfinished = cut_off and kind != "choice"
     rest = turn
-    for place, statement in enumerate(statements(turn)):
+    marked = list(statements(turn))
+    for place, statement in enumerate(marked):
         if is_unfinished and not (statement.enclosed or statement.following or statement.text.endswith((".", "。"))):
             return None
         reading = read(statement, prompt)
         if statement.marker != "phrase" and not statement.enclosed and kind in ("number", "math"):
             reading = _under_label(statement, reading, _KINDS[kind], prompt, is_unfinished)
         if isinstance(reading, Answer):
+            if kind == "choice" and _is_contradicted(reading, marked[place:]):
+                return NoAnswer.SEVERAL
             return _after_second_thoughts(reading, statement.following, kind, prompt)
         if reading or refuses(statement.text) or (statement.enclosed and kind != "choice"):
             return reading
         if not place:
             rest = statement.following if statement.enclosed else turn
     return None if is_unfinished else unmarked(rest, prompt)
+
+
+def _is_contradicted(choice: Answer, marked: Sequence[Statement]) -> bool:
+    """Whether another option was chosen just before, with no room for a reason and no word of correction between.
+
+    A longer row of choices answers the prompt's worked examples first, and its last one stands.
+    """
+    # "Final answer: the answer is B" is marked twice, and is one statement.
+    last, *earlier = (next(same) for _, same in groupby(marked, key=lambda each: len(each.following)))
+    if not 0 < len(earlier) < _ROW_OF_CHOICES:
+        return False
+    between = earlier[0].following[: len(earlier[0].following) - len(last.following) - len(last.text)]
+    other = read_choice(earlier[0])
+    is_abrupt = len(between) <= _NO_ROOM_FOR_A_REASON and not (second_thoughts(between) or withdraws(between))
+    return is_abrupt and isinstance(other, Answer) and not _same(other, choice)
 
 
 def _under_label(label: Statement, first: Reading | None, kind: _Kind, prompt: str, cut_off: bool) -> Reading | None:
