@@ -3,11 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from jurybox.credentials import masked
+
 FAULTS_SHOWN = 20
 
 
 class JuryboxError(Exception):
     """Bad input or usage."""
+
+    def __str__(self) -> str:
+        return masked(super().__str__())
 
 
 class NoRecordsError(JuryboxError):

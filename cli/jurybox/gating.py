@@ -1,5 +1,6 @@
 """Decide which items a pipeline may ship."""
 
+import codecs
 import json
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -12,7 +13,8 @@ import numpy as np
 from msgspec import structs
 
 from jurybox.analyses.reasons import failed_its_check, has_coverage, last_trace
-from jurybox.errors import NoRecordsError
+from jurybox.credentials import masked
+from jurybox.errors import JuryboxError, NoRecordsError
 from jurybox.formatting import counted
 from jurybox.ingest.loading import survey
 from jurybox.ingest.unread_rulings import empty_files, judges_with_columns, unread_rulings
@@ -20,6 +22,7 @@ from jurybox.records.dataset import Dataset
 from jurybox.records.kinds import GATE_CONFIG, Issue, Verdict, run_item_id
 from jurybox.settings import Settings
 from jurybox.settings.gate import GateSettings
+from jurybox.writing import append_lines, check_ordinary
 
 Voter = tuple[str, str]
 """Config and judge."""
@@ -86,11 +89,17 @@ class Review:
         decisions = [replace(decision, objections=decision.objections + stops) for decision in self.decisions]
         now = datetime.now(UTC).isoformat()
         lines = "".join(json.dumps(decision.log_record(now, bypass)) + "\n" for decision in decisions)
-        log.parent.mkdir(parents=True, exist_ok=True)
-        with log.open("a+b") as file:
-            file.seek(max(0, file.tell() - 1))
-            # One write keeps parallel pipelines' lines apart; it starts a new line after one that a kill cut short.
-            file.write((b"" if file.read(1) in (b"", b"\n") else b"\n") + lines.encode())
+        check_ordinary(log)
+        if log.exists() and not _starts_with_a_record(log):
+            raise JuryboxError(f"{log} is no log of records, so no decision is added to it. Choose another --log.")
+        append_lines(log, masked(lines).encode())
+
+
+def _starts_with_a_record(log: Path) -> bool:
+    """A first line that a kill cut short counts, and so does an empty file."""
+    with log.open("rb") as file:
+        first = next(filter(bytes.strip, file), b'{"')
+    return first.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b'{"')
 
 
 def review(inputs: Sequence[str], settings: Settings) -> Review:

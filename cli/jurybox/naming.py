@@ -8,12 +8,14 @@ from collections.abc import Mapping, Sequence
 from markupsafe import escape
 from rapidfuzz.distance import Prefix
 
+from jurybox.credentials import masked
+
 _READABLE_LENGTH = 40
 
 
 def slug(*names: str) -> str:
     """A readable ASCII name that differs for different names, even on a file system that ignores case."""
-    readable = re.sub(r"[^a-z0-9]+", "-", "-".join(names).lower())[:_READABLE_LENGTH].strip("-")
+    readable = re.sub(r"[^a-z0-9]+", "-", masked("-".join(names)).lower())[:_READABLE_LENGTH].strip("-")
     digest = hashlib.sha256(ascii(names).encode()).hexdigest()[:10]
     return f"{readable}-{digest}" if readable else digest
 
@@ -22,6 +24,7 @@ def short_names(names: Sequence[str], length: int) -> dict[str, str]:
     """Labels of about `length` characters that differ wherever the names do, for a chart's axis."""
 
     def shortened(name: str) -> str:
+        name = masked(name) if len(name) > length else name
         if len(name) <= length:
             return name
         # Keep the place where it parts from the name most like it.

@@ -48,12 +48,6 @@ jobs:
         run: |
           jurybox build --out site
           jurybox publish --site site --branch gh-pages
-          # After a revert the data is that of an older version. A new label makes it the newest again.
-          git fetch --quiet origin gh-pages
-          if ! git show FETCH_HEAD:latest/report.json | cmp --silent - site/latest/report.json; then
-            jurybox build --out site --version "commit-${GITHUB_SHA::7}"
-            jurybox publish --site site --branch gh-pages
-          fi
       - name: Ask Pages to deploy
         # A push made with the workflow's own token may not start a deployment.
         env:

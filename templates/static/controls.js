@@ -179,9 +179,14 @@
     if (scroll) target.scrollIntoView();
   }
 
-  document.addEventListener("DOMContentLoaded", () => {
-    document.querySelectorAll("figure.table").forEach(enhanceTable);
-    document.querySelectorAll(".chooser").forEach(enhanceChooser);
+  function enhance({ target }) {
+    target.querySelectorAll("figure.table").forEach(enhanceTable);
+    target.querySelectorAll(".chooser").forEach(enhanceChooser);
+  }
+
+  document.addEventListener("jurybox:text", enhance);
+  document.addEventListener("DOMContentLoaded", (event) => {
+    enhance(event);
     address.watch(() => document.dispatchEvent(new Event("jurybox:chosen")));
     followAddress({ scroll: performance.getEntriesByType("navigation")[0]?.type === "navigate" });
   });

@@ -1,10 +1,10 @@
-// Opens one entry of the evidence store. Its parts are scripts, since a page on a disk may load nothing else.
+// Opens one entry of the evidence store.
 (() => {
   "use strict";
   const KINDS = { problem: "Problem", item: "Item", pair: "Pair", rated: "Item" };
-  const holder = document.querySelector("#entry, .tool-calls");
-  const root = holder.dataset.root;
-  const names = new Map(Object.entries(JSON.parse(holder.dataset.names ?? "{}")));
+  const holder = document.getElementById("entry");
+  const root = new URL("../", document.currentScript.src).href;
+  const names = new Map(Object.entries(JSON.parse(holder?.dataset.names ?? "{}")));
   const shown = (name) => names.get(name) ?? name;
   const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
   // Strings become text nodes, so users' text is never read as HTML.
@@ -19,14 +19,6 @@
   const link = (kind, name, text = name, subject = "") =>
     make("a", { href: `${root}evidence/open.html?${new URLSearchParams({ [kind]: name })}${subject && `#${new URLSearchParams({ Subject: subject })}`}` }, text);
 
-  const parts = new Map();
-  jurybox.evidence = { add: (name, content) => parts.set(name, content) };
-  const load = (name) =>
-    new Promise((resolve, reject) => {
-      const onload = () => (parts.has(name) ? resolve(parts.get(name)) : reject());
-      document.head.append(make("script", { src: `${root}evidence/${name}.js`, onload, onerror: reject }));
-    });
-
   function crc32(text) {
     let crc = -1;
     for (const byte of new TextEncoder().encode(text)) {
@@ -36,9 +28,13 @@
     return ~crc >>> 0;
   }
 
+  // `atHome` says that the entry has text, and this copy of the site does not.
   async function find(key) {
-    const index = await load("index");
-    return { index, entry: new Map(await load(crc32(key) % index.parts)).get(key) };
+    const index = await jurybox.load(`${root}evidence/index.js`);
+    const part = crc32(key) % index.parts;
+    const plain = new Map(await jurybox.load(root + index.files[part])).get(key);
+    const withText = plain?.left_out && index.text_files[part] ? await jurybox.loadText(root + index.text_files[part]) : [];
+    return { index, entry: new Map(withText).get(key) ?? plain, atHome: !withText };
   }
 
   // A list whose choice is in the address. `values` stand there for the options.
@@ -203,7 +199,8 @@
   }
 
   // Why a text is not shown, or what to supply so that it is.
-  function lacks(kind, entry, index) {
+  function lacks(kind, entry, index, atHome) {
+    if (atHome) return [say("say-at-home")];
     if (!index.text || entry.left_out) return [say(index.text ? "say-cut" : "say-hidden")];
     const titles = Object.keys(entry.texts ?? {});
     const answered = kind === "problem" ? entry.answers?.some(([, answers]) => answers.some((answer) => "text" in answer)) ?? true : titles.some((title) => title.startsWith("Answer"));
@@ -221,11 +218,11 @@
     const title = `${KINDS[kind]} ${query.get(kind)}`;
     document.querySelector("h1").textContent = title;
     document.title = document.title.replace("Evidence", () => title);
-    const { index, entry } = await find(`${kind}:${query.get(kind)}`).catch(() => ({}));
+    const { index, entry, atHome } = await find(`${kind}:${query.get(kind)}`).catch(() => ({}));
     if (!entry) return say(!index ? "say-unread" : index.held < index.of ? "say-no-room" : "say-unknown");
     return [
       facts(entry),
-      lacks(kind, entry, index),
+      lacks(kind, entry, index, atHome),
       texts(entry),
       entry.answers && following((state) => runs(entry, state)),
       entry.rulings && following((state) => rulings(entry, state)),
@@ -234,11 +231,10 @@
   }
 
   // A problem's own page holds the rest itself, and has a place for each subject's calls.
-  async function fillCalls() {
-    const { entry } = await find(`problem:${holder.dataset.problem}`).catch(() => ({}));
-    const bySubject = new Map(entry?.answers);
-    for (const place of document.querySelectorAll(".tool-calls")) {
-      place.append(following((state) => toolCalls(bySubject.get(place.dataset.subject) ?? [], state)));
+  async function fillCalls({ target }) {
+    for (const place of target.querySelectorAll(".tool-calls")) {
+      const { entry } = await find(`problem:${place.dataset.problem}`).catch(() => ({}));
+      place.append(following((state) => toolCalls(new Map(entry?.answers).get(place.dataset.subject) ?? [], state)));
     }
   }
 
@@ -247,5 +243,5 @@
     holder.ariaBusy = "false";
   }
 
-  holder.id === "entry" ? fillEntry() : fillCalls();
+  holder ? fillEntry() : document.addEventListener("jurybox:text", fillCalls);
 })();

@@ -1,4 +1,4 @@
-// Lets the reader choose which two answers to compare. Without this, the page compares the first two.
+// Lets the reader choose which two answers to compare. It starts with the first two.
 (() => {
   "use strict";
   const WORD = / *(?:(?:(?![\u3040-\u9fff])[\p{L}\p{N}_])+|[^ ])| +/gu;
@@ -76,5 +76,5 @@
     }
   }
 
-  document.querySelectorAll(".difference").forEach(offerChoice);
+  document.addEventListener("jurybox:text", ({ target }) => target.querySelectorAll(".difference").forEach(offerChoice));
 })();

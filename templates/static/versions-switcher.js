@@ -1,6 +1,6 @@
 (() => {
   "use strict";
-  const { versions, history, onlyIn } = window.juryboxSite;
+  const { versions, history, onlyIn, changes } = window.juryboxSite;
   const newest = versions[versions.length - 1];
 
   function link(text, href) {
@@ -48,6 +48,13 @@
     addEventListener("pageshow", () => ([select.value, open.hidden] = [current ? current.label : "", true]));
     holder.replaceChildren(select, open);
     if (history) holder.append(" ", link("History", new URL("history.html", root).href));
+
+    const change = current && page === "index.html" && changes[current.label];
+    if (change) {
+      const line = Object.assign(document.createElement("p"), { id: "what-changed", className: "small" });
+      line.append(`Since version ${change.before}: ${change.summary} `, link("What changed", new URL(change.path, root).href));
+      document.querySelector("h1")?.after(line);
+    }
 
     const notice = document.getElementById("version-notice");
     if (notice && current && current !== newest) {

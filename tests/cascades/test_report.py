@@ -58,7 +58,7 @@ def headlines(report):
 def page_text(report):
     page = next(pages(report))
     page = replace(page, context={**page.context, "report": report})
-    return standalone_page(page, site_title="Test", simulated=False).decode()
+    return standalone_page(page, site_title="Test", simulated=False)[page.path].decode()
 
 
 @pytest.fixture(scope="module")

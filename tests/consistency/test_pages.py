@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -5,7 +7,8 @@ from hypothesis import strategies as st
 from jurybox.analyses.consistency.charts import MOST_POINTS
 from jurybox.analyses.consistency.declaration import METRICS
 from jurybox.analyses.consistency.page import pages
-from jurybox.analyses.consistency.problem_pages import difference, problem_path
+from jurybox.analyses.consistency.problem_pages import difference
+from jurybox.render.addresses import problem_path
 from jurybox.render.elements import Figure
 from jurybox.settings import Settings
 from jurybox.settings.site import SiteSettings
@@ -52,6 +55,7 @@ def test_a_point_leads_to_its_problem_and_the_reader_chooses_two_answers(site, b
         page.locator('details:not([hidden]) [id^="quadrants"] .role-mark [aria-label*="Half or fewer pass"]').click()
         page.wait_for_url(f"**/{problem_path(PROBLEM)}#Subject=m")
         shown = page.locator("details:not([hidden]) .difference")
+        shown.locator("select").first.wait_for()
         assert shown.locator("del, ins").all_text_contents() == [" one", " two"]
         shown.locator("select").nth(1).select_option("Answer 3")
         assert shown.locator("code").all_text_contents() == ["secret one", HOSTILE]
@@ -62,10 +66,13 @@ def test_a_point_leads_to_its_problem_and_the_reader_chooses_two_answers(site, b
         assert visit.problems == []
 
 
-def test_a_problem_reads_without_javascript(site, browser):
+def test_a_problems_scores_read_without_javascript_and_its_text_is_loaded(site, browser):
     with visiting(browser, java_script_enabled=False) as visit:
         visit.page.goto((site / problem_path(PROBLEM)).as_uri())
-        visit.page.get_by_text("Model: m").click()
+        assert "2 of 4" in visit.page.inner_text("#scores") and "secret" not in visit.page.content()
+    with visiting(browser) as visit:
+        visit.page.goto((site / problem_path(PROBLEM)).as_uri() + "#Subject=m")
+        visit.page.wait_for_selector(".stored-text[aria-busy=false]")
         text = " ".join(visit.page.inner_text("main").split())
     for expected in ("secret prompt", "3 distinct answers", "Answer 1 2 runs passed · Result 1", "secret crash"):
         assert expected in text
@@ -80,7 +87,7 @@ def test_text_can_be_left_out_of_everything(site):
     settings = Settings(cache=False, site=SiteSettings(include_text=False))
     files = files_of(report_of(RECORDS, settings), settings.site)
     assert problem_path(PROBLEM) in files
-    assert [name for name, content in files.items() if b"secret" in content and "vega" not in name] == []
+    assert [name for name, content in files.items() if b"secret" in content and b"vegaEmbed" not in content] == []
     assert b"secret" not in (site / "report.json").read_bytes()
 
 
@@ -102,6 +109,11 @@ def test_a_problem_with_grades_alone_claims_nothing_of_behaviour():
     assert "mostly graded alike" in html and "behave alike" not in html
 
 
+def test_a_problem_with_no_repeats_and_no_reply_needs_no_page():
+    runs = cell("bare", raw_output=[...], passed=[True]) + cell("answered", raw_output=["yes"], passed=[True])
+    assert [row["problem_id"] for row in report_of(runs).records("problem_pages")] == ["answered"]
+
+
 def test_pages_go_to_the_most_noteworthy_problems():
     runs = cell("a-fine", result=[1, 1], passed=[True] * 2) + cell("b-loose", raw_output=["x", "y"], result=[1, 2])
     runs += cell("c-wrong", result=[1, 1], passed=[False] * 2) + cell("d-deceptive", result=[1, 2])
@@ -118,7 +130,9 @@ def test_a_page_is_bounded_and_shows_each_behaviour():
     )
     repeats = report.excerpts["problems"]["p"].by_subject["m"]
     assert [answer.outcomes for answer in repeats.answers[:2]] == [["Result 1"], ["Result 2"]]
-    html = files_of(report)[problem_path("p")].decode()
+    files = files_of(report)
+    page = files[problem_path("p")].decode()
+    html = page + files[re.search(r'data-src="../(.*?)"', page)[1]].decode()
     assert len(html) < 15_000
     assert "46 answers left out" in html
     assert "more characters left out" in html

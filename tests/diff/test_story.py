@@ -115,7 +115,7 @@ def test_answers_are_in_every_form_but_the_json_and_stay_text(site):
 
 def test_a_damaged_store_changes_no_decision(site):
     shutil.copytree(site, "site")
-    Path("site/v/1/evidence/0.js").write_text("broken")
+    Path("site/v/1/evidence/index.js").write_text("broken")
     result = jurybox("diff", "1", "2")
     assert (result.exit_code, result.stderr.count("damaged"), "p005" in result.stdout) == (1, 1, True)
 
@@ -125,6 +125,7 @@ def test_a_broken_problem_opens_from_the_changes_page_and_all_are_in_its_downloa
         assert Counter(line["change"] for line in csv.DictReader(file))["problem broke"] == 25
     with visiting(browser) as visit:
         page = visit.open((site / "changes/2.html").as_uri())
+        page.wait_for_selector(".side-by-side")
         assert page.locator(".side-by-side").first.locator("pre").all_text_contents() == ["secret old", HOSTILE]
         page.click("#problems a:text-is('p029')")
         assert page.text_content("#entry pre") == HOSTILE
@@ -144,7 +145,7 @@ def test_a_version_stored_by_the_first_release_gets_a_page():
     ]
     assert jurybox("build", write_jsonl(Path("runs.jsonl"), failing), "--out", site, "--version", "next").exit_code == 0
     page = (site / "changes/next.html").read_text()
-    assert 'id="problems"' in page and '<details class="side-by-side"' not in page
+    assert 'id="problems"' in page and "stored-text" not in page
     assert broken_links(site) == []
 
 

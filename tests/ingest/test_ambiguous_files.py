@@ -53,7 +53,7 @@ def test_python_literals_in_cells_are_lists_and_objects():
 def test_a_judges_column_with_an_unknown_word_is_named():
     dataset = read(save("v.csv", "item_id,a,b,c,note\n1,yes,no,yes,fine\n2,no,no,maybe,odd\n"))
     assert dataset.verdicts.judge.names == ["a", "b"]
-    assert 'Not taken for judges: c ("maybe" on line 3).' in dataset.warnings[0]
+    assert "Not taken for judges: c (line 3)." in dataset.warnings[0]
     assert read("v.csv", no_ruling=("maybe",)).verdicts.judge.names == ["a", "b", "c"]
 
 

@@ -5,11 +5,14 @@ import pytest
 def plain_pages(monkeypatch):
     """Two tiny pages in place of the real ones, for tests of how files are stored, which build many versions."""
     from jurybox.report import storage
+    from jurybox.report.store import FROM_VERSION, stored_path
 
     def version_files(report, site, label):
         yield "report.json", storage.dumps(report)
         yield "index.html", report.digest.encode()
         yield f"problems/{report.digest[:8]}.html", b"only in this version"
+        if site.include_text:
+            yield FROM_VERSION + stored_path(text := f"text of {report.digest}".encode(), text=True), text
 
     def history_files(entries, settings, written):
         yield "history.html", " ".join(entry.label for entry in entries if entry.load()).encode()

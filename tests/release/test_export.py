@@ -87,9 +87,10 @@ class TestWithPlainPages:
         shutil.move("site/v/v1", "final")
         assert exported("final")["site/v/final/report.json"] == Path("final/report.json").read_bytes()
 
-    def test_leaving_out_the_inputs_warns_that_the_pages_still_hold_text(self):
+    def test_leaving_out_the_inputs_leaves_out_the_pages_text(self):
         build(0)
-        assert "still show prompts and outputs" in jurybox("export", "--without-inputs").stderr
+        assert any(name.startswith("site/text/") for name in exported())
+        assert not any(name.startswith("site/text/") for name in exported("--without-inputs"))
 
     def test_a_key_in_an_input_s_address_is_not_remembered(self, tmp_path):
         write_jsonl(tmp_path / "runs.jsonl", runs())
@@ -115,7 +116,7 @@ class TestWithPlainPages:
         assert "The newest are: v1" in jurybox("export", "v2").stderr
         assert "--url takes" in jurybox("export", "--url", "https://example.org/{").stderr
         Path("thesis.zip").write_text("mine")
-        assert "not a jurybox bundle" in jurybox("export", "--out", "thesis.zip").stderr
+        assert "--replace" in jurybox("export", "--out", "thesis.zip").stderr
         assert Path("thesis.zip").read_text() == "mine"
         Path("jurybox.toml").write_text("[site]\ninclude_text = false")
         assert "built with prompts and outputs" in jurybox("export").stderr

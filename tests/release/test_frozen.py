@@ -105,11 +105,19 @@ def test_stored_reports_give_the_stored_diff(release):
 def test_a_stored_site_is_published_as_it_is(release, tmp_path):
     git("init", "--bare", tmp_path / "remote.git")
     git("init")
-    result = jurybox("publish", "--remote", tmp_path / "remote.git")
+    refused = jurybox("publish", "--remote", tmp_path / "remote.git")
+    assert refused.exit_code == 2 and "v1, v2" in refused.stderr and "--with-text" in refused.stderr
+    assert git("branch", "--list", folder=tmp_path / "remote.git") == ""
+    result = jurybox("publish", "--remote", tmp_path / "remote.git", "--with-text")
     assert result.exit_code == 0, result.output
     git("clone", "--branch=gh-pages", tmp_path / "remote.git", "published")
     assert labels(Path("published")) == ["v1", "v2"]
     assert contents(Path("published/v")) == contents(Path("site/v"))
+    jurybox("build", "inputs", "--version", "v3")
+    assert jurybox("publish", "--remote", tmp_path / "remote.git").exit_code == 0
+    git("clone", "--branch=gh-pages", tmp_path / "remote.git", "later")
+    assert labels(Path("later")) == ["v1", "v2", "v3"]
+    assert contents(Path("later/text")).items() <= contents(Path("published/text")).items()
 
 
 @pytest.mark.parametrize("name", BUNDLES)

@@ -96,10 +96,10 @@ def test_reverted_data_is_published_as_the_newest_again(tmp_path, no_git_identit
     jurybox("publish")
     shutil.rmtree("site")
     build(0)
-    step = run_step("publish", "Build and publish", GITHUB_SHA="abcdef0123")
+    step = run_step("publish", "Build and publish")
     assert step.returncode == 0, step.stderr
     published = json.loads(git("show", "gh-pages:versions.json", folder=tmp_path / "remote.git"))["versions"]
-    assert [version["label"] for version in published] == ["v0", "v1", "commit-abcdef0"]
+    assert [version["label"] for version in published] == ["v0", "v1", published[0]["digest"][:12] + "-2"]
     assert published[-1]["digest"] == published[0]["digest"]
 
 

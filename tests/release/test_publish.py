@@ -1,3 +1,4 @@
+import re
 import shutil
 from pathlib import Path
 
@@ -170,6 +171,17 @@ class TestWithPlainPages:
         assert "GitHub Pages allows" in result.stderr
         assert git("branch", "--list", "gh-pages", folder=remote) == ""
 
+    @pytest.mark.parametrize(("room", "said"), [(3.5, ["3"]), (49.5, ["49"]), (50.5, [])])
+    def test_it_says_how_many_more_versions_fit_once_that_is_under_fifty(
+        self, enter_clone, branch, monkeypatch, room, said
+    ):
+        enter_clone()
+        release(0, "v1")
+        sizes = {name: len(content) for name, content in contents(branch()).items() if not name.startswith(".git/")}
+        each = sum(size for name, size in sizes.items() if name.startswith("v/"))
+        monkeypatch.setattr(publishing, "SITE_LIMIT", sum(sizes.values()) + int(room * each))
+        assert re.findall(r"about (\d+) more", jurybox("publish").stderr) == said
+
     def test_a_file_over_the_limit_is_refused_until_the_limit_is_raised(self, enter_clone, remote, monkeypatch):
         enter_clone()
         build(0, "--version", "v1")
@@ -186,24 +198,24 @@ class TestWithPlainPages:
 
     def test_versions_with_text_are_not_pushed_once_text_is_off(self, enter_clone, branch):
         enter_clone()
-        release(0, "public")
+        release(0, "public", "--with-text")
         build(1, "--version", "private")
         Path("jurybox.toml").write_text("[site]\ninclude_text = false\n")
-        refused = release(2, "clean")
+        refused = release(2, "clean", "--with-text")
         assert refused.exit_code == 2 and "published: private." in refused.stderr
-        shutil.rmtree("site/v/private")
-        assert "still show them: public" in jurybox("publish").stderr
-        assert labels(branch()) == ["public", "clean"]
+        assert "still show it: public" in jurybox("publish").stdout
+        assert labels(published := branch()) == ["public", "private", "clean"]
+        assert len(list((published / "text").iterdir())) == 1
 
     def test_text_is_not_pushed_along_with_a_version_built_to_hide_it(self, enter_clone, remote):
         enter_clone()
         build(0, "--version", "first-try")
         build(0, "--no-text")
-        refused = jurybox("publish")
+        refused = jurybox("publish", "--with-text")
         assert refused.exit_code == 2 and "published: first-try." in refused.stderr
         assert git("branch", "--list", "gh-pages", folder=remote) == ""
         shutil.rmtree("site/v/first-try")
-        assert jurybox("publish").exit_code == 0
+        assert jurybox("publish", "--with-text").exit_code == 0
 
     def test_a_changed_version_is_not_pushed(self, enter_clone):
         enter_clone()

@@ -8,10 +8,12 @@ import zipfile
 from pathlib import Path
 
 import pytest
+from vl_convert import svg_to_pdf
 
 from jurybox import __version__
 from jurybox.report import storage
 from jurybox.report.csv_tables import csv_files
+from jurybox.site.paper.figures import same_figure
 from support import jurybox, write_jsonl
 from support.sites import members, rewritten, runs
 
@@ -24,7 +26,6 @@ def bundle(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
         patch.setenv("XDG_CACHE_HOME", str(folder / "cache"))
-        patch.setattr("jurybox.site.paper.files.Paper.figures", lambda paper, width: ())
         jurybox("build", write_jsonl(folder / "runs.jsonl", runs()), "--version", "v1")
         jurybox("export", "v1")
     return folder / "v1.zip"
@@ -69,6 +70,37 @@ def test_one_changed_number_fails_even_with_new_sums(bundle, field):
 
     result = verified(with_json(members(bundle), REPORT, change), new_sums=True)
     assert result.exit_code == 1 and f"consistency.pass_rate (subject model) {field}: stated" in result.stdout
+
+
+@pytest.mark.parametrize("ending", ["pdf", "svg"])
+def test_a_swapped_figure_fails_even_with_new_sums(bundle, ending):
+    files = members(bundle)
+    name = next(name for name in files if name.startswith("paper/figures/") and name.endswith(ending))
+    jurybox("build", write_jsonl(Path("runs.jsonl"), runs(1)), "--version", "other")
+    jurybox("export")
+    result = verified(files | {name: members("other.zip")[name]}, new_sums=True)
+    assert result.exit_code == 1 and name in result.stdout
+
+
+def test_a_pdf_is_the_same_figure_however_its_fonts_are_numbered():
+    def pdf(*words):
+        styles = ('font-style="italic"', 'font-weight="bold"', "")
+        texts = (
+            f'<text y="9" font-family="sans-serif" {style}>{word}</text>'
+            for style, word in zip(styles, words, strict=True)
+        )
+        return svg_to_pdf(f'<svg xmlns="http://www.w3.org/2000/svg" width="90" height="20">{"".join(texts)}</svg>')
+
+    assert all(same_figure(pdf("a", "b", "12"), pdf("a", "b", "12")) for _ in range(8))
+    assert not same_figure(pdf("a", "b", "12"), pdf("a", "b", "21"))
+
+
+def test_figures_that_cannot_be_drawn_alike_are_named_in_the_last_line(bundle):
+    files = with_json(members(bundle), "bundle.json", lambda about: about["packages"].update(altair="5.0"))
+    result = verified(files, new_sums=True)
+    figures = [name for name in files if name.startswith("paper/figures/")]
+    assert result.exit_code == 0 and "Verified" not in result.stdout
+    assert figures and all(name in result.stdout.splitlines()[-1] for name in figures)
 
 
 def test_a_dropped_metric_or_a_reworded_finding_fails(bundle):

@@ -33,12 +33,15 @@ def test_changed_data_adds_a_version_and_leaves_the_old_one():
     assert len(list((SITE / "latest/problems").iterdir())) == len(labels())
 
 
-def test_going_back_to_older_data_says_that_the_site_still_opens_on_the_newer():
+def test_the_latest_build_is_latest_also_when_the_data_goes_back():
     build(0, "--version", "v1")
     build(1, "--version", "v2")
-    assert "opens on the newer 'v2'" in build(0).stderr
-    build(0, "--version", "v3")
-    assert labels() == ["v1", "v2", "v3"]
+    assert build(0).stderr == "" and "Unchanged" in build(0).stdout
+    assert labels()[:2] == ["v1", "v2"] and len(labels()) == 3
+    assert (SITE / "latest/report.json").read_bytes() == (SITE / "v/v1/report.json").read_bytes()
+    build(1, "--version", "v2")
+    assert labels()[::2] == ["v1", "v2"]
+    assert (SITE / "latest/report.json").read_bytes() == (SITE / "v/v2/report.json").read_bytes()
 
 
 def test_a_label_is_reused_only_on_request_and_keeps_its_place():
@@ -149,7 +152,7 @@ def test_deleting_a_folder_takes_its_version_off_the_site():
 @pytest.mark.parametrize("name", ["versions.json", "v/v1/report.json"])
 def test_a_newer_format_is_refused_with_what_to_upgrade(name):
     build(0, "--version", "v1")
-    (SITE / name).write_text(json.dumps({"format": 2, "tool_version": "7.1"}))
+    (SITE / name).write_text(json.dumps({"format": 3, "tool_version": "7.1"}))
     before = contents(SITE)
     result = build(1)
     assert result.exit_code == 2 and "Upgrade jurybox to 7.1" in result.stderr

@@ -9,9 +9,8 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 
 from jurybox.analyses.assemble import make_report
-from jurybox.analyses.consistency.listings import problem_path
 from jurybox.ingest import load_records
-from jurybox.render.addresses import evidence_href
+from jurybox.render.addresses import evidence_href, problem_path
 from jurybox.site.rendering import version_files
 from support import jurybox, read_jsonl, settings_of, write_jsonl
 from support.browsing import served, visiting
@@ -67,7 +66,7 @@ def written(files, root):
 
 
 def store_of(files):
-    return {name: content for name, content in files.items() if name.startswith("evidence/") and name.endswith(".js")}
+    return {name: content for name, content in files.items() if content.startswith(b"jurybox.loaded([")}
 
 
 @pytest.fixture(scope="module")
@@ -134,12 +133,13 @@ def test_pairs_and_rated_items_open(page, site):
 def test_evidence_is_loaded_on_demand_and_from_a_server_too(page, files, tmp_path):
     written(files, tmp_path)
     asked = []
-    page.on("request", lambda request: "/evidence/" in request.url and asked.append(request.url.rpartition("/")[2]))
+    page.on("request", lambda request: asked.append(request.url.split("/")[-2]))
     with served(tmp_path) as address:
         page.goto(f"{address}/v/1/judges.html")
-        assert asked == []
+        assert {"evidence", "text"}.isdisjoint(asked)
+        asked.clear()
         assert rows(entry(page, f"{address}/v/1/{evidence_href('item', 'i3')}"))
-    assert asked == ["open.html?item=i3", "index.js", "0.js"]
+    assert [folder for folder in asked if folder in ("evidence", "store", "text")] == ["evidence", "evidence", "store"]
 
 
 @pytest.mark.parametrize("path", [problem_path("trip"), evidence_href("problem", "trip")])
@@ -186,7 +186,7 @@ def test_cut_lists_are_whole_in_the_downloads(monkeypatch):
 def test_without_text_nothing_holds_any_and_the_report_never_does(page, files, tmp_path):
     assert b"secret" not in files["report.json"]
     hidden = files_of(RECORDS, site={"include_text": False})
-    assert [name for name, content in hidden.items() if b"secret" in content and "vega" not in name] == []
+    assert [name for name, content in hidden.items() if b"secret" in content and b"vegaEmbed" not in content] == []
     found = entry(page, written(hidden, tmp_path) + evidence_href("item", HOSTILE))
     assert found.locator("#say-hidden").is_visible() and found.locator("pre").count() == 0
 
@@ -204,7 +204,7 @@ def test_the_store_keeps_its_size_and_takes_what_is_listed_first(page, tmp_path)
     assert b'id="evidence-held"' in files["data.html"]
     site = written(files, tmp_path)
     assert entry(page, site + evidence_href("item", ids[-1])).locator("pre").all_text_contents() == ["世" * 300]
-    assert entry(page, site + evidence_href("item", ids[70])).locator("#say-cut").is_visible()
+    assert entry(page, site + evidence_href("item", ids[60])).locator("#say-cut").is_visible()
     assert entry(page, site + evidence_href("item", ids[-2])).locator("#say-no-room").is_visible()
 
 

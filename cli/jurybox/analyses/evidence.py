@@ -12,6 +12,7 @@ from msgspec import UNSET
 
 from jurybox.analyses.consistency.answers import lines_in_turn, shown_calls
 from jurybox.arrays import Ints
+from jurybox.credentials import masked, without_home_folders
 from jurybox.records.columns import ABSENT
 from jurybox.records.dataset import Dataset
 from jurybox.records.judgements import FULL, Judgements
@@ -99,13 +100,15 @@ class _Entries:
             grade, notes = (run.passed, score, bool(runs.failed[row])), _notes(run)
             texts = (run.raw_output or "", *notes.values(), "" if run.tool_calls is None else _as_text(run.tool_calls))
             key: tuple[object, ...] = (*grade, *notes, *texts)
-            fits = key in found or not any(texts) or room.take("".join(texts)) is not None
+            fits = key in found or not any(texts) or room.fits("".join(texts))
             answer = found.get(key := key if fits else grade)
             if answer is None:
                 answer = found[key] = Answer(runs=[], passed=run.passed, score=score, failed=grade[2])
                 if fits:
-                    answer.text, answer.notes = run.raw_output, notes
-                    answer.calls = shown_calls(run) if run.tool_calls is not None or not is_code else None
+                    answer.text = run.raw_output and masked(run.raw_output)
+                    answer.notes = {title: masked(note) for title, note in notes.items()}
+                    calls = shown_calls(run) if run.tool_calls is not None or not is_code else None
+                    answer.calls = calls and [(masked(tool), masked(given)) for tool, given in calls]
                     answer.calls_in_text = answer.calls is not None and run.tool_calls is None
             answer.runs.append(run.run_index)
             answer.items += [item_of[row]] if row in item_of else []
@@ -205,7 +208,8 @@ def _as_text(value: Any) -> str:
 
 def _notes(run: Run) -> dict[str, str]:
     result = None if run.result is UNSET else json.dumps(run.result, ensure_ascii=False)
-    return _facts({"Result": result, "Crash": run.crash, "Error": run.error})
+    crash, error = (failure and without_home_folders(failure) for failure in (run.crash, run.error))
+    return _facts({"Result": result, "Crash": crash, "Error": error})
 
 
 def _reasons(record: Mapping[str, Any]) -> str | None:

@@ -5,6 +5,7 @@ import contextlib
 import gc
 import os
 import sys
+import traceback
 from typing import Any
 
 import click
@@ -96,7 +97,7 @@ def _explain(error: BaseException) -> None:
     if isinstance(error, MemoryError):
         message = "out of memory, so the command did not finish. Give it more memory, fewer workers or less input."
     else:
-        sys.excepthook(type(error), error, error.__traceback__)
+        click.echo(printable("".join(traceback.format_exception(error))), err=True, nl=False)
         message = "jurybox failed unexpectedly, so the command did not finish. Please report the lines above."
     click.echo(f"error: {message}", err=True)
 

@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from jurybox.commands.input_options import input_options
-from jurybox.commands.options import config_option
+from jurybox.commands.options import config_option, replace_option
 
 
 @click.command()
@@ -16,7 +16,7 @@ from jurybox.commands.options import config_option
     metavar="DIR",
     help="Folder for a file of each kind of record: runs.jsonl, verdicts.jsonl and so on.",
 )
-@click.option("--replace", is_flag=True, help="Overwrite those files if they exist.")
+@replace_option
 @config_option
 @input_options
 def convert(

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import click
 
-from jurybox.commands.options import config_option
+from jurybox.commands.options import config_option, replace_option
 from jurybox.commands.terminal import say
+from jurybox.writing import check_replaceable, whole_file
 
 
 @click.command()
@@ -15,6 +16,7 @@ from jurybox.commands.terminal import say
 @click.option("--json", "as_json", is_flag=True, help="Print every change as JSON.")
 @click.option("--markdown", is_flag=True, help="Print Markdown for a pull request.")
 @click.option("--html", type=click.Path(dir_okay=False, path_type=Path), help="Also write a self-contained page here.")
+@replace_option
 @click.option(
     "--pair",
     "pairs",
@@ -49,6 +51,7 @@ def diff(
     as_json: bool,
     markdown: bool,
     html: Path | None,
+    replace: bool,
     pairs: tuple[tuple[str, str], ...],
     gates: tuple[str, ...],
     baseline: str | None,
@@ -75,6 +78,10 @@ def diff(
     from jurybox.report.diff.text import as_markdown, as_text
     from jurybox.site.versions.opening import open_side
 
+    if html is not None:
+        from jurybox.site import changes
+
+        check_replaceable(html, "diff --html", changes.is_diff_page, replace=replace)
     flags = {"diff.gates": gates or None, "diff.margin": margin, "diff.fail_on_inconclusive": fail_on_inconclusive}
     flags |= {"diff.strict": strict, "diff.allow_missing": allow_missing}
     settings = load_settings(config, {"site.out": site, "diff.baseline": baseline, **flags})
@@ -82,10 +89,8 @@ def diff(
     new_name, new_report = (old_name, old_report) if new is None else open_side(new, settings.site.out)
     result = compare(old_report, new_report, settings, ANALYSES, pairs=pairs, names=(old_name, new_name))
     if html is not None:
-        from jurybox.site.changes import as_html
-
-        html.parent.mkdir(parents=True, exist_ok=True)
-        html.write_bytes(as_html(result, settings))
+        with whole_file(html) as file:
+            file.write(changes.as_html(result, settings))
     if as_json:
         say(json.dumps(result.to_dict(), indent=1, allow_nan=False))
     else:

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from jurybox.commands.options import config_option
+from jurybox.commands.options import config_option, replace_option
 from jurybox.commands.terminal import say
 from jurybox.formatting import counted
 
@@ -26,6 +26,13 @@ from jurybox.formatting import counted
     help="Put the inputs in the bundle. Default: yes, unless the version was built without text.",
 )
 @click.option(
+    "--with-text/--without-text",
+    default=None,
+    help="Have the bundle's pages show prompts and replies. Default: if it holds the inputs.",
+)
+@click.option("--allow-credentials", is_flag=True, help="Accept inputs with keys in them, where these are examples.")
+@replace_option
+@click.option(
     "--author", "authors", metavar="NAME", multiple=True, help="'Family, Given' for the citation; repeatable."
 )
 @click.option("--url", help="Where the report is published, for the citation.")
@@ -41,6 +48,9 @@ def export(
     site: str | None,
     sources: tuple[str, ...],
     with_inputs: bool | None,
+    with_text: bool | None,
+    allow_credentials: bool,
+    replace: bool,
     authors: tuple[str, ...],
     url: str | None,
     figure_width: int,
@@ -65,6 +75,9 @@ def export(
         figure_width=figure_width,
         sources=sources,
         with_inputs=with_inputs,
+        with_text=with_text,
+        allow_credentials=allow_credentials,
+        replace=replace,
         everything=everything,
         against=against,
     )
@@ -75,6 +88,10 @@ def export(
     )
     say(f"Its SHA-256 is {sums.of_file(done.path)}")
     if done.has_inputs:
-        say("It holds the inputs in full, prompts and outputs included.")
+        say("It holds the inputs in full and unmasked, with all their prompts, references, replies and errors.")
     else:
         say("It leaves out the inputs, so a reader needs them from you to verify it. --with-inputs puts them in.")
+    if done.has_text:
+        say("Its pages show prompts, references, replies, rationales and errors.")
+    else:
+        say("Its pages show no prompt, reference, reply, rationale or error.")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from jurybox.credentials import masked
 from jurybox.progress import Advance
 
 if TYPE_CHECKING:
@@ -17,8 +18,8 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def printable(text: str) -> str:
-    """Show control characters and lone surrogates as escapes, so that a name cannot drive the terminal."""
-    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+    """The text masked, with control characters and lone surrogates as escapes, so that it cannot drive the terminal."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], masked(text))
 
 
 def say(text: str = "") -> None:

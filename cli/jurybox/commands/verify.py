@@ -36,7 +36,7 @@ _COMMITS = {"0.1.0": "a30b1d9", "0.2.0": "3ea5306"}
 )
 @workers_option
 def verify(bundle: Path, sources: tuple[str, ...], max_size: int, list_corrected: bool, workers: int | None) -> None:
-    """Check a bundle's sums, and compute its numbers again from its inputs.
+    """Check a bundle's sums, and make its numbers and figures again from its inputs.
 
     Exits 1 and names whatever differs, or 2 where this release does not reproduce another's numbers. It uses no network
     and no cache, and runs nothing from the bundle.
@@ -68,8 +68,11 @@ def verify(bundle: Path, sources: tuple[str, ...], max_size: int, list_corrected
             f"The report says that jurybox {result.release} built it; a changed method and an edit look alike from "
             "here. For this release's numbers, build a new version from the same inputs."
         )
+    elif result.whole and not result.figures_not_checked:
+        say(f"Verified version {about.version.label}: {agreement} So do the figures, which were drawn again.")
     elif result.whole:
-        say(f"Verified version {about.version.label}: {agreement}")
+        say(f"Reproduced the numbers of version {about.version.label}: {agreement}")
+        say("Its figures cannot be drawn alike here, which takes the same fonts and the packages in requirements.txt.")
     else:
         say(f"Reproduced the metrics of version {about.version.label}: {agreement}")
         say(
@@ -83,5 +86,8 @@ def verify(bundle: Path, sources: tuple[str, ...], max_size: int, list_corrected
             "and run `jurybox verify` there."
         )
     say(f"The bundle's SHA-256 is {sums.of_file(bundle)}")
+    others = [] if result.whole else ["paper/tables/", "paper/methods.tex", "paper/example.tex"]
+    unchecked = ", ".join([*result.figures_not_checked, *others, "the pages in site/"])
+    say(f"Not checked, except by sums that anyone can rewrite: {unchecked}.")
     if result.unreproduced:
         sys.exit(2)

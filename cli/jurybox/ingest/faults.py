@@ -3,6 +3,8 @@
 import json
 from typing import Any
 
+from jurybox.credentials import masked
+
 _SHOWN_CHARACTERS = 60
 _LINE_KEPT = 1_000
 
@@ -38,9 +40,7 @@ def shown(value: Any) -> str:
         return "an object" if isinstance(value, dict) else "a list"
     if isinstance(value, int) and value.bit_length() > 200:
         return "a very long number"
-    text = json.dumps(
-        value[: _SHOWN_CHARACTERS + 1] if isinstance(value, str) else value, ensure_ascii=False, default=str
-    )
+    text = json.dumps(masked(value[:_LINE_KEPT]) if isinstance(value, str) else value, ensure_ascii=False, default=str)
     return text if len(text) <= _SHOWN_CHARACTERS else text[:_SHOWN_CHARACTERS] + "..."
 
 
@@ -48,4 +48,4 @@ def listed(names: Any, most: int = 8) -> str:
     """Some of a user's names, for a message."""
     names = list(names)
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(str(name)[:_SHOWN_CHARACTERS] for name in names[:most]) + more
+    return ", ".join(masked(str(name))[:_SHOWN_CHARACTERS] for name in names[:most]) + more

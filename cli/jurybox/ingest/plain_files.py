@@ -1,18 +1,22 @@
 """Write what was read as plain records, one file for each kind."""
 
-import filecmp
+import hashlib
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import msgspec
 
-from jurybox.errors import JuryboxError
 from jurybox.ingest.fields.names import folded
 from jurybox.ingest.joining.sink import RecordSink
 from jurybox.records.columns import FieldStore
 from jurybox.records.dataset import Dataset
 from jurybox.records.fields import KINDS, OPINION_KINDS, RULINGS, Kind
+from jurybox.writing import check_replaceable
+
+_SUMS = ".jurybox-convert"
+"""The sums of the files last written here. Plain records bear no other mark that tells them from paid-for runs."""
 
 
 def write_plain_files(dataset: Dataset, sink: RecordSink, folder: Path, *, replace: bool) -> dict[Path, int]:
@@ -20,18 +24,38 @@ def write_plain_files(dataset: Dataset, sink: RecordSink, folder: Path, *, repla
     counts = {kind: len(sink.tables[kind].kept) for kind in KINDS if sink.tables[kind].size}
     targets = {kind: folder / f"{kind}s.jsonl" for kind in counts}
     folder.mkdir(parents=True, exist_ok=True)
+    earlier = _earlier_output(folder)
     with tempfile.TemporaryDirectory(dir=folder, prefix=".jurybox-") as staging:
+        written = {}
         for kind, target in targets.items():
             staged = Path(staging, target.name)
             with staged.open("wb") as file:
                 file.writelines(line + b"\n" for line in _lines(dataset, sink, kind))
-            if target.exists() and not replace and not filecmp.cmp(staged, target, shallow=False):
-                raise JuryboxError(
-                    f"{target} exists and holds something else. Choose another --out, or pass --replace."
-                )
-        for target in targets.values():
-            Path(staging, target.name).replace(target)
+            written[target.name] = sha256 = _sum(staged)
+            is_own = partial(_is_among, {sha256, *earlier})
+            check_replaceable(target, "convert", is_own, replace=replace)
+        Path(staging, _SUMS).write_text(" ".join(written.values()))
+        # A kind that only the earlier inputs had would otherwise be read along with these.
+        others = (folder / f"{kind}s.jsonl" for kind in KINDS if kind not in targets)
+        stale = [path for path in others if _is_among(earlier, path)]
+        for name in (*written, _SUMS):
+            Path(staging, name).replace(folder / name)
+        for path in stale:
+            path.unlink()
     return {targets[kind]: count for kind, count in counts.items()}
+
+
+def _earlier_output(folder: Path) -> set[str]:
+    return set((folder / _SUMS).read_text("latin-1").split()) if (folder / _SUMS).is_file() else set()
+
+
+def _sum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _is_among(sums: set[str], path: Path) -> bool:
+    return path.is_file() and _sum(path) in sums
 
 
 def _lines(dataset: Dataset, sink: RecordSink, kind: Kind) -> Iterator[bytes]:

@@ -25,6 +25,11 @@ def evidence_href(kind: Kind, name: str, scope: Scope | None = None) -> str:
     return opening(f"{VIEWER}?{urlencode([(kind, spelled(name))])}", scope or {})
 
 
+def problem_path(problem_id: str) -> str:
+    """The path of a problem's page, from the version's folder."""
+    return f"problems/{slug(problem_id)}.html"
+
+
 def evidence_named(href: str) -> tuple[str, str] | None:
     """The kind and id that a link opens; None if it is no link to evidence."""
     path, _, query = href.partition("#")[0].partition("?")

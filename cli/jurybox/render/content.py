@@ -15,6 +15,7 @@ from math_core import LatexError, LatexToMathML
 from jurybox import cache as user_cache
 from jurybox import resources
 from jurybox.errors import Fault, InputError, JuryboxError
+from jurybox.report.store import stored_path
 from jurybox.settings.site import SiteSettings
 
 _EXTENSIONS = ("tables", "fenced_code", "attr_list", "def_list", "footnotes", "toc", "pymdownx.arithmatex")
@@ -89,6 +90,7 @@ def _mathml(match: re.Match[str], path: Path, source: str) -> str:
         raise InputError([Fault(str(path), line, None, f"cannot render the formula ({error})", remedy)]) from None
 
 
+CHART_LIBRARY = "assets/vega.js"
 _LOGO_ENDINGS = (".png", ".jpg", ".jpeg", ".webp", ".svg")
 _LARGEST_LOGO = 500_000
 _VEGA_LITE = "6.4"
@@ -130,7 +132,14 @@ def asset_files(site: SiteSettings | None = None) -> dict[str, bytes]:
         files |= visible_files(Path(site.templates) / "static")
     if site and site.logo and (logo := logo_path(site)):
         files[logo.removeprefix("assets/")] = Path(site.logo)
-    return {"assets/vega.js": _vega()} | {f"assets/{name}": path.read_bytes() for name, path in files.items()}
+    return {CHART_LIBRARY: _vega()} | {f"assets/{name}": path.read_bytes() for name, path in files.items()}
+
+
+def site_assets(site: SiteSettings | None, to_site: str = "") -> dict[str, bytes]:
+    """As `asset_files`, but with the chart library in the store of the site that `to_site` leads to."""
+    files = asset_files(site)
+    library = files.pop(CHART_LIBRARY)
+    return files | {to_site + stored_path(library): library}
 
 
 def preview_image(site: SiteSettings, logo: str | None) -> str | None:

@@ -86,6 +86,8 @@ class TableView:
     caption: str = ""
     for_paper: bool = True
     """False for long listings, which the export leaves to the CSV files."""
+    with_text: "TableView | None" = None
+    """The same with columns of users' text. It is stored apart from the page, and takes this one's place there."""
 
     @property
     def extrapolates(self) -> bool:

@@ -1,7 +1,7 @@
 """Tables from a declaration: the entries that make the lines, and for each column how an entry fills it."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
 from jurybox import formatting
@@ -92,3 +92,12 @@ def estimates_table(
         number(counting, lambda row: row.n) if counting else None,
     ]
     return table(id, title, filter(None, rows), fields, caption)
+
+
+def with_text(view: TableView, lines: Sequence[Entry], fields: Sequence[Field[Entry]]) -> TableView:
+    """The table of these lines, with further columns of users' text for a site that has it."""
+    if not (fields and lines):
+        return view
+    rows = [[*row, *(field.cell(line) for field in fields)] for row, line in zip(view.rows, lines, strict=True)]
+    whole = replace(view, columns=[*view.columns, *(field.column for field in fields)], rows=rows)
+    return replace(view, with_text=whole)

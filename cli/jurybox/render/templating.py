@@ -6,7 +6,7 @@ import posixpath
 import re
 import traceback
 from collections.abc import Mapping
-from functools import partial
+from functools import cached_property, partial
 from itertools import count, product
 from pathlib import Path
 from string import ascii_lowercase
@@ -17,14 +17,17 @@ from markupsafe import Markup, escape
 
 from jurybox import formatting, resources
 from jurybox._version import __version__
+from jurybox.credentials import masked
 from jurybox.errors import Fault, InputError
 from jurybox.metrics import METRICS
 from jurybox.naming import DisplayNames, slug
 from jurybox.render import addresses
 from jurybox.render.charts.style import page_spec
-from jurybox.render.content import logo_path, preview_image
+from jurybox.render.content import CHART_LIBRARY, asset_files, logo_path, preview_image
 from jurybox.render.elements import Page, TableView
 from jurybox.report.rows import quoted, shown
+from jurybox.report.storage import encode
+from jurybox.report.store import as_script, stored_path
 from jurybox.settings.site import SiteSettings
 
 
@@ -58,7 +61,11 @@ def _inlined(content: bytes) -> str:
 class Renderer:
     """Fills in the shipped templates, or those of the user's that replace them."""
 
-    def __init__(self, site: SiteSettings | None = None) -> None:
+    def __init__(self, site: SiteSettings | None = None, to_site: str = "") -> None:
+        """`to_site` leads from the folder that the pages' paths count from to the site's root."""
+        self.texts: dict[str, bytes] = {}
+        """The files of users' text that the rendered pages load, by path from the site's root."""
+        self._site, self._to_site = site, to_site
         self._names = DisplayNames(site.names) if site and site.names else None
         self._user_folder = site.templates if site else None
         shipped = jinja2.FileSystemLoader(resources.folder("templates"))
@@ -105,9 +112,11 @@ class Renderer:
             for path, text in inlined.items()
             if path.endswith(".js")
         ]
+        root = "../" * page.path.count(posixpath.sep)
         variables = {
             "page": page,
-            "root": "../" * page.path.count(posixpath.sep),
+            "root": root,
+            "store_text": lambda html: root + self._to_site + self._store_text(html),
             "inlined": inlined,
             "script_sources": " ".join(hashes) or "'self' file:",
             **frame,
@@ -122,7 +131,18 @@ class Renderer:
             raise InputError([fault]) from None
         if self._names and "document" not in page.context:
             text = self._names.in_html(text)
-        return text.encode("utf-8", "backslashreplace")
+        # Done here, so that users' own templates find the library too.
+        text = text.replace(f'src="{root}{CHART_LIBRARY}"', f'src="{root}{self._to_site}{self._chart_library}"')
+        return masked(text).encode("utf-8", "backslashreplace")
+
+    @cached_property
+    def _chart_library(self) -> str:
+        return stored_path(asset_files(self._site)[CHART_LIBRARY])
+
+    def _store_text(self, html: str) -> str:
+        script = as_script(encode(masked(self._names.in_html(html) if self._names else str(html))))
+        self.texts[path := stored_path(script, text=True)] = script
+        return path
 
     def _users_fault(self, error: Exception) -> Fault | None:
         """Jinja puts templates' own lines in the traceback."""

@@ -5,6 +5,7 @@ import io
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from jurybox.credentials import masked
 from jurybox.report.model import LONGEST_LIST, Listing, Report, Table, Value
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -21,7 +22,7 @@ def as_csv(columns: Sequence[str], rows: Iterable[Sequence[Value]]) -> bytes:
     writer = csv.writer(text)
     writer.writerow(columns)
     writer.writerows([_inert(value) if isinstance(value, str) else value for value in row] for row in rows)
-    return text.getvalue().encode("utf-8", "backslashreplace")
+    return masked(text.getvalue()).encode("utf-8", "backslashreplace")
 
 
 def metric_records(report: Report) -> tuple[list[str], list[list[Value]]]:

@@ -1,22 +1,25 @@
-"""The evidence store: what stands behind each item and problem, in a version's `evidence/` folder.
+"""The evidence: what stands behind each item and problem.
 
-A page opened from a disk may load a script and no other file, so each part is JSON inside one call.
+A version holds only an index. The entries lie in the site's store, in parts: all of them without text, and again, in
+`text/`, those that have some.
 """
 
-import json
 import zlib
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain, zip_longest
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
 
 from jurybox import progress
+from jurybox.credentials import masked, masked_file
 from jurybox.errors import JuryboxError
 from jurybox.report.model import Report
 from jurybox.report.storage import encode
+from jurybox.report.store import FROM_VERSION, as_script, is_stored, script_content, stored_path
 
 VIEWER = "evidence/open.html"
 INDEX = "evidence/index.js"
@@ -25,12 +28,12 @@ SHELVES, STORED = "shelves", "stored"
 
 Kind = Literal["problem", "item", "pair", "rated"]
 
-_OPENING, _CLOSING = b"jurybox.evidence.add(", b");\n"
 _PART_BYTES = 100_000
 _SHARE_WITH_TEXT = 0.85
 """The rest is kept for entries without their text, which are small, so that many more can be opened."""
 _MOST_IN_ONE = 0.2
 _FRAMING = 0.01
+_INDEX_BYTES = 300
 
 
 class Answer(Struct, omit_defaults=True, kw_only=True):
@@ -56,7 +59,7 @@ class Rulings(Struct, array_like=True):
     config: str | None
     """None for a person."""
     judge: str
-    calls: list[tuple[str, int, str] | tuple[str, int]]
+    calls: list[tuple[str | int, ...]]
 
 
 class Entry(Struct, omit_defaults=True, kw_only=True):
@@ -75,8 +78,13 @@ class Entry(Struct, omit_defaults=True, kw_only=True):
 
 
 class Index(Struct, kw_only=True):
-    format: int = 1
+    """A version's `evidence/index.js`."""
+
+    format: int = 2
     parts: int
+    files: list[str] = []
+    """Each part's path from the version's folder. Format 1 has them in `evidence/`, with their text."""
+    text_files: list[str] = []
     text: bool
     megabytes: float
     held: int
@@ -92,11 +100,16 @@ class Room:
     refused: int = 0
 
     def take(self, text: str | None) -> str | None:
-        if text is not None and len(text) >= self.left:
+        """The text, masked, or None if it does not fit."""
+        return masked(text) if text is not None and self.fits(text) else None
+
+    def fits(self, text: str) -> bool:
+        """Whether there is room for this text, which then takes it up."""
+        if len(text) >= self.left:
             self.refused += 1
-            return None
-        self.left -= len(text or "")
-        return text
+            return False
+        self.left -= len(text)
+        return True
 
     def titled(self, texts: Mapping[str, str | None]) -> dict[str, str]:
         return {title: kept for title, text in texts.items() if (kept := self.take(text)) is not None}
@@ -112,7 +125,7 @@ class Shelf:
 
 def spelled(name: str) -> str:
     """An id as an address can carry it: a lone surrogate has no UTF-8 form."""
-    return name.encode("utf-8", "backslashreplace").decode()
+    return masked(name).encode("utf-8", "backslashreplace").decode()
 
 
 def _key(kind: str, name: str) -> str:
@@ -124,46 +137,64 @@ def _part_of(key: str, parts: int) -> int:
     return zlib.crc32(key.encode()) % parts
 
 
-def _path(part: int) -> str:
-    return f"evidence/{part}.js"
-
-
-def _script(name: int | str, content: bytes) -> bytes:
-    return b"%b%b,%b%b" % (_OPENING, encode(name), content, _CLOSING)
-
-
 def store_files(
     shelves: Mapping[str, Shelf], first: Iterable[tuple[str, str]], megabytes: float, *, text: bool
 ) -> tuple[Index, dict[str, bytes]]:
-    """Take the kinds and ids in `first`, then each shelf's in turn, until `megabytes` are used."""
-    size = megabytes * 1e6 * (1 - _FRAMING)
+    """The index, and the files by path from the version's folder.
+
+    It takes the kinds and ids in `first`, then each shelf's in turn, until `megabytes` are used.
+    """
+    size = megabytes * 1e6 * (1 - _FRAMING) - _INDEX_BYTES
     in_turn = zip_longest(*([(kind, name) for name in shelf.rows] for kind, shelf in shelves.items()))
-    lines: dict[str, bytes] = {}
+    plain: dict[str, bytes] = {}
+    with_text: dict[str, bytes] = {}
     used = whole = 0
     for kind, name in chain(first, filter(None, chain.from_iterable(in_turn))):
         key, shelf = _key(kind, name), shelves.get(kind)
-        if key in lines or shelf is None or name not in shelf.rows:
+        if key in plain or shelf is None or name not in shelf.rows:
             continue
-        for_text = min(size * _SHARE_WITH_TEXT - used, size * _MOST_IN_ONE) if text else 0
-        for characters in dict.fromkeys((max(int(for_text), 0), 0)):
-            entry = shelf.entry(shelf.rows[name], room := Room(characters))
-            entry.left_out = room.refused
-            line = encode((key, entry))
-            if used + len(line) + 2 <= size:
-                break
-        else:
+        line, texts = _line(key, shelf, name, 0)
+        if (used := used + len(line)) > size:
             break
-        lines[key] = line
-        used += len(line) + 2
-        whole += not room.refused
+        plain[key], left_out = line, texts
+        if text and texts and (characters := int(min(size * _SHARE_WITH_TEXT - used, size * _MOST_IN_ONE))) > 0:
+            line, refused = _line(key, shelf, name, characters)
+            if line != plain[key] and used + len(line) <= size:
+                with_text[key], left_out = line, refused
+                used += len(line)
+        whole += not left_out
 
-    parts: list[list[bytes]] = [[] for _ in range(used // _PART_BYTES + 1)]
-    for key in sorted(lines):
-        parts[_part_of(key, len(parts))].append(lines[key])
-    total = sum(len(shelf.rows) for shelf in shelves.values())
-    index = Index(parts=len(parts), text=text, megabytes=megabytes, held=len(lines), whole=whole, of=total)
-    files = {_path(number): _script(number, b"[\n%b\n]" % b",\n".join(part)) for number, part in enumerate(parts)}
-    return index, {INDEX: _script("index", encode(index)), **files}
+    # With a power of two, a version that is a little larger than the last still shares its unchanged parts.
+    parts = 1 << (used // _PART_BYTES).bit_length()
+    files: dict[str, bytes] = {}
+
+    def add(lines: Mapping[str, bytes], *, text: bool) -> list[str]:
+        groups: list[list[bytes]] = [[] for _ in range(parts)]
+        for key in sorted(lines):
+            groups[_part_of(key, parts)].append(lines[key])
+        scripts = [masked_file(as_script(b"[\n%b\n]" % b"".join(group).removesuffix(b",\n"))) for group in groups]
+        paths = [FROM_VERSION + stored_path(script, text=text) for script in scripts]
+        files.update(zip(paths, scripts, strict=True))
+        return paths
+
+    index = Index(
+        parts=parts,
+        files=add(plain, text=False),
+        text_files=add(with_text, text=True) if with_text else [],
+        text=text,
+        megabytes=megabytes,
+        held=len(plain),
+        whole=whole,
+        of=sum(len(shelf.rows) for shelf in shelves.values()),
+    )
+    return index, {INDEX: as_script(encode(index)), **files}
+
+
+def _line(key: str, shelf: Shelf, name: str, characters: int) -> tuple[bytes, int]:
+    """The entry with up to this much text, and how many texts that leaves out."""
+    entry = shelf.entry(shelf.rows[name], room := Room(characters))
+    entry.left_out = room.refused
+    return encode((key, entry)) + b",\n", room.refused
 
 
 @dataclass
@@ -171,9 +202,9 @@ class Stored:
     """A stored version's evidence, read a part at a time."""
 
     read: Callable[[str], bytes]
-    """By path from the version's folder."""
+    """By path from the version's folder. It raises FileNotFoundError for a file that is absent."""
     name: str
-    _parts: dict[str, object] = field(default_factory=dict, repr=False)
+    _parts: dict[str, Any] = field(default_factory=dict, repr=False)
     _warned: bool = False
 
     @staticmethod
@@ -181,26 +212,50 @@ class Stored:
         """None for a lone report.json, and for a version from before the store."""
         return report.excerpts.get(STORED)
 
-    def _content(self, path: str) -> object:
+    def _content(self, path: str) -> Any:
         if path not in self._parts:
-            self._parts[path] = json.loads(self.read(path).removesuffix(_CLOSING).partition(b",")[2])
+            self._parts[path] = script_content(self.read(path))
         return self._parts[path]
+
+    def _entries(self, part: int) -> dict[str, object]:
+        """With their text, where the site has it."""
+        index = msgspec.convert(self._content(INDEX), Index)
+        entries = self._content(f"evidence/{part}.js") if index.format == 1 else []
+        for path in filter(_is_in_store, (*index.files[part : part + 1], *index.text_files[part : part + 1])):
+            with suppress(FileNotFoundError):
+                entries = entries + self._content(path)
+        return dict(msgspec.convert(entries, list[tuple[str, object]]))
+
+    def entry(self, kind: Kind, name: str) -> Entry:
+        """What the store holds of this problem or item; an empty entry if nothing."""
+        key = _key(kind, name)
+        try:
+            parts = msgspec.convert(self._content(INDEX), Index).parts
+            return msgspec.convert(self._entries(_part_of(key, parts)).get(key, {}), Entry)
+        except (OSError, ValueError, TypeError, ZeroDivisionError, JuryboxError) as error:
+            # No decision rests on the answers, so their loss stops nothing.
+            if not self._warned:
+                progress.warn(f"{self.name}: its evidence is damaged ({error}), so answers are left out.")
+            self._warned = True
+            return Entry()
 
     def answers(self, problem_id: str, subject: str) -> list[Answer]:
         """What the store holds of this subject's runs on this problem."""
-        key = _key("problem", problem_id)
-        try:
-            index = msgspec.convert(self._content(INDEX), Index)
-            part = dict(msgspec.convert(self._content(_path(_part_of(key, index.parts))), list[tuple[str, object]]))
-            found = msgspec.convert(part.get(key, {}), _Answers)
-        except (OSError, ValueError, ZeroDivisionError, JuryboxError) as error:
-            # No decision rests on the answers, so their loss stops nothing.
-            if not self._warned:
-                progress.warn(f"{self.name}: its evidence/ folder is damaged ({error}), so answers are left out.")
-            self._warned = True
-            return []
-        return dict(found.answers).get(subject, [])
+        return dict(self.entry("problem", problem_id).answers).get(subject, [])
+
+    def may_hold_text(self) -> bool:
+        """False if the store has every problem and item, and the logs gave none of them any text."""
+        index = msgspec.convert(self._content(INDEX), Index)
+        entries = (entry for part in range(index.parts) for entry in self._entries(part).values())
+        return index.whole < index.of or any(map(_has_text, entries))
 
 
-class _Answers(Struct):
-    answers: list[tuple[str, list[Answer]]] = []
+def _is_in_store(path: str) -> bool:
+    """An index may come from anywhere, and must lead to no other file."""
+    return path.startswith(FROM_VERSION) and is_stored(path.removeprefix(FROM_VERSION))
+
+
+def _has_text(entry: Any) -> bool:
+    answers = (answer for _, own in entry.get("answers", ()) for answer in own)
+    reasons = (call[2:] for *_, calls in entry.get("rulings", ()) for call in calls)
+    return "texts" in entry or any(reasons) or any(answer.keys() & {"text", "notes", "calls"} for answer in answers)

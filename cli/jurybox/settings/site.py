@@ -41,7 +41,8 @@ class SiteSettings(SettingsSection, frozen=True):
     templates: str | None = None
     """A folder of your own Jinja templates and `static/` files, which replace the shipped ones by name."""
     include_text: bool = True
-    """False leaves prompts, outputs, results and rationales out of everything that is built."""
+    """False leaves prompts, outputs, results and rationales out of everything that is built. True does not publish
+    them: see `publish.with_text`."""
     evidence_mb: Annotated[float, Meta(ge=0.001, le=1000)] = 10
     """The most megabytes of a version's evidence: the tasks, answers and rulings that open from its lists."""
 
@@ -64,5 +65,7 @@ class PublishSettings(SettingsSection, frozen=True):
     """The git remote that `publish` pushes to, by name or URL."""
     branch: str = "gh-pages"
     """The branch that holds the published site."""
+    with_text: bool = False
+    """True also pushes prompts, references, replies, rationales and errors, which are then public for good."""
     largest_file_mib: Positive = 100
     """A larger file is refused, as GitHub would refuse it. Raise this only for another host."""

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
+from pathlib import Path
 
 from altair.utils.schemapi import debug_mode
 
+from jurybox.credentials import masked
 from jurybox.formatting import MISSING
 from jurybox.metrics import METRICS
 from jurybox.render.addresses import evidence_href, opening
@@ -66,7 +68,15 @@ def as_html(diff: Diff, settings: Settings) -> bytes:
     page = diff_page(diff, "diff.html")
     return standalone_page(
         page, site_title=diff.title, simulated=diff.simulated, inline_assets=True, site=settings.site
-    )
+    )[page.path]
+
+
+def is_diff_page(path: Path) -> bool:
+    """Whether `as_html` wrote this file. No other page of jurybox's both has its scripts inside and starts so."""
+    with path.open("rb") as file:
+        head = file.read(10_000)
+    marks = b'<meta name="generator" content="jurybox ', b"script-src &#39;sha256-", b"<title>From "
+    return all(mark in head for mark in marks)
 
 
 def diff_page(diff: Diff, path: str, version: str | None = None, download: str | None = None) -> Page:
@@ -86,7 +96,8 @@ def diff_page(diff: Diff, path: str, version: str | None = None, download: str |
         "others": _changes("others", "Other metrics worth a look", selection.others, version),
         "story": story.story(diff, _MOST_CHAPTERS),
         "more_text": story.more_text,
-        "side_by_side": _side_by_side(diff, drops, version),
+        "side_by_side": (),  # users' copies of the template would put these in the page itself
+        "answers": _side_by_side(diff, drops, version),
         "dropped": bool(drops),
         "problems": _problems(diff, "problems", "The largest drops", _DROPS, drops, version),
         "gains": _problems(diff, "gains", "Problems that were fixed or changed quadrant", _GAINS, rest, version),
@@ -174,7 +185,7 @@ def _side_by_side(diff: Diff, drops: Sequence[ProblemChange], version: str | Non
         SideBySide(
             problem,
             story.drop_text(problem),
-            tuple(text[:_LONGEST_ANSWER] for text in both),
+            tuple(masked(text)[:_LONGEST_ANSWER] for text in both),
             max(map(len, both)) > _LONGEST_ANSWER,
             _href(diff, problem, version),
         )

@@ -10,7 +10,7 @@ from altair.utils.schemapi import debug_mode
 from jurybox import progress
 from jurybox.analyses import ANALYSES
 from jurybox.errors import JuryboxError
-from jurybox.render.content import asset_files, content_files, logo_path, read_document, user_files
+from jurybox.render.content import asset_files, content_files, logo_path, read_document, site_assets, user_files
 from jurybox.render.elements import Figure, Page, TableView
 from jurybox.render.latex import Citation
 from jurybox.render.templating import Renderer
@@ -18,6 +18,7 @@ from jurybox.report import storage
 from jurybox.report.csv_tables import as_csv, csv_files, whole_lists
 from jurybox.report.evidence import VIEWER
 from jurybox.report.model import Report
+from jurybox.report.store import FROM_VERSION
 from jurybox.settings.site import SiteSettings
 from jurybox.site.pages import data_page, document_pages, evidence_store, overview_page
 from jurybox.site.summary import BADGE, badge, leading_findings, preview_text
@@ -49,7 +50,7 @@ def _unlisted(report: Report, pages: list[Page], site: SiteSettings) -> Iterator
 
 
 def version_files(report: Report, site: SiteSettings, label: str | None = None) -> Iterator[tuple[str, bytes]]:
-    """Every file of the report's version, as a path from its folder and the content."""
+    """Every file of the report's version, as a path from its folder and the content. Some lie in the site's store."""
     content = content_files(site)
     downloads = {"report.json": storage.dumps(report), **csv_files(report)}
     downloads |= {path: as_csv(table.columns, table.rows) for path, table in whole_lists(report).items()}
@@ -63,7 +64,7 @@ def version_files(report: Report, site: SiteSettings, label: str | None = None) 
         if name.endswith(".md")
     }
     pages = [*generated, *document_pages(report, written, {page.path for page in generated})]
-    fixed = downloads | store | asset_files(site) | {BADGE: badge(report, site.accent)}
+    fixed = downloads | store | site_assets(site, FROM_VERSION) | {BADGE: badge(report, site.accent)}
     attachments = {name: path for name, path in content.items() if not name.endswith(".md")}
     for name in attachments.keys() & {*fixed, *(page.path for page in pages)}:
         raise JuryboxError(f"{attachments[name]}: the site has its own {name}. Give your file another name.")
@@ -71,7 +72,7 @@ def version_files(report: Report, site: SiteSettings, label: str | None = None) 
     yield from fixed.items()
     for name, path in attachments.items():
         yield name, path.read_bytes()
-    renderer = Renderer(site)
+    renderer = Renderer(site, FROM_VERSION)
     unlisted = set(_unlisted(report, analyses, site)) - written.keys()
     frame = {
         "report": report,
@@ -89,6 +90,7 @@ def version_files(report: Report, site: SiteSettings, label: str | None = None) 
             preface = None if "document" in page.context else written.get(page.path)
             yield page.path, renderer.render(page, {**frame, "preface": preface})
             advance(1)
+    yield from ((FROM_VERSION + path, script) for path, script in renderer.texts.items())
 
 
 def standalone_page(
@@ -100,8 +102,8 @@ def standalone_page(
     navigation: tuple[Page, ...] = (),
     inline_assets: bool = False,
     site: SiteSettings | None = None,
-) -> bytes:
-    """A page outside any version. `page.path` counts from the folder that holds `asset_files()`.
+) -> dict[str, bytes]:
+    """A page outside any version, and the files of text that it loads, by path from the site's root.
 
     `definitions` leads from there to a version's folder, such as "v/1.0/", so that metrics link to its methodology.
     With `inline_assets` the page is one file that needs no other.
@@ -115,7 +117,8 @@ def standalone_page(
         "preface": None,
         "preview": None,
     }
-    return Renderer(site).render(page, frame, asset_files(site) if inline_assets else None)
+    renderer = Renderer(site)
+    return {page.path: renderer.render(page, frame, asset_files(site) if inline_assets else None), **renderer.texts}
 
 
 def exhibits(report: Report, *, leading: bool = False) -> tuple[list[Figure], list[TableView]]:

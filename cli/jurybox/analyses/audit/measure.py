@@ -16,6 +16,7 @@ from jurybox.analyses.cut_off import cut_off_findings, cut_off_rows
 from jurybox.analyses.reasons import testable_grounds
 from jurybox.analyses.study import Study
 from jurybox.arrays import Bools
+from jurybox.credentials import masked
 from jurybox.formatting import counted
 from jurybox.metrics import declaration
 from jurybox.records.columns import ABSENT
@@ -162,7 +163,7 @@ def _record_disputes(study: Study, section: Section, config: str, verifiers: lis
     defences: dict[str, dict[str, str]] = defaultdict(dict)
     for verifier in verifiers:
         for verdict in verifier.counted_details.values():
-            if verdict.verdict is not None and (grounds := testable_grounds(verdict)):
+            if verdict.verdict is not None and (grounds := masked(testable_grounds(verdict) or "")):
                 opening = grounds if len(grounds) <= _GROUNDS_LENGTH else grounds[:_GROUNDS_LENGTH] + "…"
                 (defences if verdict.verdict else objections)[verdict.item_id].setdefault(verifier.calls.judge, opening)
     found = [

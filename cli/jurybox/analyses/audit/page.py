@@ -11,7 +11,7 @@ from jurybox.analyses.cut_off import tally
 from jurybox.metrics import declaration
 from jurybox.naming import slug
 from jurybox.render.elements import Cell, Column, Page, TableView, item_cell, metric_cell
-from jurybox.render.tables import Field, definition_cell, number, table, text
+from jurybox.render.tables import Field, definition_cell, number, table, text, with_text
 from jurybox.report.csv_tables import where_all_are, whole_path
 from jurybox.report.model import Report, Row
 
@@ -105,14 +105,17 @@ def _arbitration(report: Report, config: str) -> TableView:
         Field(Column("Item"), lambda case: item_cell(case.item_id, {"config": config})),
         text("Rejects", lambda case: case.rejecting),
         text("Accepts", lambda case: case.accepting),
-        text("The objection", lambda case: grounds[case][0]) if grounds else None,
-        text("The other's grounds", lambda case: grounds[case][1]) if grounds else None,
+    ]
+    texts: list[Field[DisputeLine]] = [
+        text("The objection", lambda case: grounds[case][0]),
+        text("The other's grounds", lambda case: grounds[case][1]),
     ]
     caption = "Both sides gave something that can be tested. Run it to settle the item; a third opinion will not."
     if len(cases) > _DISPUTES_SHOWN:
         caption += f" These are the first {_DISPUTES_SHOWN}; {where_all_are(report, ARBITRATION)}."
     shown = cases[:_DISPUTES_SHOWN]
-    return table(f"arbitration-{slug(config)}", "For arbitration", shown, fields, caption, for_paper=False)
+    view = table(f"arbitration-{slug(config)}", "For arbitration", shown, fields, caption, for_paper=False)
+    return with_text(view, shown, texts if grounds else [])
 
 
 def _gate_log(report: Report) -> TableView:

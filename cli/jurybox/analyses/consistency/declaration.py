@@ -46,7 +46,7 @@ class ConsistencySettings(AnalysisSettings, frozen=True):
     long_answer: Annotated[int, Meta(ge=1000)] = 10_000
     """Where a problem's answers average more tokens or characters than this, a seeded sample of pairs stands in, the
     smaller the longer they are. 400000 turns that off."""
-    full_slices: Annotated[int, Meta(ge=0)] = 1000
+    full_slices: Annotated[int, Meta(ge=0)] = 0
     """Past this many pairs of a subject and a slice, a slice gets no row for a figure that is undefined for its whole
     subject too."""
     problem_pages: Annotated[int, Meta(ge=0)] = 200

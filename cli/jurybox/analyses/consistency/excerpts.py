@@ -12,6 +12,7 @@ from jurybox.analyses.consistency.cells import UNPLACED, Cells
 from jurybox.analyses.consistency.declaration import ConsistencySettings
 from jurybox.analyses.study import Study
 from jurybox.arrays import Ints
+from jurybox.credentials import masked, without_home_folders
 from jurybox.records.kinds import NO_ANSWER, Run
 
 _LONGEST_PROMPT = 6000
@@ -30,6 +31,7 @@ class Clipped:
 
     @classmethod
     def of(cls, text: str, limit: int) -> "Clipped":
+        text = masked(text)  # first, since half a key has no shape
         return cls(text[:limit], max(len(text) - limit, 0))
 
 
@@ -141,7 +143,7 @@ def _outcomes(answers: Answers, tolerance: float) -> tuple[list[Outcome], list[s
         if key == NO_ANSWER:
             name, text = "No answer", ""
         elif isinstance(key, str):
-            name, text = f"Crash {next(crashes)}", key
+            name, text = f"Crash {next(crashes)}", without_home_folders(key)
         else:
             name, text = f"Result {next(results)}", json.dumps(runs[0].result, ensure_ascii=False)
         outcomes.append(Outcome(name, Clipped.of(text, _LONGEST_RESULT), Tally.of(runs)))

@@ -12,9 +12,8 @@ from jurybox.analyses.consistency.declaration import ANSWER_SCORES, SCORES, TOOL
 from jurybox.analyses.consistency.estimates import carried_rates
 from jurybox.analyses.consistency.scoring import BASES, LANGUAGES
 from jurybox.arrays import Floats, Ints
-from jurybox.naming import slug
 from jurybox.records.dataset import Dataset
-from jurybox.render.addresses import evidence_href
+from jurybox.render.addresses import evidence_href, problem_path
 from jurybox.report.model import Listing, Report, Value
 from jurybox.report.rows import published
 from jurybox.report.stored import StoredCells, as_json
@@ -76,11 +75,6 @@ PROBLEM_PAGES = Listing(
 )
 
 
-def problem_path(problem_id: str) -> str:
-    """The path of a problem's page, from the version's folder."""
-    return f"problems/{slug(problem_id)}.html"
-
-
 def problem_paths(report: Report) -> dict[str, str]:
     """For the problems that have a page, the most noteworthy first."""
     return {line.problem_id: problem_path(line.problem_id) for line in PROBLEM_PAGES.read(report)}
@@ -140,7 +134,7 @@ def cell_outcomes(
 ) -> dict[str, list[Value]]:
     """What the report stores of one subject's cells, given their lines."""
     columns = dict(zip(CellLine._fields, map(list, zip(*lines, strict=True)), strict=True))
-    kept = [name for name in _PAIRED if name not in OPTIONAL_COLUMNS or columns[name].count(None) < len(lines)]
+    kept = [name for name in _PAIRED if columns[name].count(None) < len(lines)]
     grades, any_graded = cells.grades, cells.grades.graded_errors.any()
     stored = StoredCells(
         **{name: columns[name] for name in kept},
@@ -148,7 +142,7 @@ def cell_outcomes(
         errors_graded=grades.graded_errors.tolist() if any_graded else None,
         errors_passed=grades.errors_total.astype(np.int64).tolist() if any_graded else None,
         weight=as_json(cells.weight) if np.ptp(cells.weight) else None,
-        problem_digest=[digests.get(line.problem_id) for line in lines],
+        problem_digest=[digests.get(line.problem_id) for line in lines] if digests else None,
         cluster=cells.units.cluster.tolist() if is_clustered else None,
     )
     plain: dict[str, list[Value]] = msgspec.to_builtins(stored)

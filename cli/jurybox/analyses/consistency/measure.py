@@ -76,6 +76,9 @@ def measure(study: Study) -> Section:
         stored[name] = listings.cell_outcomes(own, subjects[-1], digests, is_clustered=runs.cluster is not runs.problem)
 
     ranked = noteworthy_problems(cells)
+    # Of a problem with no repeats and no reply, the evidence says all that a page could.
+    worth_a_page = np.union1d(cells.problem[cells.runs > 1], runs.problem.codes[runs.output_length > 0])
+    ranked = ranked[np.isin(ranked, worth_a_page)]
     paged = ranked[: settings.problem_pages]
     bases = {lines[0].subject: {line.output_basis for line in lines if line.output_basis} for lines in subjects}
     section.findings = findings(section.within(), bases, scored=not np.isnan(runs.score).all(), is_suite=is_suite)

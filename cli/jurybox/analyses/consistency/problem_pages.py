@@ -9,9 +9,9 @@ from rapidfuzz.distance import Indel
 
 from jurybox import formatting
 from jurybox.analyses.consistency.excerpts import ProblemText, Repeats
-from jurybox.analyses.consistency.listings import CellLine, problem_path
+from jurybox.analyses.consistency.listings import CellLine
 from jurybox.metrics import declaration
-from jurybox.render.addresses import evidence_href
+from jurybox.render.addresses import evidence_href, problem_path
 from jurybox.render.elements import Cell, Column, Page, metric_column, number_cell
 from jurybox.render.tables import Field, number, table, text
 from jurybox.report.model import Report
@@ -113,8 +113,10 @@ def problem_pages(report: Report, cells: Sequence[CellLine], parent: str) -> Ite
             "has_calls": excerpt is not None and excerpt.has_calls,
             "cells": own,
             "scores": table("scores", "Scores", own, fields, caption, for_paper=False),
-            "prompt": excerpt.prompt if excerpt else None,
-            "views": views,
+            "text": excerpt and {"prompt": excerpt.prompt, "views": views},
             "has_answers": any(view.repeats != _NOTHING for view in views.values()),
+            # Users' copies of the template would put these in the page itself.
+            "prompt": None,
+            "views": {},
         }
         yield Page(problem_path(problem_id), problem_id, "problem.html", context, parent)

@@ -11,6 +11,7 @@ from jurybox.analyses.grades import LARGEST_LOGARITHM
 from jurybox.analyses.leaderboard.boards import Board
 from jurybox.analyses.leaderboard.means import Cells
 from jurybox.analyses.study import Study
+from jurybox.credentials import masked
 from jurybox.report.stored import as_json
 
 MOST_LISTED = 50
@@ -66,6 +67,7 @@ def doubts(study: Study, cells: Cells, problem_ids: Sequence[str]) -> dict[str, 
         reference = problem.reference if problem else None
         references = reference if isinstance(reference, tuple) else () if reference is None else (reference,)
         texts = problem.prompt if problem else "", " | ".join(map(str, references)), answer if count > 1 else ""
-        prompt, accepted, answer = (text[:_LONGEST_TEXT] + "…" * (len(text) > _LONGEST_TEXT) for text in texts)
+        cut = (text[:_LONGEST_TEXT] + "…" * (len(text) > _LONGEST_TEXT) for text in map(masked, texts))
+        prompt, accepted, answer = cut
         found[problem_id] = Doubt(prompt, accepted, answer, count)
     return found

@@ -32,7 +32,7 @@ from jurybox.metrics import declaration
 from jurybox.naming import slug
 from jurybox.render.elements import Cell, Column, Figure, Page, TableView, metric_cell, metric_column
 from jurybox.render.rankings import Ranked, Ranking
-from jurybox.render.tables import Field, link, number, table, text
+from jurybox.render.tables import Field, link, number, table, text, with_text
 from jurybox.report.model import Finding, Report, Scope, View
 
 SUITE_PATH = "suite.html"
@@ -297,9 +297,9 @@ def _odd_problems(board: StoredBoard, kind: str, title: str, caption: str, *figu
     fields: list[Field[ProblemLine]] = [
         link("Problem", lambda line: line.problem_id, lambda line: problem_href(paths, line.problem_id)),
         *figures,
-        *(field for field in texts if any(field.cell(line).text for line in lines)),
     ]
-    return table(element_id(board.line, kind), title, lines, fields, caption, for_paper=False)
+    view = table(element_id(board.line, kind), title, lines, fields, caption, for_paper=False)
+    return with_text(view, lines, [field for field in texts if any(field.cell(line).text for line in lines)])
 
 
 def _explorer(board: StoredBoard) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from jurybox.ingest.containers import ROWS_SAMPLED, Row, column_names
 from jurybox.ingest.containers.blocks import Block, Cells
 from jurybox.ingest.containers.label_sheets import is_sheet
 from jurybox.ingest.containers.typed import Frame
-from jurybox.ingest.faults import NoRecords, Unreadable, listed, shown
+from jurybox.ingest.faults import NoRecords, Unreadable, listed
 from jurybox.ingest.fields.layout import judge_columns_among
 from jurybox.ingest.fields.names import KNOWN_NAMES, folded, is_common_name
 from jurybox.ingest.fields.normalising import Normaliser
@@ -49,7 +49,7 @@ class Candidates:
     clean: tuple[str, ...] = ()
     """Those that hold only verdicts, if there are several."""
     spoilt: tuple[str, ...] = ()
-    """Those that hold verdicts and other values, each with the first other value."""
+    """Those that hold verdicts and other values, each with the line of the first other value."""
     silent: tuple[str, ...] = ()
     """Those that hold nothing in the first rows."""
 
@@ -149,7 +149,7 @@ def _candidates(names: list[str], rows: Sequence[Row], values: Values) -> Candid
         if not others:
             (clean if rulings else silent).append(name)
         elif len(rulings) >= len(others) or in_words or _may_rule(name, [cell for _, cell in others]):
-            spoilt.append(f"{name} ({shown(others[0][1])} on line {others[0][0]})")
+            spoilt.append(f"{name} (line {others[0][0]})")
     if len(clean + spoilt) < 2:
         return Candidates()
     return Candidates(tuple(clean) if len(clean) > 1 else (), tuple(spoilt), tuple(silent))

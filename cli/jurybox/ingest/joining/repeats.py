@@ -32,6 +32,7 @@ def _names(text: str) -> frozenset[str]:
 
 _DATA_SETS = _names("dataset dataset_name benchmark benchmark_name task_name suite subset split")
 _QUESTIONS = _DATA_SETS | _names("task question")
+_PROMPTS = _names("question system_prompt prompt_template")
 _WORDINGS = _names("task question prompt input query instruction")
 _REFERENCES = _names(
     """reference references target ground_truth expected_output expected_answer reference_answer correct_answer
@@ -159,12 +160,13 @@ def digest(value: Any) -> str:
 
 
 def value_label(path: str, value: Any) -> str:
-    """A value as part of a name. An unknown argument may be a secret, so only its digest shows."""
+    """A value as part of a name, which is public. Of a prompt or an unknown argument, only the digest shows."""
     if value is None:
         return "unset"
     if isinstance(value, int | float):
         return jsontext.sorted_text(value).removesuffix(".0")
     is_plain = isinstance(value, str) and len(value) <= _SHOWN_CHARACTERS and value.isprintable() and "://" not in value
+    is_plain = is_plain and _leaf(path) not in _PROMPTS
     return str(value) if is_plain and role(_leaf(path)) in ("question", "setup") else digest(value)[:8]
 
 

@@ -3,13 +3,13 @@
 import json
 import shutil
 import stat
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
 
@@ -18,6 +18,7 @@ from jurybox.settings.diff import DiffSettings
 from jurybox.site.versions import sums
 from jurybox.site.versions.sums import SUMS_FILE
 from jurybox.site.versions.versions import UNREADABLE, Header, Version, decode
+from jurybox.writing import whole_file
 
 FORMAT = 1
 MANIFEST_FILE = "bundle.json"
@@ -53,6 +54,8 @@ class Manifest(Header, frozen=True):
     python: str
     packages: dict[str, str]
     contents: Contents = Contents()
+    figure_width: Annotated[float, msgspec.Meta(ge=60, le=400)] = 85
+    """In millimetres."""
 
     @property
     def folder(self) -> str:
@@ -110,14 +113,10 @@ class Writer:
 @contextmanager
 def writing(path: Path, date: str) -> Iterator[Writer]:
     """A writer for the zip at `path`, which appears there, with its list of sums, when the block ends."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".jurybox-") as scratch:
-        draft = Path(scratch) / "bundle.zip"
-        with zipfile.ZipFile(draft, "w") as archive:
-            writer = Writer(archive, date)
-            yield writer
-            writer.add(SUMS_FILE, sums.dumps(writer.sums))
-        draft.replace(path)
+    with whole_file(path) as file, zipfile.ZipFile(file, "w") as archive:
+        writer = Writer(archive, date)
+        yield writer
+        writer.add(SUMS_FILE, sums.dumps(writer.sums))
 
 
 def unpack(path: Path, folder: Path, most_bytes: int) -> list[str]:
@@ -167,11 +166,8 @@ def _refusal(path: Path, reason: str) -> JuryboxError:
     return JuryboxError(f"{path}: refused, as {reason}. `jurybox export` writes no such bundle; ask for a new one.")
 
 
-def require_replaceable(path: Path) -> None:
-    """Refuse a path that holds anything but an earlier bundle."""
-    if not path.exists() or (path.is_file() and path.stat().st_size == 0):
-        return
+def is_bundle(path: Path) -> bool:
+    """Whether `export` wrote this file."""
     with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
-        if MANIFEST_FILE in archive.namelist():
-            return
-    raise JuryboxError(f"{path} exists and is not a jurybox bundle. Choose another name with --out.")
+        return {MANIFEST_FILE, SUMS_FILE} <= set(archive.namelist())
+    return False

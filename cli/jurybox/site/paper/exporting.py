@@ -16,6 +16,7 @@ from jurybox.render.latex import Citation
 from jurybox.report import storage
 from jurybox.report.csv_tables import csv_files
 from jurybox.report.model import Report
+from jurybox.report.store import is_text
 from jurybox.resources import code_digest
 from jurybox.settings import Settings
 from jurybox.site.paper import bundle
@@ -23,14 +24,17 @@ from jurybox.site.paper.bundle import MANIFEST_FILE, Comparison, Contents, Manif
 from jurybox.site.paper.figures import require_address_space
 from jurybox.site.paper.files import Paper
 from jurybox.site.paper.recomputing import find_inputs, mismatches, recompute, unreproduced
-from jurybox.site.versions import sums, versions
+from jurybox.site.paper.secrets import require_no_credentials
+from jurybox.site.versions import stored_files, sums, versions
 from jurybox.site.versions.building import recall_origins
+from jurybox.site.versions.consent import pages_hold_text
 from jurybox.site.versions.new_project import installed_from
 from jurybox.site.versions.opening import open_side
 from jurybox.site.versions.shared_files import entry_files, read_report
 from jurybox.site.versions.sums import SUMS_FILE
 from jurybox.site.versions.templating import render
 from jurybox.site.versions.versions import LIST_FILE, Version
+from jurybox.writing import check_replaceable
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,8 @@ class Exported:
     figures: int
     tables: int
     has_inputs: bool
+    has_text: bool
+    """Its pages show prompts and replies."""
 
 
 def export_version(
@@ -55,13 +61,17 @@ def export_version(
     figure_width: float,
     sources: tuple[str, ...] = (),
     with_inputs: bool | None = None,
+    with_text: bool | None = None,
+    allow_credentials: bool = False,
+    replace: bool = False,
     everything: bool = False,
     against: str | None = None,
 ) -> Exported:
     """Write the bundle of the version that `name`, a label or a folder, names.
 
     Its numbers are the stored ones, whichever release built it. Unless `with_inputs` says otherwise, the inputs go in
-    when the version shows their text.
+    when the version shows their text and `with_text` is not False. Unless `with_text` says otherwise, the pages' text
+    goes where the inputs go.
     """
     folder, version = _find(name, Path(settings.site.out))
     out = out or Path(f"{version.label}.zip")
@@ -70,37 +80,43 @@ def export_version(
         return (folder / path.removeprefix(f"{version.path}/")).read_bytes()
 
     report = read_report(version, read)
-    sums.require_intact(folder)
+    stored_files.require_intact(folder)
     if versions.holds_text(report) and not settings.site.include_text:
         raise JuryboxError(
             f"site.include_text is false, but '{version.label}' was built with prompts and outputs. "
             "Build it again, and export that version."
         )
-    bundle.require_replaceable(out)
+    check_replaceable(out, "export", bundle.is_bundle, replace=replace)
     require_address_space()
     recorded = report.settings["site"]
     citation = Citation(citation.authors or tuple(recorded.get("authors", ())), citation.url or recorded.get("url"))
     old_label, old = (None, None) if against is None else open_side(against, settings.site.out)
     contents = Contents(everything, Comparison(_public(old_label, old), settings.diff) if old and old_label else None)
-    with_inputs = versions.holds_text(report) if with_inputs is None else with_inputs
-    if versions.holds_text(report) and not with_inputs:
-        progress.warn(
-            f"The pages of '{version.label}' still show prompts and outputs. "
-            "To keep those out of the bundle, export a version built with --no-text."
+    needed, at_hand = stored_files.needed_by(folder), stored_files.site_of(folder)
+    lacking = stored_files.lacking(folder)
+    with_inputs = versions.holds_text(report) and with_text is not False if with_inputs is None else with_inputs
+    with_text = with_inputs if with_text is None else with_text
+    stored = [name for name in needed if not is_text(name) or (with_text and not lacking)]
+    inseparable = pages_hold_text(version, read)
+    if inseparable and not with_text:
+        raise JuryboxError(
+            f"An earlier jurybox built '{version.label}' with prompts and replies in its pages, so they cannot be left "
+            "out. Build it again with --replace, or give --with-text."
         )
 
     with tempfile.TemporaryDirectory(prefix="jurybox-") as scratch:
         inputs = find_inputs(
             report, sources or _usual_places(report, folder, settings), Path(scratch), may_have_grown=True
         )
+        if with_inputs and not allow_credentials:
+            require_no_credentials(inputs)
         code = code_digest() if _check_before_export(report, version, inputs, settings) else ""
         paper = Paper(report, version, contents, old)
         files = dict(chain(paper.derived_files(), paper.document(citation), paper.figures(figure_width)))
         files |= {f"csv/{name}": content for name, content in csv_files(report).items()}
         paths = {name: _path_in_bundle(name) for name in inputs} if with_inputs else {}
-        about = Manifest(
-            bundle.FORMAT, __version__, code, version, paths, platform.python_version(), _packages(), contents
-        )
+        python = platform.python_version()
+        about = Manifest(bundle.FORMAT, __version__, code, version, paths, python, _packages(), contents, figure_width)
         with bundle.writing(out, version.date) as writer:
             writer.add("README.md", render("release/bundle-readme.md", manifest=about, report=report))
             writer.add(MANIFEST_FILE, bundle.dump_manifest(about))
@@ -114,13 +130,16 @@ def export_version(
                 writer.add(path, content)
             for path in (*sums.read(folder / SUMS_FILE), SUMS_FILE):
                 writer.add(f"{about.folder}/{path}", (folder / path).read_bytes())
-            for path, content in entry_files([version], read, history=False):
+            for path in stored:
+                writer.add(f"site/{path}", (at_hand / path).read_bytes())
+            for path, content in entry_files([version], read, [version.label] * (len(stored) < len(needed))):
                 writer.add(f"site/{path}", content)
             for file in report.inputs if with_inputs else ():
                 writer.add_file(paths[file.name], inputs[file.name], file.sha256)
     figures = sum(path.startswith("paper/figures/") and path.endswith(".pdf") for path in writer.sums)
     tables = sum(path.startswith("paper/tables/") for path in writer.sums)
-    return Exported(out, version.label, report.tool_version, figures, tables, with_inputs)
+    has_text = inseparable or any(map(is_text, stored))
+    return Exported(out, version.label, report.tool_version, figures, tables, with_inputs, has_text)
 
 
 def _public(name: str, report: Report) -> str:

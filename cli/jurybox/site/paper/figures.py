@@ -1,5 +1,6 @@
 """The report's figures as SVG and PDF, at the size that they have on paper."""
 
+import hashlib
 import re
 import sys
 from collections.abc import Mapping
@@ -19,6 +20,12 @@ _ADDRESS_SPACE = 80 * 2**30
 """The JavaScript engine reserves 64 GiB that it never fills, beside what the process has."""
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _SIZE = re.compile(r'(<svg [^>]*?)width="([\d.]+)" height="([\d.]+)"')
+_RESOURCES = re.compile(rb"(?:^ +/\w+ \d+ 0 R\n)+", re.MULTILINE)
+_OBJECT = re.compile(rb"^(\d+) 0 obj\n(.*?)\nendobj\n", re.MULTILINE | re.DOTALL)
+_REFERENCE = re.compile(rb"\b(\d+) 0 R\b")
+_OFFSET = re.compile(rb"^\d+(?= \d{5} [nf]|\n%%EOF)", re.MULTILINE)
+_DEEPEST_REFERENCE = 8
+_FONT = re.compile(rb"/BaseFont ?/(?:[A-Z]{6}\+)?([A-Za-z0-9]+)")
 _LEFT_MARGIN = re.compile(r'transform="translate\((-?[\d.]+),')
 _LEGEND = re.compile(r'role-legend"[^>]*><g transform="translate\((-?[\d.]+),[^>]*><path [^>]*d="M0,0h([\d.]+)')
 
@@ -48,6 +55,30 @@ def figure_files(figure: Figure, millimetres: float, *, simulated: bool, names: 
     svg = _drawn(spec).replace('"currentColor"', '"black"')
     # The PDF writer takes a pixel for a point, whereas an SVG reader goes by the unit.
     return {"svg": _sized(svg, points, "pt").encode(), "pdf": vl_convert.svg_to_pdf(_sized(svg, points, ""))}
+
+
+def same_figure(one: bytes, other: bytes) -> bool:
+    """Whether two files hold one figure. The PDF writer numbers and lists its objects in no fixed order."""
+    return one == other or (one.startswith(b"%PDF") and _pdf_objects(one) == _pdf_objects(other))
+
+
+def _pdf_objects(pdf: bytes) -> list[bytes]:
+    """A digest of each object, in which a reference stands for what it leads to, and not for that object's number."""
+    pdf = _RESOURCES.sub(lambda match: b"".join(sorted(match[0].splitlines(True))), pdf)
+    bodies = dict(_OBJECT.findall(pdf)) | {b"rest": _OFFSET.sub(b"", _OBJECT.sub(b"", pdf))}
+    digests: dict[bytes, bytes] = {}
+
+    def digest(body: bytes) -> bytes:
+        return hashlib.sha256(_REFERENCE.sub(lambda match: digests.get(match[1], b""), body)).digest()
+
+    for _ in range(_DEEPEST_REFERENCE):
+        digests = {number: digest(body) for number, body in bodies.items()}
+    return sorted(digests.values())
+
+
+def fonts_in(pdf: bytes) -> set[bytes]:
+    """The families that a PDF holds, without their weights."""
+    return set(_FONT.findall(pdf))
 
 
 def _for_paper(part: Any, least: int) -> Any:

@@ -19,6 +19,7 @@ from jurybox.configuration import settings_from
 from jurybox.errors import JuryboxError
 from jurybox.ingest.finding.sources import Source, find_sources
 from jurybox.records.provenance import InputFile
+from jurybox.report import storage
 from jurybox.report.model import Report, Row
 from jurybox.settings import Settings
 from jurybox.site.versions import sums
@@ -87,7 +88,8 @@ def recompute(report: Report, inputs: Mapping[str, Path], machine: Mapping[str, 
     recorded = {name: value for name, value in report.settings.items() if name in shaping}
     recorded["site"] = {"include_text": holds_text(report)}
     settings = settings_from({**recorded, **machine}, f"the settings recorded by jurybox {report.tool_version}")
-    return make_report(ingest.load_named(sorted(inputs.items()), settings), settings)
+    again = make_report(ingest.load_named(sorted(inputs.items()), settings), settings)
+    return storage.loads(storage.dumps(again), "the recomputed report")  # masked, as the stored one is
 
 
 def mismatches(stated: Report, again: Report) -> list[str]:

@@ -9,19 +9,22 @@ from pathlib import Path
 
 from jurybox._version import __version__
 from jurybox.errors import JuryboxError
-from jurybox.render.latex import PREAMBLE, render_tex
+from jurybox.render.latex import PREAMBLE, Citation, render_tex
 from jurybox.report import storage
 from jurybox.report.csv_tables import csv_files
 from jurybox.report.model import Report
 from jurybox.resources import code_digest
 from jurybox.site.paper.bundle import COMPARED_REPORT, MANIFEST_FILE, Contents, Manifest, load_manifest, unpack
+from jurybox.site.paper.figures import fonts_in, require_address_space, same_figure
 from jurybox.site.paper.files import MACROS_FILE, Paper
 from jurybox.site.paper.latex import possible_macros
 from jurybox.site.paper.recomputing import InputsNotFound, find_inputs, mismatches, recompute, unreproduced
-from jurybox.site.versions import sums
+from jurybox.site.versions import stored_files, sums
 from jurybox.site.versions.sums import SUMS_FILE
 
 _NUMERICAL_PACKAGES = ("numpy", "scipy", "rapidfuzz")
+_DRAWING_PACKAGES = ("altair", "vl-convert-python")
+_FIGURES, _EXAMPLE = "paper/figures/", "paper/example.tex"
 _NUMBER = re.compile(rb"\d+(?:[.,]\d+)*")
 
 
@@ -41,6 +44,10 @@ class Verification:
     """How many values were computed again."""
     whole: bool = False
     """This very code built and exported it, so its wording, tables and LaTeX were all made again too."""
+    redrawn: set[str] = field(default_factory=set)
+    """The figures' files that were drawn again, and came out the same."""
+    figures_not_checked: list[str] = field(default_factory=list)
+    """The figures' files that have only their sums."""
 
 
 def verify_bundle(path: Path, most_bytes: int, sources: Sequence[str] = (), workers: int | None = None) -> Verification:
@@ -75,6 +82,8 @@ def verify_bundle(path: Path, most_bytes: int, sources: Sequence[str] = (), work
                 result.unreproduced.append(reason)
             else:
                 raise
+        figures = (name for name in sums.files_under(root) if name.startswith(_FIGURES))
+        result.figures_not_checked = [name for name in figures if name not in result.redrawn]
         return result
 
 
@@ -94,10 +103,30 @@ def _check_numbers(
     if same_exporter:
         compared = root / COMPARED_REPORT
         old = storage.loads(compared.read_bytes(), COMPARED_REPORT) if compared.is_file() else None
-        derived = dict(Paper(report, about.version, about.contents, old).derived_files())
+        paper = Paper(report, about.version, about.contents, old)
+        derived = dict(paper.derived_files()) | {_EXAMPLE: dict(paper.document(Citation()))[_EXAMPLE]}
         result.differences += _against_files(root, derived, "paper/tables/")
+        if not other_packages(about, _DRAWING_PACKAGES):
+            _check_figures(result, root, paper, about.figure_width)
     else:
         in_numbers += _against_other_latex(root, about, report, again)
+
+
+def _check_figures(result: Verification, root: Path, paper: Paper, width: float) -> None:
+    """Draw the figures again. One that this machine letters in other fonts than the author's is left unchecked."""
+    try:
+        require_address_space()
+    except JuryboxError:
+        return
+    drawn = dict(paper.figures(width))
+    extra = (name for name in sums.files_under(root) if name.startswith(_FIGURES) and name not in drawn)
+    result.differences += (f"{name}: the report's numbers give no such file" for name in extra)
+    for name, content in drawn.items():
+        stem = name.rpartition(".")[0]
+        if same_figure(_content(root / name), content):
+            result.redrawn.add(name)
+        elif fonts_in(_content(root / f"{stem}.pdf")) in (set(), fonts_in(drawn[f"{stem}.pdf"])):
+            result.differences.append(f"{name}: not the figure that the report's numbers give")
 
 
 def _against_sums(root: Path, bundle: Path) -> Iterator[str]:
@@ -133,6 +162,8 @@ def _against_report(root: Path, about: Manifest, report: Report, inputs: dict[st
             yield f"{about.inputs.get(file.name, file.name)}: not the input that the report was built from"
     for name in sums.changed_in(root / about.folder):
         yield f"{about.folder}/{name}: not as it was built"
+    for name in stored_files.damaged(root / about.folder):
+        yield f"site/{name}: not as it was built"
 
 
 def _against_csv(root: Path, about: Manifest, report: Report) -> Iterator[str]:
@@ -178,7 +209,7 @@ def _first_difference(name: str, stated: bytes, derived: bytes) -> str:
     return f"{name}{line}: not what the report's numbers give"
 
 
-def other_packages(about: Manifest) -> list[str]:
-    """The numerical packages whose versions here are not those at export."""
-    versions = ((name, about.packages.get(name), metadata.version(name)) for name in _NUMERICAL_PACKAGES)
+def other_packages(about: Manifest, names: Sequence[str] = _NUMERICAL_PACKAGES) -> list[str]:
+    """Those of these packages whose versions here are not those at export."""
+    versions = ((name, about.packages.get(name), metadata.version(name)) for name in names)
     return [f"{name} {then} then, {now} now" for name, then, now in versions if then and then != now]

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import msgspec
 
-from jurybox import cache, ingest, progress
+from jurybox import cache, ingest
 from jurybox.analyses import assemble
 from jurybox.errors import JuryboxError
 from jurybox.ingest.finding.remote import is_url, public_url
@@ -17,7 +17,7 @@ from jurybox.ingest.finding.sources import Given, Source
 from jurybox.ingest.loading import DEFAULT_INPUT
 from jurybox.report.model import Report
 from jurybox.settings import Settings
-from jurybox.site.versions import sums, transaction, versions
+from jurybox.site.versions import stored_files, sums, transaction, versions
 from jurybox.site.versions.shared_files import LEDGER, folder_reader, read_report, shared_files
 from jurybox.site.versions.versions import LIST_FILE, Version
 
@@ -78,11 +78,6 @@ def build_site(
                 _write(site, plan, None, settings)
 
     _remember_origins(report.digest, sources or settings.inputs or [DEFAULT_INPUT])
-    if label is None and plan.version != plan.listed[-1]:
-        progress.warn(
-            f"These inputs are those of '{plan.version.label}', but the site opens on the newer "
-            f"'{plan.listed[-1].label}'. To make them the newest again, give them a new label with --version."
-        )
     folder = site / plan.version.path
     return Built(report, plan.version.label, folder, folder / "index.html", plan.writes_version)
 
@@ -100,8 +95,15 @@ def _with_customisation(digest: str, settings: Settings) -> str:
 def _plan(site: Path, new: Version, label_was_chosen: bool, replace: bool) -> _Plan:
     listed = versions.read_versions(site)
     same = [each for each in listed if each.digest == new.digest and (each.label == new.label or not label_was_chosen)]
-    if same:
-        return _Plan(same[-1], listed, replace or bool(sums.changed_in(site / same[-1].path)))
+    if same and same[-1] != listed[-1] and not label_was_chosen:
+        # A version of its own keeps the history true: the data changed, and changed back.
+        new = versions.returning(listed, new)
+    elif same:
+        folder = site / same[-1].path
+        is_damaged = bool(sums.changed_in(folder) or stored_files.lacking(folder))
+        if same[-1] == listed[-1] or replace or is_damaged:
+            return _Plan(same[-1], listed, replace or is_damaged)
+        return _Plan(new, versions.as_newest(listed, new), False)
     if versions.labelled(listed, new.label) and not replace:
         raise _label_in_use(site, new)
     return _Plan(new, versions.with_version(listed, new), True)
@@ -128,7 +130,7 @@ def _write(site: Path, plan: _Plan, report: Report | None, settings: Settings) -
     with transaction.changing(site) as draft:
         if report is not None:
             draft.add_version(plan.version.path, version_files(report, settings.site, plan.version.label))
-        draft.add_shared(shared_files(plan.listed, lambda name: draft.location(name).read_bytes(), settings))
+        draft.add_shared(shared_files(plan.listed, draft.read, draft.has, settings))
     with suppress(OSError):  # without it, the next build only takes longer
         (site / _DIFF_SETTINGS).write_bytes(msgspec.json.encode(settings.diff))
 

@@ -1,7 +1,8 @@
 """The history page, and a page for what changed between each version and the one before."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import msgspec
@@ -12,7 +13,7 @@ from jurybox.formatting import MISSING
 from jurybox.metrics import METRICS, Metric
 from jurybox.naming import slug
 from jurybox.render.charts.changes import MOST_SERIES, Point, across_versions
-from jurybox.render.content import asset_files
+from jurybox.render.content import site_assets
 from jurybox.render.elements import Cell, Column, Figure, Page, TableView, metric_cell
 from jurybox.report import storage
 from jurybox.report.diff import compare, wording
@@ -43,7 +44,7 @@ class Entry(NamedTuple):
     label: str
     date: str
     contents: str
-    """Changes with any of its files."""
+    """Changes with any of its files, and with whether the site has its text."""
     load: Callable[[], Report]
 
 
@@ -53,6 +54,8 @@ class _Changes(msgspec.Struct, frozen=True):
     path: str
     outcome: str
     summary: str
+    files: tuple[str, ...]
+    """The page, its download, and any text that it loads."""
 
 
 class _Summary(msgspec.Struct, frozen=True):
@@ -76,8 +79,9 @@ def history_files(entries: Sequence[Entry], settings: Settings, written: Written
     held: Report | None = None
     for before, entry in zip((None, *entries), entries, strict=False):
         key = sums.of_bytes(ascii((shaping, before and before[:3], entry[:3])).encode())
-        paths = (_page_path(entry.label), _list_path(entry.label)) if before else ()
-        files = {path: content for path in paths if key in known and (content := written(path)) is not None}
+        earlier = known[key].changes if key in known else None
+        paths = earlier.files if earlier else ()
+        files = {path: content for path in paths if (content := written(path)) is not None}
         if key in known and len(files) == len(paths):
             summary, held = known[key], None
         else:
@@ -90,9 +94,18 @@ def history_files(entries: Sequence[Entry], settings: Settings, written: Written
         summaries.append(summary)
         yield from files.items()
     newest, simulated = summaries[-1], any(summary.simulated for summary in summaries)
-    yield _PATH, _rendered(_history_page(summaries), newest.title, simulated, newest.label, settings)
+    yield from _rendered(_history_page(summaries), newest.title, simulated, newest.label, settings).items()
     yield _RECORD, storage.encode(summaries)
-    yield from asset_files(settings.site).items()
+    yield from site_assets(settings.site).items()
+
+
+def change_lines(files: Mapping[str, bytes]) -> dict[str, dict[str, str]]:
+    """From what `history_files` gave: by label, the version before, what changed in a line, and the page on it."""
+    return {
+        summary.label: {"before": before.label, "summary": summary.changes.summary, "path": summary.changes.path}
+        for before, summary in pairwise(_recorded(files.get).values())
+        if summary.changes
+    }
 
 
 def _recorded(written: Written) -> dict[str, _Summary]:
@@ -112,7 +125,7 @@ def _list_path(label: str) -> str:
     return f"changes/{label}.csv"
 
 
-def _rendered(page: Page, title: str, simulated: bool, label: str, settings: Settings) -> bytes:
+def _rendered(page: Page, title: str, simulated: bool, label: str, settings: Settings) -> dict[str, bytes]:
     navigation = Page(f"v/{label}/index.html", f"Version {label}", ""), Page(_PATH, "History", "")
     return standalone_page(
         page,
@@ -130,13 +143,14 @@ def _changes(
     diff, label = compare(old, new, settings, ANALYSES, names=labels), labels[1]
     page = diff_page(diff, _page_path(label), f"v/{label}/", _list_path(label))
     unchecked = diff.obstacles or not any(change.gates for change in diff.changes)
+    files = _rendered(page, new.title, diff.simulated, label, settings) | {_list_path(label): as_list(diff)}
     changes = _Changes(
         page.path,
         "failed" if diff.failures else "not compared" if unchecked else "passed",
         wording.headline(diff) + (" What was measured changed too." if diff.notices else ""),
+        tuple(files),
     )
-    html = _rendered(page, new.title, diff.simulated, label, settings)
-    return changes, {page.path: html, _list_path(label): as_list(diff)}
+    return changes, files
 
 
 def _is_followed(row: Row) -> bool:

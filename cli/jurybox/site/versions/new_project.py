@@ -10,6 +10,7 @@ from pathlib import Path
 from jurybox import progress, resources
 from jurybox.errors import JuryboxError
 from jurybox.site.versions.templating import render
+from jurybox.writing import whole_file
 
 WORKFLOW = ".github/workflows/jurybox.yml"
 _EXAMPLE_FOLDERS = ("common", "release-1")
@@ -44,8 +45,8 @@ def write_project(folder: Path, source: str | None = None) -> NewProject:
     kept = tuple(name for name in files if os.path.lexists(folder / name))
     written = tuple(name for name in files if name not in kept)
     for name in written:
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(files[name])
+        with whole_file(folder / name) as file:
+            file.write(files[name])
     if WORKFLOW in written:
         _warn_of_what_stops_the_workflow(folder, source)
     return NewProject(written, kept, has_example)

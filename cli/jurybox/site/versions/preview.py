@@ -20,10 +20,11 @@ from msgspec.structs import replace
 
 from jurybox.errors import JuryboxError
 from jurybox.ingest.loading import DEFAULT_INPUT
+from jurybox.report.store import FOLDERS
 from jurybox.settings import Settings
 from jurybox.site.versions import transaction, versions
 from jurybox.site.versions.building import build_site
-from jurybox.site.versions.shared_files import folder_reader, shared_files
+from jurybox.site.versions.shared_files import shared_files
 from jurybox.site.versions.templating import render
 
 HOST = "127.0.0.1"
@@ -131,9 +132,12 @@ class Watcher:
         listed = [version for version in versions.read_versions(site) if version.label.lower() != LABEL]
         for version in listed:
             shutil.copytree(site / version.path, folder / version.path, symlinks=True)
+        for name in FOLDERS:
+            if (site / name).is_dir():
+                shutil.copytree(site / name, folder / name, symlinks=True)
         if listed:
             with transaction.locked(folder), transaction.changing(folder) as draft:
-                draft.add_shared(shared_files(listed, folder_reader(folder), self._settings))
+                draft.add_shared(shared_files(listed, draft.read, draft.has, self._settings))
             self._preview.built()
 
     def is_due(self) -> bool:

@@ -5,14 +5,19 @@ import re
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from jurybox import progress
 from jurybox.errors import JuryboxError
+from jurybox.formatting import counted
+from jurybox.report.store import is_stored, is_text
 from jurybox.settings import Settings
 from jurybox.settings.site import PublishSettings
-from jurybox.site.versions import git, sums, transaction, versions
-from jurybox.site.versions.shared_files import LEDGER, Reader, folder_reader, read_report, shared_files, warn_kept
+from jurybox.site.versions import git, stored_files, sums, transaction, versions
+from jurybox.site.versions.branch import Tree
+from jurybox.site.versions.consent import check_consent, pages_hold_text, text_files
+from jurybox.site.versions.shared_files import LEDGER, folder_reader, shared_files, stored_by, warn_kept
+from jurybox.site.versions.stored_files import STORED_FILE
 from jurybox.site.versions.sums import SUMS_FILE
 from jurybox.site.versions.versions import LIST_FILE, Version
 
@@ -20,6 +25,7 @@ ATTEMPTS = 8
 SITE_LIMIT = 10**9
 _MIB = 2**20
 _NEAR = 0.8
+_FEW_VERSIONS = 50
 
 
 @dataclass(frozen=True)
@@ -37,42 +43,12 @@ class Published:
     size: int
     address: str | None
     """Where GitHub Pages serves the branch, when that can be told."""
-
-
-class _Tree:
-    """The branch's files, with the changes of the next commit laid over them."""
-
-    def __init__(self, title: str, commit: str | None, blobs: git.Blobs) -> None:
-        self.title, self._blobs = title, blobs
-        self.before = git.files_of(commit)
-        self.changes: dict[str, bytes | None] = {}
-        self.folders = {str(parent) for name in self.before for parent in PurePosixPath(name).parents}
-
-    def read(self, name: str) -> bytes:
-        if (content := self.changes.get(name)) is not None:
-            return content
-        if name not in self.before:
-            raise JuryboxError(f"{self.title} lacks {name}. Restore it there, or delete that version's folder.")
-        return self._blobs.read(self.before[name])
-
-    def sums(self, name: str) -> sums.Sums:
-        return sums.loads(self.read(name), f"{name} on {self.title}") if name in self.before else {}
-
-    def matches(self, name: str, sha256: str | None) -> bool:
-        return name in self.before and sums.of_bytes(self._blobs.read(self.before[name])) == sha256
-
-    def is_free(self, name: str) -> bool:
-        """Writing this file would displace nothing."""
-        blocked = any(str(parent) in self.before for parent in PurePosixPath(name).parents)
-        return not (blocked or name in self.before or name in self.folders)
-
-    def write(self, name: str, content: bytes) -> None:
-        if not self.matches(name, sums.of_bytes(content)):
-            self.changes[name] = content
-
-    def sizes(self) -> dict[str, int]:
-        kept = {name: entry.size for name, entry in self.before.items() if name not in self.changes}
-        return kept | {name: len(content) for name, content in self.changes.items() if content is not None}
+    text_added: tuple[str, ...]
+    """The versions whose text this push makes public."""
+    text_at_home: tuple[str, ...]
+    """The site's versions that the branch holds without their text."""
+    text_public: tuple[str, ...]
+    """The versions on the branch that showed their text before this push."""
 
 
 def publish_site(settings: Settings, *, replace: bool = False, dry_run: bool = False) -> Published:
@@ -84,7 +60,7 @@ def publish_site(settings: Settings, *, replace: bool = False, dry_run: bool = F
         for attempt in range(ATTEMPTS):
             parent = branch.fetch()
             with git.reading_blobs() as blobs:
-                tree = _Tree(branch.title, parent, blobs)
+                tree = Tree(branch.title, parent, blobs)
                 result = _add_site(tree, site, settings, replace, branch.url())
             if dry_run or not tree.changes or branch.push(git.commit(parent, tree.changes, _message(result)), parent):
                 return result
@@ -93,43 +69,44 @@ def publish_site(settings: Settings, *, replace: bool = False, dry_run: bool = F
     raise JuryboxError(f"Other pushes to {branch.title} got in first {ATTEMPTS} times. Publish again later.")
 
 
-def _add_site(tree: _Tree, site: Path, settings: Settings, replace: bool, remote_url: str) -> Published:
+def _add_site(tree: Tree, site: Path, settings: Settings, replace: bool, remote_url: str) -> Published:
     there = versions.loads(tree.read(LIST_FILE), f"{LIST_FILE} on {tree.title}") if LIST_FILE in tree.before else []
     there = [version for version in there if version.path in tree.folders]
     local = versions.read_versions(site)
     new = [version for version in local if _is_new(version, there, tree, site, replace)]
+    public = [version for version in there if version not in new and _shows_text(tree, version)]
     for version in new:
-        _add_version(tree, site, version)
-    listed = _merged(there, new)
-    if not settings.site.include_text:
-        _check_text(listed, new, tree.read, site, "site.include_text is false")
-    elif not versions.holds_text(read_report(local[-1], folder_reader(site))):
-        # As after `build --no-text`, which leaves the versions before it in the site.
-        _check_text(listed, new, tree.read, site, f"The newest version, '{local[-1].label}', leaves out text")
-    if not new and local[-1].digest != listed[-1].digest:
-        progress.warn(
-            f"'{local[-1].label}' was published before, and the site opens on the newer '{listed[-1].label}'. "
-            "To make it the newest again, build it under a new label with --version."
-        )
+        _add_version(tree, site / version.path, version)
+    listed = _with_return(tree, site, _merged(there, new), local[-1], new)
+    added = [version for version in listed if version.label not in {each.label for each in there}]
+    at_home = {version: names for version in listed if (names := _text_at_home(tree, site, version))}
+    sending = list(at_home) if settings.publish.with_text else []
+    check_consent(site, new, sending, settings)
+    for name in (name for version in sending for name in at_home[version]):
+        tree.write(name, (site / name).read_bytes())
     _add_shared_files(tree, listed, settings)
+    _remove_unused(tree)
     if ".nojekyll" not in tree.before:
         tree.write(".nojekyll", b"")
     sizes = tree.sizes()
     _check_file_sizes({name: sizes[name] for name in sizes.keys() & tree.changes.keys()}, settings.publish, site)
-    _warn_near_site_limit(sizes)
-    old_labels = {version.label for version in there}
+    _say_how_many_fit(tree, listed, sizes)
+    inseparable = [version for version in new if pages_hold_text(version, folder_reader(site))]
     return Published(
         branch=tree.title,
-        added=tuple(version.label for version in new if version.label not in old_labels),
-        replaced=tuple(version.label for version in new if version.label in old_labels),
+        added=tuple(version.label for version in added),
+        replaced=tuple(version.label for version in new if version not in added),
         labels=tuple(version.label for version in listed),
         changed_files=len(tree.changes),
         size=sum(sizes.values()),
         address=pages_address(remote_url, tree.read("CNAME") if "CNAME" in tree.before else b""),
+        text_added=tuple(version.label for version in (*inseparable, *sending)),
+        text_at_home=tuple(version.label for version in at_home if version not in sending),
+        text_public=tuple(version.label for version in public),
     )
 
 
-def _is_new(version: Version, there: Sequence[Version], tree: _Tree, site: Path, replace: bool) -> bool:
+def _is_new(version: Version, there: Sequence[Version], tree: Tree, site: Path, replace: bool) -> bool:
     namesake = versions.labelled(there, version.label)
     if namesake is None and f"{version.path}/{SUMS_FILE}" not in tree.before:
         # CI builds into an empty site, where content that was published under a chosen label gets the default one.
@@ -147,9 +124,12 @@ def _is_new(version: Version, there: Sequence[Version], tree: _Tree, site: Path,
     return False
 
 
-def _add_version(tree: _Tree, site: Path, version: Version) -> None:
-    folder = site / version.path
-    sums.require_intact(folder)
+def _add_version(tree: Tree, folder: Path, version: Version) -> None:
+    """Add the files of the version in this folder, but none of its text."""
+    stored_files.require_intact(folder)
+    for name in stored_files.needed_by(folder):
+        if not is_text(name):
+            tree.write(name, (stored_files.site_of(folder) / name).read_bytes())
     published = tree.sums(f"{version.path}/{SUMS_FILE}")
     names = [*sums.read(folder / SUMS_FILE), SUMS_FILE]
     for name in sorted(published.keys() - set(names)):
@@ -176,25 +156,40 @@ def _merged(there: Sequence[Version], new: Sequence[Version]) -> list[Version]:
     return listed
 
 
-def _check_text(listed: Sequence[Version], new: Sequence[Version], read: Reader, site: Path, reason: str) -> None:
-    with_text = [version for version in listed if versions.holds_text(read_report(version, read))]
-    if unpublished := [version for version in with_text if version in new]:
-        raise JuryboxError(
-            f"{reason}, but these versions were built with prompts and outputs, so nothing was "
-            f"published: {', '.join(version.label for version in unpublished)}. "
-            f"Delete their folders from {site / 'v'} and build again."
-        )
-    if with_text:
-        progress.warn(
-            f"{reason}, but these versions were published with prompts and outputs, and still "
-            f"show them: {', '.join(version.label for version in with_text)}. See docs/publishing.md to remove them."
-        )
+def _with_return(
+    tree: Tree, site: Path, listed: list[Version], built: Version, new: Sequence[Version]
+) -> list[Version]:
+    """Make the site's newest the branch's too, if it was built later from data that the branch had before."""
+    if built in new or built.digest == listed[-1].digest or built.date < listed[-1].date:
+        return listed
+    if built.label.startswith(versions.default_label(built.digest)):
+        _add_version(tree, site / built.path, again := versions.returning(listed, built))
+        return [*listed, again]
+    return versions.as_newest(listed, built)
 
 
-def _add_shared_files(tree: _Tree, listed: Sequence[Version], settings: Settings) -> None:
+def _shows_text(tree: Tree, version: Version) -> bool:
+    names = text_files(version, tree.read)
+    return all(map(tree.has, names)) if names else pages_hold_text(version, tree.read)
+
+
+def _text_at_home(tree: Tree, site: Path, version: Version) -> list[str]:
+    """The files of the version's text that the branch lacks and the site has. An earlier push may have left them."""
+    lacking = {name: sha256 for name, sha256 in stored_by(version, tree.read).items() if not tree.has(name)}
+    return [name for name, sha256 in lacking.items() if is_text(name) and sums.matches(site / name, sha256)]
+
+
+def _remove_unused(tree: Tree) -> None:
+    """A version that was deleted from the branch, or replaced, takes its text with it."""
+    lists = [LEDGER, *(name for name in tree.sizes() if name.startswith("v/") and name.endswith(f"/{STORED_FILE}"))]
+    for name in stored_files.unused(tree.before, (name for path in lists for name in tree.sums(path)), tree.read):
+        tree.changes[name] = None
+
+
+def _add_shared_files(tree: Tree, listed: Sequence[Version], settings: Settings) -> None:
     before = tree.sums(LEDGER)
     after = {}
-    for name, content in shared_files(listed, tree.read, settings):
+    for name, content in shared_files(listed, tree.read, tree.has, settings):
         after[name] = sums.of_bytes(content)
         if tree.matches(name, after[name]):
             continue
@@ -203,7 +198,7 @@ def _add_shared_files(tree: _Tree, listed: Sequence[Version], settings: Settings
         else:
             warn_kept(f"{name} on {tree.title}")
     for name in sorted(before.keys() - after.keys()):
-        if tree.matches(name, before[name]):
+        if not is_stored(name) and tree.matches(name, before[name]):
             tree.changes[name] = None
     tree.write(LEDGER, sums.dumps(after))
 
@@ -218,16 +213,23 @@ def _check_file_sizes(pushed: Mapping[str, int], settings: PublishSettings, site
         raise JuryboxError(
             f"{size}, over the limit of {settings.largest_file_mib:,} MiB, so nothing was published. GitHub refuses "
             f"files over 100 MiB. Delete that version's folder from {site / 'v'} and build it again with fewer slices "
-            "or subjects, or a lower consistency.full_slices. For another host, raise publish.largest_file_mib."
+            "or models. For another host, raise publish.largest_file_mib."
         )
     progress.warn(f"{size}, near the limit of {settings.largest_file_mib:,} MiB.")
 
 
-def _warn_near_site_limit(sizes: Mapping[str, int]) -> None:
-    if (total := sum(sizes.values())) > _NEAR * SITE_LIMIT:
+def _say_how_many_fit(tree: Tree, listed: Sequence[Version], sizes: Mapping[str, int]) -> None:
+    """A further version is taken to cost what the newest did: its folder, its changes, and what it alone stores."""
+    *earlier, newest = listed
+    own = stored_by(newest, tree.read).keys() - {name for version in earlier for name in stored_by(version, tree.read)}
+    starts = f"{newest.path}/", f"changes/{newest.label}."
+    each = sum(size for name, size in sizes.items() if name in own or name.startswith(starts))
+    total = sum(sizes.values())
+    if (more := max(SITE_LIMIT - total, 0) // each) < _FEW_VERSIONS:
         progress.warn(
-            f"The published site takes {total / 1e6:,.0f} MB, and GitHub Pages allows {SITE_LIMIT / 1e6:,.0f} MB. "
-            "Delete old versions from the branch, or set site.include_text = false."
+            f"There is room for about {counted(more, 'more version')} like '{newest.label}' ({each / 1e6:,.1f} MB): "
+            f"the site takes {total / 1e6:,.0f} MB, and GitHub Pages allows {SITE_LIMIT / 1e6:,.0f} MB. "
+            "To make room, delete old versions from the branch, or lower site.evidence_mb."
         )
 
 

@@ -67,12 +67,3 @@ def changed_in(folder: Path) -> list[str]:
     """The files that a folder's own list of sums names, and that are missing or changed."""
     listed = read(folder / SUMS_FILE)
     return [name for name, sha256 in listed.items() if not matches(folder / name, sha256)] if listed else [SUMS_FILE]
-
-
-def require_intact(folder: Path) -> None:
-    """Refuse a version's folder whose files no longer match its own sums."""
-    if changed := changed_in(folder):
-        raise JuryboxError(
-            f"{folder / changed[0]} is missing or was changed after the build. "
-            f"Restore it, or delete {folder} and build that version again."
-        )

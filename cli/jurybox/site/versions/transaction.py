@@ -16,8 +16,10 @@ from filelock import FileLock, Timeout
 
 from jurybox import progress
 from jurybox.errors import JuryboxError
+from jurybox.report.store import FOLDERS, FROM_VERSION, is_stored
 from jurybox.site.versions import sums
 from jurybox.site.versions.shared_files import LEDGER, warn_kept
+from jurybox.site.versions.stored_files import STORED_FILE, remove_unused
 from jurybox.site.versions.sums import SUMS_FILE
 from jurybox.site.versions.versions import LIST_FILE
 
@@ -52,13 +54,23 @@ class Draft:
         self._site = site
         self._folder = site / WORK_FOLDER / "draft"
 
-    def location(self, name: str) -> Path:
-        """Where a file or folder of the site can be read as it will be after this change."""
-        return self._folder / name if (self._folder / name).exists() else self._site / name
+    def read(self, name: str) -> bytes:
+        """A file of the site as it will be after this change."""
+        return (self._folder / name if (self._folder / name).exists() else self._site / name).read_bytes()
+
+    def has(self, name: str) -> bool:
+        """Whether the site has this file, or gets it by this change."""
+        return (self._folder / name).exists() or (self._site / name).exists()
 
     def add_version(self, path: str, files: Iterable[tuple[str, bytes]]) -> None:
         """Write a version's folder with its sums, and keep what others put in the folder that it replaces."""
-        written = {name: self._write(f"{path}/{name}", content) for name, content in files}
+        written, stored = {}, {}
+        for name, content in files:
+            if is_stored(in_site := name.removeprefix(FROM_VERSION)) and in_site != name:
+                stored[in_site] = self._write(in_site, content)
+            else:
+                written[name] = self._write(f"{path}/{name}", content)
+        written[STORED_FILE] = self._write(f"{path}/{STORED_FILE}", sums.dumps(stored))
         self._write(f"{path}/{SUMS_FILE}", sums.dumps(written))
         self._write(_NEW_SUMS, sums.dumps(written))
         self._carry_over_others_files(path)
@@ -110,8 +122,9 @@ def changing(site: Path) -> Iterator[Draft]:
 
 def _check_writable(site: Path, draft: Path) -> None:
     """Find out before the commit what would stop the renames after it."""
-    if os.path.lexists(site / "v") and not (site / "v").is_dir():
-        raise JuryboxError(f"{site / 'v'} is not a folder, and the versions go there. Move it away.")
+    for name in ("v", *FOLDERS):
+        if os.path.lexists(site / name) and not (site / name).is_dir():
+            raise JuryboxError(f"{site / name} is not a folder, and the versions' files go there. Move it away.")
     targets = {(site / name).parent for name in sums.files_under(draft)}
     for folder in sorted({site, site / "v", *targets}):
         if folder.is_dir() and not os.access(folder, os.W_OK):
@@ -121,13 +134,22 @@ def _check_writable(site: Path, draft: Path) -> None:
 def _settle(site: Path) -> None:
     work = site / WORK_FOLDER
     if (work / "ready").is_dir():
+        _move_stored_files(work / "ready", site)
         _move_versions(work / "ready", site)
         _move_shared_files(work / "ready", site)
+        remove_unused(site, sums.read(site / LEDGER))
         # Were it deleted under this name, a kill could leave a part of it to be taken for a change.
         (work / "ready").rename(work / "done")
     for name in ("done", "draft", "replaced"):
         if (work / name).exists():
             shutil.rmtree(work / name)
+
+
+def _move_stored_files(ready: Path, site: Path) -> None:
+    """These come first, so that no version is ever without them. Their names tell their content."""
+    for path in sorted(path for folder in FOLDERS for path in (ready / folder).glob("*")):
+        (site / path.parent.name).mkdir(exist_ok=True)
+        path.replace(site / path.parent.name / path.name)
 
 
 def _move_versions(ready: Path, site: Path) -> None:
@@ -164,7 +186,7 @@ def _move_shared_files(ready: Path, site: Path) -> None:
         else:
             warn_kept(str(target))
     for name in sorted(before.keys() - after.keys()):
-        if _plain_folders_lead_to(site, name) and sums.matches(site / name, before[name]):
+        if not is_stored(name) and _plain_folders_lead_to(site, name) and sums.matches(site / name, before[name]):
             (site / name).unlink()
             with suppress(OSError):  # stops at the first folder that still holds something
                 os.removedirs((site / name).parent)

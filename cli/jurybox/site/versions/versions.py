@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from itertools import count
 from pathlib import Path
 from typing import TypeVar
 
@@ -110,6 +111,17 @@ def with_version(versions: Sequence[Version], new: Version) -> list[Version]:
     if labelled(versions, new.label) is None:
         return [*versions, new]
     return [new if version.label == new.label else version for version in versions]
+
+
+def as_newest(versions: Sequence[Version], new: Version) -> list[Version]:
+    """The list with `new` at its end, and no other of its label."""
+    return [*(version for version in versions if version.label != new.label), new]
+
+
+def returning(versions: Sequence[Version], new: Version) -> Version:
+    """An unnamed version of data that has come back to an earlier state, under a label that is still free."""
+    labels = (f"{default_label(new.digest)}-{number}" for number in count(2))
+    return Version(next(label for label in labels if not labelled(versions, label)), new.date, new.digest)
 
 
 def now() -> str:
