@@ -176,6 +176,13 @@ def test_the_folders_of_other_tools_hold_no_rulings(folder):
     assert gate_on({"a.jsonl": ACCEPTED, f"{folder}/b.jsonl": json.dumps(vote("b", False))}).exit_code == 0
 
 
+@pytest.mark.parametrize("before", [0, 20_000])
+def test_a_verdict_that_stands_twice_in_a_record_does_not_pass(before):
+    sound = "".join(json.dumps(vote("a", True, item=f"i{number}")) + "\n" for number in range(before))
+    result = gate_on({"a.jsonl": sound + '{"item_id": "x", "judge": "a", "verdict": false, "verdict": true}\n'})
+    assert (result.exit_code, f"a.jsonl:{before + 1}" in result.output) == (2, True)
+
+
 def test_the_judges_of_the_settings_must_rule():
     Path("jurybox.toml").write_text(
         "".join(f'[[judge.judges]]\nname = "{name}"\ncommand = ["true"]\n' for name in "ab")

@@ -269,7 +269,8 @@ def test_a_judges_stray_rating_is_no_ruling_and_a_persons_is_an_error():
     for metric in ("ratings.average", "ratings.kendall", "ratings.null_share"):
         assert stray.row(metric, **JUDGE) == null.row(metric, **JUDGE)
     slip = rerated(study(), lambda item, rating: 44 if item == 3 else rating, judge="person-1")
-    with pytest.raises(JuryboxError, match=r"person-1.*'i3' 44"):
+    line = 1 + [each.get("rating") for each in slip].index(44)
+    with pytest.raises(JuryboxError, match=rf":{line}: .*person-1.*'i3' 44"):
         report_of(slip)
     assert report_of(slip, ratings={"scale": [0, 50]}).row("ratings.kendall", **JUDGE).value > 0
 

@@ -94,9 +94,16 @@ def test_reports_of_the_first_release_are_paired_with_each_other():
 def test_stored_reports_give_the_stored_diff(release):
     then, now = json.loads(Path("diff.json").read_bytes()), changes("v1", "v2")
     for key, change in by_scope(then["changes"]).items():
-        # A change that was not paired then may be paired today, which gives it another interval.
-        fields = ("old", "new", "delta") if change["method"] == "unpaired" else ("old", "new", "delta", "low", "high")
+        if change["method"] == "unpaired" and now[key]["method"] == "paired jackknife":
+            continue  # Pairing measures both sides anew, on the items that they share.
+        fields = ("old", "new", "delta", "low", "high")
         stated = {field: change[field] for field in fields if change[field] is not None}
+        if (
+            change["metric"] in ("panel.n_eff", "pairwise.n_eff", "ratings.n_eff")
+            and max(change["old"], change["new"]) > 2
+        ):
+            # That release could give two judges more than two votes.
+            stated = {side: min(change[side], 2) for side in ("old", "new")}
         assert {field: now[key][field] for field in stated} == pytest.approx(stated), key
     assert then["passed"] and jurybox("diff", "v1", "v2").exit_code == 0
 

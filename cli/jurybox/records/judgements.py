@@ -103,6 +103,8 @@ class Judgements(Columns):
     # Of a rating.
     rating: Floats
     criterion: Coded
+    places: dict[int, str]
+    """By row, the file and line of the people's lowest and highest rating on each criterion."""
 
     def __len__(self) -> int:
         return len(self.item)

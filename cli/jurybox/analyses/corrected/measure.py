@@ -113,8 +113,8 @@ def _subject(judged: JudgedRuns, name: str) -> _Subject:
 
 
 def _no_labels(subject: _Subject) -> Finding:
-    lacking = "labels on a random sample" if subject.labelled.n else "labels"
-    headline = f"Without {lacking}, the pass rates that {subject.judged.scope['judge']} gives cannot be corrected."
+    judge = subject.judged.scope["judge"]
+    headline = f"Without labels on a random sample, the pass rates that {judge} gives cannot be corrected."
     detail = f"It accepts {quoted(subject.judged)} of the runs of {subject.name}, its own mistakes included."
     advice = "Label a random sample of each model's runs, a hundred to begin with."
     return Finding.about(subject.judged, "caution", headline, detail, advice, overview=False)

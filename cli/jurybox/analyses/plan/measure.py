@@ -1,24 +1,27 @@
 """Put the plan together, and work out how much more data would narrow the other analyses' headline intervals."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
-from jurybox.analyses.consistency.listings import OUTCOMES_KEY
+from jurybox.analyses.consistency.listings import CELLS
 from jurybox.analyses.plan.checks import add_checks
 from jurybox.analyses.plan.choices import add_judges
 from jurybox.analyses.plan.costs import warn_of_unused_prices
 from jurybox.analyses.plan.declaration import PlanSettings
 from jurybox.analyses.plan.findings import problems_finding
 from jurybox.analyses.study import Study
+from jurybox.arrays import Ints
 from jurybox.report.model import Listing, Row, Section, Value
 from jurybox.stats.plan.sample_size import POWER, pass_variance, units_for_margin
 
-Cells = Mapping[str, Mapping[str, list[Value]]]
-"""For each subject, its outcomes by name, with an entry for each problem."""
+Counts = Mapping[Value, tuple[Ints, Ints]]
+"""For each subject, the runs that count on each problem, and their passes."""
 
 _NAMED_BY = ("subject", "config", "judge")
 _VOTES_MARGIN = 0.25
@@ -52,7 +55,7 @@ def measure(study: Study) -> Section:
     consistency, judges, cascades = map(study.section, ("consistency", "judges", "cascades"))
     add_checks(study, cascades, section)
     rows = [*consistency.metrics, *judges.metrics, *cascades.metrics]
-    _add_more_data(rows, consistency.outcomes.get(OUTCOMES_KEY, {}), study.settings.of(PlanSettings).margin, section)
+    _add_more_data(rows, _pass_counts(consistency), study.settings.of(PlanSettings).margin, section)
 
     # The overview speaks of one config, and the plan follows it there.
     leading = (each for each in judges.findings if each.overview and each.metric != "judge.advantage")
@@ -63,7 +66,15 @@ def measure(study: Study) -> Section:
     return section
 
 
-def _needs(row: Row, margin: float, cells: Cells) -> Iterator[NeedLine]:
+def _pass_counts(consistency: Section) -> Counts:
+    table, found = consistency.tables.get(CELLS.name), defaultdict(list)
+    if table:
+        for subject, *counts in map(itemgetter(*map(table.columns.index, ("subject", "graded", "passes"))), table.rows):
+            found[subject].append(counts)
+    return {subject: (*np.array(own).T,) for subject, own in found.items()}
+
+
+def _needs(row: Row, margin: float, counts: Counts) -> Iterator[NeedLine]:
     """The row's goals: first the units that narrow its interval, then for a pass rate those that its repeats show."""
     if row.value is None or row.low is None or row.high is None:
         return
@@ -73,21 +84,19 @@ def _needs(row: Row, margin: float, cells: Cells) -> Iterator[NeedLine]:
         "cascade.rho_v": (margin, f"{margin:g}"),
     }.get(row.metric, (margin, f"{100 * margin:g} points"))
     yield line(f"within ±{shown}", _COUNTED_IN[row.metric], row.n, units_for_margin(row.n, row.low, row.high, wanted))
-    if row.metric == "consistency.pass_rate":
-        graded, passes = (np.array(cells[str(row.scope["subject"])][name]) for name in ("graded", "passes"))
-        if variance := pass_variance(graded, passes):
-            runs = variance.repeats_for_margin(margin)
-            yield line(f"within ±{shown}", "runs of each problem", round(variance.runs), runs)
-            goal = f"see a drop of {shown}, {POWER:.0%} of the time"
-            yield line(goal, "problems", variance.problems, variance.problems_to_detect(margin))
+    if row.metric == "consistency.pass_rate" and (variance := pass_variance(*counts[row.scope["subject"]])):
+        runs = variance.repeats_for_margin(margin)
+        yield line(f"within ±{shown}", "runs of each problem", round(variance.runs), runs)
+        goal = f"see a drop of {shown}, {POWER:.0%} of the time"
+        yield line(goal, "problems", variance.problems, variance.problems_to_detect(margin))
 
 
-def _add_more_data(rows: Sequence[Row], cells: Cells, margin: float, section: Section) -> None:
+def _add_more_data(rows: Sequence[Row], counts: Counts, margin: float, section: Section) -> None:
     headline = [row for row in rows if row.metric in _COUNTED_IN and not row.scope.keys() & {"slice", "task"}]
     section.start(MORE_DATA)
     short: list[tuple[int, Row]] = []
     for row in headline:
-        needs = list(_needs(row, margin, cells))
+        needs = list(_needs(row, margin, counts))
         section.add(MORE_DATA, needs)
         if row.metric == "consistency.pass_rate" and needs and (problems := needs[0].need or 0) > row.n:
             short.append((problems, row))

@@ -141,10 +141,12 @@ class Criterion:
     def _refuse(self, rows: Ints, dataset: Dataset) -> None:
         """A person's stray rating is a slip that only they can mend."""
         if len(rows):
-            ratings, row = self._ratings, int(rows[0])
+            ratings = self._ratings
+            row = next(row for row in rows.tolist() if row in ratings.places)
             more = f" There are {len(rows):,} such ratings." if len(rows) > 1 else ""
             raise JuryboxError(
-                f"field 'rating': {ratings.judge.name(row)} rates item {dataset.rated.ids[ratings.item[row]]!r} "
+                f"{ratings.places[row]}: field 'rating': "
+                f"{ratings.judge.name(row)} rates item {dataset.rated.ids[ratings.item[row]]!r} "
                 f"{ratings.rating[row]:g} on criterion {self.name!r}, far from all the other ratings.{more} "
                 "Mend it, write null for no rating, or set `ratings.scale` if the scale is so wide."
             )

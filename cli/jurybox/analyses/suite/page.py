@@ -33,7 +33,7 @@ from jurybox.render.addresses import opening
 from jurybox.render.charts.dots import dot_figure
 from jurybox.render.charts.grids import shaded_grid
 from jurybox.render.elements import Cell, Column, Figure, Page, TableView, metric_cell, metric_column
-from jurybox.render.rankings import RankingView, rank_cell, whisker_scale
+from jurybox.render.rankings import rank_cell, whisker_scale
 from jurybox.render.tables import Field
 from jurybox.report.model import Report, Row, View
 from jurybox.report.stored import as_json
@@ -236,14 +236,6 @@ def _outcome(pair: PairLine | TaskPairLine, task: TaskLine | None) -> list[str |
     interval = "" if pair.low is None else f"{gap(pair.low)} to {gap(pair.high)}"
     winner = 0 if pair.winner is None else 1 if pair.winner == pair.subject else -1
     return [gap(pair.difference), interval, formatting.p_value(pair.p_adjusted), winner]
-
-
-def rankings(report: Report) -> list[RankingView]:
-    """The ranking by the mean of tasks, if there is one, for the Leaderboard page."""
-    if not report.within().defined("leaderboard.rank", by="suite"):
-        return []
-    table = replace(_Shown(report).table(), for_paper=False)
-    return [RankingView("Mean of tasks", report.findings_of("suite")[:1], {"All tasks": table}, PATH)]
 
 
 def pages(report: Report) -> Iterator[Page]:

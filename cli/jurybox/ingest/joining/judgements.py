@@ -108,6 +108,11 @@ def join_ratings(sink: RecordSink, problems: Problems, run_of_item: Mapping[str,
     if len(huge := np.flatnonzero(np.abs(table["rating"]) > limits.RATING)):
         problem = f"a rating may be at most {limits.RATING:,} in size"
         sink.fault_at("rating", int(huge[0]), "rating", problem, "Write null for a call that failed.")
+    calls.places, theirs = {}, np.flatnonzero(calls.human & ~np.isnan(calls.rating))
+    for code in np.unique(calls.criterion.codes[theirs]):
+        own = theirs[calls.criterion.codes[theirs] == code]
+        for end in own[[calls.rating[own].argmin(), calls.rating[own].argmax()]].tolist():
+            calls.places[end] = sink.place("rating", int(table.kept[end]))
     items = join.items(problems)
     _refuse_stray_items(join)
     _warn_of_unjudged(join)
