@@ -93,6 +93,16 @@ def test_a_sound_file_under_other_names_is_never_read_a_record_at_a_time(monkeyp
     assert contents(api.load(source, settings={"input": {"fields": fields}})._dataset) == clean
 
 
+@pytest.mark.parametrize("form", ["jsonl", "frame"])
+def test_rows_that_all_have_other_keys_keep_their_own(monkeypatch, form):
+    monkeypatch.setattr(streams, "CHUNK_BYTES", 20_000)
+    records = [
+        run(run_index=row, **{f"k{bit}": "x" for bit in range(9) if row >> bit & 1}) for row in range(511, -1, -1)
+    ]
+    stored = api.load(FORMS[form](records))._dataset.runs.records
+    assert [stored.fields(row) for row in range(512)] == records[::-1]
+
+
 def test_a_header_that_stands_again_far_down_is_no_record():
     table = as_csv([run(problem_id=row) for row in range(blocks.ROWS_AT_ONCE + 100)])
     assert read(save("r.csv", table + table)).runs.subject.names == ["m"]

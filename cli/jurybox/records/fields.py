@@ -36,11 +36,9 @@ class ValueType:
     """What a field holds. `ingest.fields.values` has the function that reads each."""
 
     plain: Any
-    """The Python type of the values that need no reading, so that a block of them is decoded as it stands."""
+    """The Python type of the values that need no reading, so that a block of them is taken as it stands."""
     nullable: bool = True
     """Whether null is plain too."""
-    nested: bool = False
-    """Whether a plain value may hold lists or objects."""
 
 
 NAME = ValueType(Annotated[str, Meta(min_length=1, max_length=NAME_CHARACTERS)])
@@ -69,12 +67,12 @@ STOP_REASON = ValueType(str | int)
 REFERENCE = ValueType(Answer | Annotated[list[Answer], Meta(min_length=1)])
 STATEMENTS = ValueType(list[str], nullable=False)
 TESTS = ValueType(list[str], nullable=False)
-OBJECT = ValueType(dict[str, Any], nested=True)
-LIST = ValueType(list[Any], nested=True)
-ISSUES = ValueType(list[Issue], nested=True)
-EVIDENCE = ValueType(list[Evidence], nested=True)
-RESULT = ValueType(Any, nullable=False, nested=True)
-ANYTHING = ValueType(Any, nullable=False, nested=True)
+OBJECT = ValueType(dict[str, Any])
+LIST = ValueType(list[Any])
+ISSUES = ValueType(list[Issue])
+EVIDENCE = ValueType(list[Evidence])
+RESULT = ValueType(Any, nullable=False)
+ANYTHING = ValueType(Any, nullable=False)
 
 
 class Unfit(Enum):

@@ -23,6 +23,8 @@ from jurybox.ingest.faults import Unreadable
 Entry = TypeVar("Entry")
 
 ROWS_AT_ONCE = 2_000
+MOST_PARTS = 100
+"""Where a block's rows are more unlike than that, reading them one by one is quicker."""
 _ROWS_A_STEP = 50
 _CHARACTERS_AT_ONCE = 500_000
 _SCALARS = frozenset({str, int, float, bool, NoneType})
@@ -68,7 +70,7 @@ class Cells:
         return np.ones(len(self.rows), bool) if len(self.types) == 1 else _flags(map(is_, self.values, repeat(nothing)))
 
 
-def transposed(rows: Iterable[Sequence[Any]], width: int) -> list[list[Any]]:
+def transposed(rows: Iterable[Iterable[Any]], width: int) -> list[list[Any]]:
     """The columns of rows that all have this width."""
     cells = list(chain.from_iterable(rows))
     return [cells[place::width] for place in range(width)]
@@ -195,6 +197,10 @@ class Block:
                 if lacking is not None:
                     del sides[0].record[key]
             self.parts = parts
+            if len(parts) > MOST_PARTS:
+                records = [{name: value for name, value in row.items() if value is not gap} for _, row in self]
+                self.parts = _parts(records)
+                return
 
     def __iter__(self) -> Iterator[tuple[int, dict[str, Any]]]:
         """Each row's line and record."""
@@ -214,15 +220,20 @@ def as_block(entries: Sequence[tuple[int, Any]], *, is_json: bool = False) -> Ba
     records = list(map(itemgetter(1), entries))
     if set(map(type, records)) != {dict}:
         return entries
+    return Block(np.array(list(map(itemgetter(0), entries))), _parts(records, is_json))
+
+
+def _parts(records: list[dict[str, Any]], is_json: bool = False) -> list[Part]:
     groups: dict[tuple[str, ...], list[int]] = defaultdict(list)
     for row, keys in enumerate(map(tuple, records)):
         groups[keys].append(row)
-    block = Block(np.array(list(map(itemgetter(0), entries))), [])
+    parts = []
     for keys, places in groups.items():
-        rows, alike = np.array(places), list(map(records.__getitem__, places))
-        record = {key: Cells(list(map(itemgetter(key), alike)), rows, is_json=is_json) for key in keys}
-        block.parts.append(Part(rows, record))
-    return block
+        rows, columns = np.array(places), transposed(map(dict.values, map(records.__getitem__, places)), len(keys))
+        parts.append(
+            Part(rows, {key: Cells(one, rows, is_json=is_json) for key, one in zip(keys, columns, strict=True)})
+        )
+    return parts
 
 
 def characters(rows: list[tuple[int, Any]]) -> int:

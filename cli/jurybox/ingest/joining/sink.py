@@ -16,7 +16,7 @@ from jurybox.arrays import Ints
 from jurybox.errors import FAULTS_SHOWN, Fault, InputError
 from jurybox.ingest import limits
 from jurybox.ingest.containers import jsontext
-from jurybox.ingest.containers.blocks import Block, Cells, Differing, Part, Text, spread
+from jurybox.ingest.containers.blocks import MOST_PARTS, Block, Cells, Differing, Part, Text, spread
 from jurybox.ingest.faults import Unreadable
 from jurybox.ingest.fields.field_maps import fans_out, settings_for
 from jurybox.ingest.fields.normalising import Normaliser, Plain, RecordFaults
@@ -32,8 +32,6 @@ Records = list[tuple[Kind, dict[str, Any]]]
 RAW_FIELDS = msgspec.json.Decoder(dict[str, msgspec.Raw])
 
 _PENDING_BYTES = limits.MEGABYTE
-_MOST_PARTS = 100
-"""Where a block's rows are so unlike, reading them one by one is quicker."""
 _SKIPPED_LISTED = 100
 _FAULTS_ALIKE = 5
 """Faults of one field in one file that are shown before other faults get their turn."""
@@ -309,7 +307,7 @@ class FileSink:
             return None
         found, waiting, normaliser = [], list(block.parts), self.normaliser
         while waiting:
-            if len(waiting) > _MOST_PARTS:
+            if len(waiting) > MOST_PARTS:
                 return None
             # Notes come in the order of the lines.
             part = waiting.pop(min(range(len(waiting)), key=lambda place: waiting[place].rows[0]))
