@@ -94,7 +94,7 @@ def test_reports_of_the_first_release_are_paired_with_each_other():
 def test_stored_reports_give_the_stored_diff(release):
     then, now = json.loads(Path("diff.json").read_bytes()), changes("v1", "v2")
     for key, change in by_scope(then["changes"]).items():
-        if change["method"] == "unpaired" != now[key]["method"]:
+        if change["method"] != "paired jackknife" == now[key]["method"]:
             continue  # Pairing measures both sides anew, on the items that they share.
         fields = ("old", "new", "delta", "low", "high")
         stated = {field: change[field] for field in fields if change[field] is not None}
