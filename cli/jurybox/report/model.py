@@ -86,14 +86,16 @@ class Table(Struct, frozen=True, kw_only=True):
     rows: list[tuple[Value, ...]]
 
     def without_empty(self, *optional: str) -> "Table":
-        """Drop those of these columns that hold no value."""
+        """Without those of these columns that hold no value. It takes over this table's rows, to hold each once."""
         kept = [
             index
             for index, column in enumerate(self.columns)
             if column not in optional or countOf(map(itemgetter(index), self.rows), None) < len(self.rows)
         ]
         pick = itemgetter(*kept)
-        return Table(title=self.title, columns=pick(self.columns), rows=list(map(pick, self.rows)))
+        for index, row in enumerate(self.rows):
+            self.rows[index] = pick(row)
+        return Table(title=self.title, columns=pick(self.columns), rows=self.rows)
 
     def records(self, **where: Value) -> list[dict[str, Any]]:
         """The rows that have these values, as dictionaries."""

@@ -90,6 +90,7 @@ def measure(study: Study) -> Section:
         section.findings.insert(0, ungraded_references(gradable))
     section.outcomes[listings.OUTCOMES_KEY] = stored
     section.add(listings.CELLS, chain.from_iterable(subjects))
+    subjects.clear()  # so that each line is freed as it is narrowed
     section.tables[listings.CELLS.name] = section.tables[listings.CELLS.name].without_empty(*listings.OPTIONAL_COLUMNS)
     section.add(listings.INFERRED_LANGUAGES, _inferred_languages(study, cells))
     section.add(listings.PROBLEM_PAGES, (listings.ProblemPageLine(runs.problem.names[code]) for code in paged.tolist()))
