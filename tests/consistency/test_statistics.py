@@ -127,3 +127,14 @@ def test_auroc_matches_scikit_learn(pairs):
 def test_a_rate_that_is_unknown_may_be_anything():
     carried = carried_mean([Estimate(0.8, 0.7, 0.9, 50), Estimate.undefined("None graded.")], [3, 1], overall=0.8)
     assert (carried.value, carried.low, carried.high) == pytest.approx((0.8, 0.75 * 0.7, 0.75 * 0.9 + 0.25))
+
+
+@pytest.mark.parametrize("scorer", [similarity.EDIT, similarity.SEQUENCE])
+def test_long_answers_are_compared_exactly(scorer):
+    rng = np.random.default_rng(0)
+    text, other = ("".join(map(chr, rng.integers(0, 400, size))) for size in (12_001, 10_007))
+    edited = "".join(letter if rng.random() < 0.8 else "ab"[: rng.integers(3)] for letter in text)
+    for second in (edited, other, text[3000:] + text[:3000], text[:-1] + "x", text + text, "x" * 10_000):
+        assert similarity.mean_similarity([text, second], scorer, 100, lambda: rng).value == pytest.approx(
+            scorer(text, second), abs=1e-12
+        )

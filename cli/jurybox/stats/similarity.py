@@ -9,7 +9,7 @@ import numpy as np
 from rapidfuzz.distance import Indel, Levenshtein
 from rapidfuzz.process import cdist, cpdist
 
-from jurybox.arrays import Ints
+from jurybox.arrays import Floats, Ints
 
 EDIT = Levenshtein.normalized_similarity
 """1 - Levenshtein distance / the longer length."""
@@ -18,6 +18,9 @@ SEQUENCE = Indel.normalized_similarity
 
 _ORDINARY_LENGTH = 1000
 """The cost of a pair grows with the square of its length. Up to this one it counts as one pair."""
+_WORTH_A_BAND, _PIECES = 10_000, 16
+_UNEVEN_PIECES = 4 * _PIECES / _WORTH_A_BAND
+"""More than the mean over the pieces can gain from their lengths differing by one."""
 
 
 class PairMean(NamedTuple):
@@ -50,18 +53,36 @@ def mean_similarity(
     if math.comb(len(distinct), 2) > affordable:
         ordered = sorted(sequences)
         firsts, seconds = ([ordered[run] for run in side.tolist()] for side in balanced_pairs(runs, affordable, rng()))
-        return PairMean(float(cpdist(firsts, seconds, scorer=scorer, dtype=np.float64).mean()), True)
+        return PairMean(float(_of_pairs(firsts, seconds, scorer).mean()), True)
     if length <= _ORDINARY_LENGTH:
         matrix = cdist(distinct, distinct, scorer=scorer, dtype=np.float64)
     else:
         # `cdist` would also compare each with itself, which takes as long as a pair does.
         matrix, pairs = np.eye(len(distinct)), np.triu_indices(len(distinct), 1)
         firsts, seconds = ([distinct[place] for place in side.tolist()] for side in pairs)
-        matrix[pairs] = matrix.T[pairs] = cpdist(firsts, seconds, scorer=scorer, dtype=np.float64)
+        matrix[pairs] = matrix.T[pairs] = _of_pairs(firsts, seconds, scorer)
     if len(distinct) < runs:
         weights = list(map(Counter(sequences).__getitem__, distinct))
         matrix *= np.outer(weights, weights)
     return PairMean((float(matrix.sum()) - runs) / (runs * (runs - 1)), False)
+
+
+def _of_pairs(firsts: Sequence[str], seconds: Sequence[str], scorer: Callable[..., float]) -> Floats:
+    """Each pair's exact similarity.
+
+    Aligned piece by piece, a long pair is at most as alike as it is whole. So rapidfuzz need search only a band.
+    """
+    if min(map(len, firsts)) < _WORTH_A_BAND:
+        return cpdist(firsts, seconds, scorer=scorer, dtype=np.float64)
+
+    def pieces(text: str) -> list[str]:
+        return [text[len(text) * place // _PIECES : len(text) * (place + 1) // _PIECES] for place in range(_PIECES)]
+
+    def banded(first: str, second: str) -> float:
+        least = sum(map(scorer, pieces(first), pieces(second))) / _PIECES - _UNEVEN_PIECES
+        return scorer(first, second, score_cutoff=max(least, 0))
+
+    return np.array(list(map(banded, firsts, seconds)))
 
 
 def balanced_pairs(runs: int, count: int, rng: np.random.Generator) -> tuple[Ints, Ints]:
