@@ -56,6 +56,8 @@ _NO_SECRET = re.compile(r'\A://.*(?:["<>{}\\]|:password@)')
 _HOME = r"(?:/home/|/Users/|[A-Za-z]:\\+Users\\+)[^/\\\s\"':]+(?: [^/\\\s\"':]+(?=\\))?"
 _HOME_IN_A_FRAME, _ANY_HOME = re.compile(rf'(File \\*"){_HOME}'), re.compile(rf"(?<![\w.]){_HOME}")
 _SHORTEST_NUMBERED = 16
+_LONGEST_SHAPE = 16_000
+"""Room for any private key. It keeps the time linear in the length of the text."""
 
 
 class Credential(NamedTuple):
@@ -77,20 +79,27 @@ def _shapes(start: bytes) -> list[tuple[str, re.Pattern[str]]]:
 
 
 def _candidates(text: str) -> Iterator[Credential]:
-    # Searching for the starts and matching only there is some fifty times as fast as searching with each pattern.
+    # Searching for the starts and matching only there is far faster than searching with each pattern.
     folded = text.encode("ascii", "replace").lower()
     for start in (*_STARTS, *_OWN):
         place = -1
         while (place := folded.find(start, place + 1)) >= 0:
-            starts_a_word = not _WORD_BEFORE.match(text, place)
-            for kind, shape in _shapes(start):
-                match = shape.match(text, place)
-                if match and not _NO_SECRET.search(match[0]) and (kind in _MAY_FOLLOW_A_WORD or starts_a_word):
-                    # Some of the library's groups are a key's prefix, and some patterns stop before its end.
-                    group = 1 if shape.groups and match.start(1) > place and "GitLab" not in kind else 0
-                    rest = _REST_OF_A_KEY.match(text, match.end(group))
-                    assert rest is not None
-                    yield Credential(match.start(group), rest.end() - (text[rest.end() - 1] == "."), kind)
+            if found := _credential_at(text, place, start):
+                yield found
+                place = found.end - 1
+
+
+def _credential_at(text: str, place: int, start: bytes) -> Credential | None:
+    for kind, shape in _shapes(start):
+        if kind not in _MAY_FOLLOW_A_WORD and _WORD_BEFORE.match(text, place):
+            continue
+        if (match := shape.match(text, place, place + _LONGEST_SHAPE)) and not _NO_SECRET.search(match[0]):
+            # Some of the library's groups are a key's prefix, and some patterns stop before its end.
+            group = 1 if shape.groups and match.start(1) > place and "GitLab" not in kind else 0
+            rest = _REST_OF_A_KEY.match(text, match.end(group))
+            assert rest is not None
+            return Credential(match.start(group), rest.end() - (text[rest.end() - 1] == "."), kind)
+    return None
 
 
 def find_credentials(text: str) -> list[Credential]:

@@ -52,7 +52,7 @@
     const change = current && page === "index.html" && changes[current.label];
     if (change) {
       const line = Object.assign(document.createElement("p"), { id: "what-changed", className: "small" });
-      line.append(`Since version ${change.before}: ${change.summary} `, link("What changed", new URL(change.path, root).href));
+      line.append(`Since version ${change.before}, ${change.line} `, link("What changed", new URL(change.path, root).href));
       document.querySelector("h1")?.after(line);
     }
 

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -121,7 +122,8 @@ def test_no_text_is_pushed_until_it_is_asked_for(remote, browser):
         assert jurybox("publish", "--with-text").exit_code == 0
         assert contents(checked_out(remote) / "v") == contents(Path("site/v"))
         assert [path for path in paths if MARK not in opened(path).text_content("main")] == []
-        opened("v/v2/index.html").click("#what-changed a")
+        assert re.search(r"v1, .* fell from [\d.]+% to [\d.]+%", opened("v/v2/index.html").inner_text("#what-changed"))
+        visit.page.click("#what-changed a")
         visit.page.wait_for_url("**/changes/v2.html")
         assert visit.problems == []
     assert "Nothing to publish" in jurybox("publish").stdout

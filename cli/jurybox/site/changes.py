@@ -8,7 +8,7 @@ from pathlib import Path
 from altair.utils.schemapi import debug_mode
 
 from jurybox.credentials import masked
-from jurybox.formatting import MISSING
+from jurybox.formatting import MISSING, counted
 from jurybox.metrics import METRICS
 from jurybox.render.addresses import evidence_href, opening
 from jurybox.render.charts.changes import Effect, forest
@@ -44,6 +44,20 @@ class SideBySide:
     """The old and the new."""
     is_cut: bool
     href: str | None
+
+
+def in_one_line(diff: Diff) -> str:
+    """For a version's front page: the gravest change, and how many more there are."""
+    parts = story.story(diff, len(diff.changes))
+    passages = [(chapter.name, passage) for part in parts for chapter in part.chapters for passage in chapter.passages]
+    caveat = " Not everything could be compared." if diff.obstacles or diff.gaps else ""
+    if not passages:
+        return "no figure is shown to have changed." + (caveat or " What was measured changed." * bool(diff.notices))
+    (name, passage), more = passages[0], len(passages) - 1
+    move = passage.whole or passage.slices[0]
+    where = "" if passage.whole else f" on {move.slice}"
+    sentence = f"for {name}, {passage.opening[0].lower()}{passage.opening[1:]}{where} {move.values}"
+    return sentence + (f", with {counted(more, 'other change')}." if more else ".") + caveat
 
 
 def as_list(diff: Diff) -> bytes:

@@ -11,7 +11,7 @@ from altair.utils.schemapi import debug_mode
 from jurybox.analyses import ANALYSES
 from jurybox.formatting import MISSING
 from jurybox.metrics import METRICS, Metric
-from jurybox.naming import slug
+from jurybox.naming import DisplayNames, slug
 from jurybox.render.charts.changes import MOST_SERIES, Point, across_versions
 from jurybox.render.content import site_assets
 from jurybox.render.elements import Cell, Column, Figure, Page, TableView, metric_cell
@@ -21,7 +21,7 @@ from jurybox.report.model import Report, Row
 from jurybox.report.rows import quoted
 from jurybox.resources import code_digest
 from jurybox.settings import Settings
-from jurybox.site.changes import as_list, diff_page
+from jurybox.site.changes import as_list, diff_page, in_one_line
 from jurybox.site.rendering import customisation_digest, standalone_page
 from jurybox.site.versions import sums
 from jurybox.site.versions.versions import UNREADABLE
@@ -54,6 +54,8 @@ class _Changes(msgspec.Struct, frozen=True):
     path: str
     outcome: str
     summary: str
+    line: str
+    """What changed, for the version's front page."""
     files: tuple[str, ...]
     """The page, its download, and any text that it loads."""
 
@@ -102,7 +104,7 @@ def history_files(entries: Sequence[Entry], settings: Settings, written: Written
 def change_lines(files: Mapping[str, bytes]) -> dict[str, dict[str, str]]:
     """From what `history_files` gave: by label, the version before, what changed in a line, and the page on it."""
     return {
-        summary.label: {"before": before.label, "summary": summary.changes.summary, "path": summary.changes.path}
+        summary.label: {"before": before.label, "line": summary.changes.line, "path": summary.changes.path}
         for before, summary in pairwise(_recorded(files.get).values())
         if summary.changes
     }
@@ -148,6 +150,7 @@ def _changes(
         page.path,
         "failed" if diff.failures else "not compared" if unchecked else "passed",
         wording.headline(diff) + (" What was measured changed too." if diff.notices else ""),
+        DisplayNames(settings.site.names).in_text(in_one_line(diff)),
         tuple(files),
     )
     return changes, files
