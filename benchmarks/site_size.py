@@ -16,25 +16,25 @@ from pathlib import Path
 import jurybox
 from benchmarks.speed.leaderboard import write_field
 
-FURTHER_VERSIONS = 2
-
 
 def megabytes(folder: Path) -> float:
+    """The size of all files in a folder."""
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) / 1e6
 
 
 def measure(name: str, runs: Path) -> None:
+    """Print the line for one study."""
     content = gzip.decompress(runs.read_bytes()) if runs.suffix == ".gz" else runs.read_bytes()
     records, rng, sizes = list(map(json.loads, content.splitlines())), random.Random(0), []
     with tempfile.TemporaryDirectory() as scratch:
         site, changed = Path(scratch, "site"), Path(scratch, "runs.jsonl")
-        for _ in range(1 + FURTHER_VERSIONS):
+        for _ in range(2):
             changed.write_text("".join(json.dumps(record) + "\n" for record in records))
             jurybox.build(changed, *runs.parent.glob("problems.jsonl*"), out=site)
             sizes.append(megabytes(site))
             for record in rng.sample(records, len(records) // 50):
                 record["passed"] = not record.get("passed")
-    print(f"| {name} | {sizes[0]:.1f} MB | {(sizes[-1] - sizes[0]) / FURTHER_VERSIONS:.1f} MB |", flush=True)
+    print(f"| {name} | {sizes[0]:.1f} MB | {sizes[1] - sizes[0]:.1f} MB |", flush=True)
 
 
 def main() -> None:

@@ -216,7 +216,7 @@ def test_scores_made_from_grades_do_not_predict_those_grades():
 
 def test_a_slice_has_the_figures_of_its_problems_alone():
     easy = cell("a", passed=[True, True], slice=["easy", ...]) + cell("b", passed=[True, False], slice=["easy"] * 2)
-    report = report_of(easy + cell("c", passed=[False] * 3, slice=["hard", "hard", "easy"]))
+    report = report_of(easy + cell("c", passed=[False] * 3, slice=["hard", "hard", "easy"]), full_slices=2)
     alone = [row for row in report_of(easy).metrics if "slice" not in row.scope]
     for row in alone:
         sliced = report.row(row.metric, **row.scope, slice="easy")
@@ -245,9 +245,9 @@ def test_order_and_other_subjects_change_no_number():
 
 def test_a_changed_problem_changes_its_digest():
     def digests(*problems):
-        return report_of([*cell(result=[1, 1]), *problems]).outcomes["cells"]["m"]["problem_digest"]
+        return report_of([*cell(result=[1, 1]), *problems]).outcomes["cells"]["m"].get("problem_digest")
 
-    assert digests() == [None]
+    assert digests() is None
     assert digests({"problem_id": "p", "prompt": "a"}) != digests({"problem_id": "p", "prompt": "b"})
 
 
