@@ -86,7 +86,7 @@ def test_a_paper_gets_the_marked_table_its_figures_and_a_macro_for_each_cell(bui
     [
         [run for run in UNEVEN if run["subject"] == "a"],
         REWARDS + task("loss", {"a": [7.0], "b": [7.0]}, "score"),
-        task("x", {"a": [True]}) + task("y", {"b": [False]}),
+        task("x", {"a": first(2, 5)}) + task("y", {"b": first(3, 5)}),
         UNEVEN + task("ungraded", {"a": ["text"], "silent": ["text"]}, "raw_output"),
     ],
     ids=["one model", "no ranges", "no shared task", "no grades"],

@@ -28,9 +28,9 @@ def shaded_grid(
         tooltip=["row:N", "column:N", "shown:N"],
     )
     shades = alt.Scale(domain=[0, 1], range=[_PALE, BLUE], interpolate="rgb")
-    layers = [
-        cells.mark_rect().encode(color=alt.Color("share:Q", scale=shades, legend=alt.Legend(title=title, format="%")))
-    ]
+    # A gradient would get another id each time it is drawn, and a bundle's figures must repeat byte for byte.
+    legend = alt.Legend(title=title, format="%", type="symbol", values=[0, 0.25, 0.5, 0.75, 1])
+    layers = [cells.mark_rect().encode(color=alt.Color("share:Q", scale=shades, legend=legend))]
     if labelled:
         ink = alt.when(alt.datum.share > _DARK_FROM).then(alt.value("white")).otherwise(alt.value("black"))
         layers.append(cells.mark_text(fontSize=10).encode(text="label:N", color=ink))
