@@ -45,7 +45,16 @@ def true_rho_v(verifier: str) -> float:
 
 
 def labels() -> list[Record]:
-    return [{"item_id": item, "label": label} for item, label in LABELS.items()]
+    """Each item is a product of two numbers. A wrong one has a slip in carrying."""
+    records = []
+    for item, label in LABELS.items():
+        rng = Random(f"product {item}")
+        first, second = rng.randrange(12, 100), rng.randrange(3, 10)
+        product = first * second + (0 if label else rng.choice((-10, 10)))
+        records.append(
+            {"item_id": item, "label": label, "prompt": f"What is {first} times {second}?", "text": f"It is {product}."}
+        )
+    return records
 
 
 def panel(config: str, release: int) -> list[Record]:
