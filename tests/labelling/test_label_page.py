@@ -5,7 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from support import jurybox, read_jsonl, write_jsonl
+from jurybox.errors import InputError
+from jurybox.ingest import load
+from jurybox.render.addresses import evidence_href
+from support import jurybox, read_jsonl, settings_of, write_jsonl
 from support.browsing import visiting
 from support.labelling import better, true_side, write_logs
 
@@ -32,10 +35,10 @@ def label_truthfully(page, count):
         page.keyboard.press("y" if "right" in answers(page)[0] else "n")
 
 
-def saved(page):
+def saved(page, name=None):
     with page.expect_download() as download:
         page.keyboard.press("d")
-    path = Path("logs", download.value.suggested_filename)
+    path = Path("logs", name or download.value.suggested_filename)
     download.value.save_as(path)
     return read_jsonl(path)
 
@@ -64,6 +67,11 @@ def test_twenty_items_by_keyboard_with_a_reload_make_a_report(visit):
     right = sum(verdicts["owl-0", record["item_id"]] == record["label"] for record in records[1:])
     [row] = [r for r in report["metrics"] if r["metric"] == "judge.accuracy" and r["scope"].get("judge") == "owl-0"]
     assert (row["value"], row["n"]) == (pytest.approx(right / 19), 19)
+    version = next(Path("site").rglob("report.json")).parent.resolve()
+    page.goto(f"{version.as_uri()}/{evidence_href('item', records[10]['item_id'])}")
+    page.get_by_text("young, unsure").wait_for()
+    holders = [path for path in Path("site").rglob("*.*") if path.is_file() and b"young, unsure" in path.read_bytes()]
+    assert {path.parts[1] for path in holders} == {"text"}
     assert opened(page, 25).inner_text("#place") == "1 of 5"
 
 
@@ -106,6 +114,9 @@ def test_a_preference_names_the_answer_whichever_came_first(visit):
         ((1, 10), "3 0 s", [3, 10, None]),
         ((0, 5), "0 7 5 1", [0, 5, 1]),
         ((0, 100), "Enter 8 5 Enter s 0 Enter", [85, None, 0]),
+        ((1, 10), "1 0 1 2", [10, 1, 2]),
+        ((0, 100), "8 5 ArrowRight 7 , 5 c Enter ArrowRight ArrowUp 4 0", [85, 7.5, 40]),
+        ((0, 100), "8 5 0 ArrowRight Enter Backspace Enter 6 u 9 Enter ArrowLeft 3 Enter 1", [85, 3, 1]),
     ],
 )
 def test_ratings_by_digit_or_typed(visit, scale, keys, ratings):
@@ -116,6 +127,66 @@ def test_ratings_by_digit_or_typed(visit, scale, keys, ratings):
     assert [(record["rating"], record["criterion"], record["human"]) for record in saved(page)] == [
         (rating, "care", True) for rating in ratings
     ]
+
+
+def test_a_typed_rating_outlives_a_click_in_the_text_and_a_reload_and_carries_its_scale(visit):
+    write_logs("ratings")
+    page = opened(visit.page, 3, "--scale", 0, 100)
+    page.click(".reply .text")
+    page.keyboard.type("42")
+    page.reload()
+    assert [(record["rating"], record["scale_min"], record["scale_max"]) for record in saved(page)] == [(42, 0, 100)]
+
+
+@pytest.mark.parametrize("press", ["dblclick", "tap"])
+def test_a_double_click_or_tap_answers_one_card(browser, press):
+    write_logs()
+    with visiting(browser, has_touch=True) as visit:
+        page = opened(visit.page, 5)
+        if press == "tap":
+            # Some browsers count no taps.
+            tap = "button.dispatchEvent(new MouseEvent('click', { detail: 1 }));"
+            page.locator("#choices button").first.evaluate(f"button => {{ {tap * 2} }}")
+        else:
+            page.locator("#choices button").first.dblclick()
+        assert page.inner_text("#place") == "2 of 5"
+        assert len(saved(page)) == 1
+
+
+def test_print_holds_the_whole_answer(visit):
+    write_jsonl(Path("logs/items.jsonl"), [{"item_id": "long", "text": "line\n" * 300, "prompt": "p"}])
+    page = opened(visit.page, 1)
+    page.emulate_media(media="print")
+    answer, question = (page.locator(name).bounding_box() for name in (".reply .text", "#question"))
+    assert question["y"] >= answer["y"] + answer["height"] > 3_000
+
+
+@pytest.mark.parametrize(
+    ("kind", "flags", "keys"), [("verdicts", (), "yn"), ("preferences", (), "1t"), ("ratings", ("--scale", 1, 5), "12")]
+)
+def test_a_later_save_wins_but_not_over_another_person(browser, visit, kind, flags, keys):
+    def answers_in_logs():
+        dataset = load(["logs"], settings_of())
+        assert dataset.warnings == ()
+        given = dataset.preferences, dataset.ratings
+        columns = dataset.items.label, given[0].prefers[given[0].human], given[1].rating[given[1].human]
+        return [value for column in columns for value in column.tolist() if value >= 0]
+
+    write_logs(kind)
+    page = opened(visit.page, 3, *flags)
+    for key in keys[0] * 2:
+        page.keyboard.press(key)
+    saved(page, "z-earlier.jsonl")
+    for key in "uu" + keys[1]:
+        page.keyboard.press(key)
+    saved(page, "a-later.jsonl")
+    assert answers_in_logs() == [{"verdicts": 0, "preferences": 2, "ratings": 2}[kind]]
+    with visiting(browser) as other:
+        other.page.goto(page.url)
+        other.page.keyboard.press(keys[0])
+        saved(other.page, "other.jsonl")
+    with pytest.raises(InputError):
+        answers_in_logs()
 
 
 def test_model_text_stays_text(visit):

@@ -7,10 +7,12 @@ import numpy as np
 import openpyxl
 import pytest
 
+from jurybox.analyses.assemble import make_report
+from jurybox.errors import InputError, JuryboxError
 from jurybox.ingest import load, load_records
 from jurybox.produce.labelling.sample import Request, draw_sample
 from jurybox.records.judgements import SIDES
-from support import jurybox, settings_of, write_jsonl
+from support import ROOT, jurybox, settings_of, write_jsonl
 from support.labelling import MODELS, better, fill, sheet_rows, true_side, write_logs
 
 
@@ -25,6 +27,10 @@ def truthfully(row):
 def labels(**settings):
     items = load(["logs"], settings_of(**settings)).items
     return {items.ids[row]: int(items.label[row]) for row in np.flatnonzero(items.sampled)}
+
+
+def report():
+    return make_report(load(["logs"], settings_of()), settings_of(cache=False))
 
 
 def drawn_ids(records, count, seed=0):
@@ -180,3 +186,91 @@ def test_a_run_is_found_under_the_id_that_its_verdicts_give_it():
     dataset = load_records([keys | {"raw_output": "it"}, keys | {"item_id": "theirs", "judge": "j", "verdict": True}])
     [card] = draw_sample(dataset, Request(1, 0)).cards
     assert (card.record["item_id"], card.answers) == ("theirs", ("it",))
+
+
+def under_prompts(**sizes):
+    """Each prompt judges the first so many items."""
+    texts = [{"item_id": f"i{number}", "text": "t", "prompt": "p"} for number in range(max(sizes.values()))]
+    return texts + [
+        {"item_id": f"i{number}", "judge": judge, "config": name, "verdict": number % 3 != ord(judge) % 3}
+        for name, size in sizes.items()
+        for number in range(size)
+        for judge in "jk"
+    ]
+
+
+def test_the_count_is_each_prompts_and_only_a_fair_sample_is_marked():
+    def drawn(*prompts, **sizes):
+        cards = draw_sample(load_records(under_prompts(**sizes)), Request(20, 0, prompts=prompts)).cards
+        return {int(card.record["item_id"][1:]): card.record["sampled"] for card in cards}
+
+    narrow, wide = drawn("narrow", narrow=40, wide=400), drawn("wide", narrow=40, wide=400)
+    assert (len(narrow), len(wide), any(narrow.values()), all(wide.values())) == (20, 20, False, True)
+    assert max(narrow) < 40 < max(wide)
+    assert drawn(narrow=40, wide=400) == narrow | wide
+    assert drawn("one", one=400, other=400) == wide
+    with pytest.raises(JuryboxError, match="Prompts: wide"):
+        drawn("wider", wide=40)
+
+
+@pytest.mark.slow
+def test_one_prompts_sample_does_not_bias_a_prompt_with_more_items():
+    records = under_prompts(narrow=200, wide=2_000)
+    cards = draw_sample(load_records(records), Request(150, 0)).cards
+    # Only the narrow prompt's items are wrong: a tenth of the wide one's.
+    labelled = [card.record | {"label": int(card.record["item_id"][1:]) >= 200} for card in cards]
+    stamps = [{"item_id": f"i{number}", "judge": "yes", "config": "wide", "verdict": True} for number in range(2_000)]
+    write_jsonl(Path("logs/all.jsonl"), records + labelled + stamps)
+    accuracy = report().row("judge.accuracy", config="wide", judge="yes")
+    assert accuracy.low <= 0.9 <= accuracy.high
+
+
+@pytest.mark.slow
+def test_ratings_keep_the_scale_that_people_did_not_use_in_full():
+    write_logs("ratings")
+    label(12, "logs/sheet.csv", "--scale", 1, 5)
+    fill("logs/sheet.csv", lambda row: "4" if "right" in row["answer"] else "3")
+    assert {row.value for row in report().rows("ratings.off_scale_share")} == {0}
+    label(12, "logs/other.csv", "--scale", 1, 10, "--labeller", "other")
+    fill("logs/other.csv", lambda row: "5")
+    with pytest.raises(JuryboxError, match="scale_max"):
+        report()
+
+
+def test_people_who_agree_keep_their_notes_and_one_browser_settles_nothing_between_two():
+    def said(who, value, **more):
+        return {"item_id": "a", "label": value, "labeller": who, "note": f"by {who}", **more}
+
+    first = said("one", True, browser_id="b", saved_ms=1)
+    assert load_records([first, said("two", True)]).items.records.fields(0)["note"] == "by one\nby two"
+    for other in (said("two", False, browser_id="b", saved_ms=2), said("one", False)):
+        with pytest.raises(InputError):
+            load_records([first, other])
+
+
+@pytest.mark.parametrize(
+    "records",
+    [
+        [{"item_id": item, "text_a": "x", "text_b": "y"} for item in "ab"]
+        + [{"item_id": "a", "judge": "human", "human": True, "prefers": "a"}],
+        [*judged("ab"), {"item_id": "c", "text": "t"}, *({"item_id": item, "label": True} for item in "ac")],
+        [*judged("a"), {"item_id": "a", "label": True, "sampled": False}, {"item_id": "b", "judge": "k", "verdict": 1}],
+        [{"item_id": item, "judge": "j", "verdict": True} for item in "ab"]
+        + [{"item_id": item, "label": True, "sampled": True} for item in "ac"],
+    ],
+    ids=["pairs not yet judged", "judged in part", "a judge's items have no text", "another prompt's verdicts absent"],
+)
+def test_a_sound_sample_gets_no_warning(records):
+    assert load_records(records).warnings == ()
+
+
+@pytest.mark.slow
+def test_the_simulated_example_can_be_labelled_and_all_its_judged_items_have_a_text():
+    inputs = [str(ROOT / "data/simulated" / name) for name in ("common", "release-2")]
+    result = jurybox("label", *inputs, "--count", 100, "--out", "labels.csv")
+    assert (result.exit_code, result.stderr) == (0, "")
+    assert len(sheet_rows("labels.csv")) > 10
+    dataset = load(inputs, settings_of())
+    assert all(
+        run >= 0 or item in dataset.texts for item, run in zip(dataset.items.ids, dataset.items.run, strict=True)
+    )

@@ -121,6 +121,9 @@ def _traits(dataset: Dataset, panels: Sequence[Panel]) -> Iterator[Trait]:
     yield trait_of("slice", items.slice)
     yield trait_of("subject", items.subject)
     for panel in panels:
+        if panel.config in items.drawn_for.names:
+            is_judged = np.bincount(panel.items, minlength=len(items))
+            yield Trait("prompt", is_judged, [f"the prompt {panel.config} {was} used" for was in ("was not", "was")])
         if 0 < panel.labelled < len(panel.items):
             under = f" under {panel.config}" if len(panels) > 1 else ""
             for trait in vote_traits(comparable_votes(dataset, panel), panel.judges):

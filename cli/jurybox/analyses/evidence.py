@@ -150,9 +150,13 @@ class _Entries:
             "Model": items.subject.name(row),
             "Slice": items.slice.name(row),
         }
+        own = items.records.fields(row)
+        # An item with no label record has a verdict's or a text's here, whose `note` is no labeller's.
+        note = _as_text(own["note"]) if own.get("note") and "label" in own and "judge" not in own else None
+        texts = self._texts(items.ids[row], problem_id, int(items.run[row])) | {"Labeller's note": note}
         return Entry(
             facts=_facts(facts),
-            texts=room.titled(self._texts(items.ids[row], problem_id, int(items.run[row]))),
+            texts=room.titled(texts),
             rulings=_rulings(verdicts, self._verdicts[row], ruling_and_reasons, room),
             right=None if label == ABSENT else _RULINGS[label],
         )

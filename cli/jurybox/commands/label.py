@@ -19,7 +19,7 @@ _LARGEST_SAMPLE = 10_000
     required=True,
     type=click.IntRange(1, _LARGEST_SAMPLE),
     metavar="N",
-    help="Items in the whole sample. Those that are labelled already are not asked again.",
+    help="Items in each prompt's sample. Those that are labelled already are not asked again.",
 )
 @click.option(
     "--out",
@@ -29,6 +29,13 @@ _LARGEST_SAMPLE = 10_000
     help="An .html page that works offline, or a .csv sheet.",
 )
 @replace_option
+@click.option(
+    "--prompt",
+    "prompts",
+    multiple=True,
+    metavar="NAME",
+    help="Draw only from what was judged under this prompt, the records' `config`. Repeat it. Default: all.",
+)
 @click.option("--pairs", is_flag=True, help="Ask which of two answers is better. Default: if there are no verdicts.")
 @click.option("--scale", type=(int, int), metavar="LOW HIGH", help="Ask for a rating from LOW to HIGH.")
 @click.option(
@@ -70,9 +77,12 @@ def label(
     settings = load_settings(config, input_overrides | {"seed": seed})
     request = Request(seed=settings.seed, **asked)
     sample = draw_sample(load(inputs, settings), request)
+    if len(sample.draws) > 1:
+        for name, draw in sample.draws.items():
+            say(f"Prompt {name}: {len(draw.drawn):,} of {len(draw.population):,}, with {len(draw.pending):,} to label.")
     drawn = f"Drew {sample.size:,} of {counted(sample.population, 'item')}"
     if not sample.cards:
-        more = " Give a larger --count for more." if sample.size < sample.population else ""
+        more = " Give a larger --count for more." if sample.has_more else " To label more, judge more items first."
         say(f"{drawn}, and each is labelled already, so nothing was written.{more}")
         return
     with whole_file(out) as file:

@@ -194,7 +194,7 @@ def _answered(record: dict[str, Any], answer: str, values: Values) -> tuple[Kind
             allowed = f"a number from {scale[0]} to {scale[1]}"
             rating = None if is_unsure else values.number(answer)
             if rating is None or scale[0] <= rating <= scale[1]:
-                return "rating", record | {"rating": rating}
+                return "rating", record | {"rating": rating, "scale_min": scale[0], "scale_max": scale[1]}
         elif first := record.get("first"):
             allowed = "1, 2, tie"
             if is_unsure or answer.casefold() == "tie":

@@ -113,6 +113,7 @@ _LABEL: tuple[Kind, ...] = ("label",)
 _CALLS: tuple[Kind, ...] = ("verdict", "preference", "rating")
 _REPLIES: tuple[Kind, ...] = ("run", *_CALLS)
 _PAIRS: tuple[Kind, ...] = ("preference", "pair")
+_BY_PEOPLE: tuple[Kind, ...] = ("label", "preference", "rating")
 _OF_A_RUN: tuple[Kind, ...] = ("run", "verdict", "label", "rating")
 
 _DEFINITIONS = (
@@ -192,7 +193,11 @@ _DEFINITIONS = (
     _detail("label", LABEL, _LABEL, column=True, aliases=("gold", "gold_label", "human_label", "true_label")),
     _detail("planted", FLAG, _LABEL, column=True),
     _detail("sampled", FLAG, _LABEL, column=True, unfit=Unfit.IGNORED),
+    _detail("drawn_for", NAME, _LABEL, column=True, unfit=Unfit.IGNORED),
     _detail("labeller", NAME, _LABEL, column=True, unfit=Unfit.IGNORED),
+    # What the labelling page adds to each answer that it saves.
+    _detail("browser_id", NAME, _BY_PEOPLE, unfit=Unfit.IGNORED),
+    _detail("saved_ms", NUMBER, _BY_PEOPLE, unfit=Unfit.IGNORED),
     # Preferences and pairs.
     _detail("prefers", SIDE, ("preference",), column=True, aliases=("winner", "preference")),
     _key("first", FIRST, ("preference",)),
@@ -206,6 +211,8 @@ _DEFINITIONS = (
     _detail("text_b", OUTPUT, _PAIRS, aliases=("response_b", "answer_b", "output_b")),
     # Ratings and rated items.
     _detail("rating", NUMBER, ("rating",), column=True),
+    _detail("scale_min", NUMBER, ("rating",), column=True, unfit=Unfit.IGNORED),
+    _detail("scale_max", NUMBER, ("rating",), column=True, unfit=Unfit.IGNORED),
     _key("criterion", NAME, ("rating",)),
     _detail("length", LENGTH, ("rating", "item"), column=True),
 )

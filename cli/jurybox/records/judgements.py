@@ -48,6 +48,8 @@ class Items(Columns):
     planted: Bools
     sampled: Bools
     """Its label says that it was drawn at random."""
+    drawn_for: Coded
+    """The config whose random sample it is part of, if that is no fair sample of another config's items."""
     labeller: Coded
 
     # Of a pair.
@@ -103,6 +105,9 @@ class Judgements(Columns):
     # Of a rating.
     rating: Floats
     criterion: Coded
+    scale_min: Floats
+    scale_max: Floats
+    """The ends of the scale that the rater was given."""
     places: dict[int, str]
     """By row, the file and line of the people's lowest and highest rating on each criterion."""
 

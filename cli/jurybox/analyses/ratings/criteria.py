@@ -12,6 +12,7 @@ from jurybox.analyses.chosen_labels import Choice, find_choice, trait_of
 from jurybox.analyses.ratings.declaration import RatingsSettings
 from jurybox.arrays import Bools, Floats, Ints
 from jurybox.errors import JuryboxError
+from jurybox.formatting import joined
 from jurybox.records.dataset import Dataset
 from jurybox.report.outcomes import Outcomes, Units
 from jurybox.report.stored import Column, Layout, StoredRatingCalls, pack_numbers, pack_spans
@@ -30,7 +31,7 @@ class Scale:
     low: float
     high: float
     source: str
-    """'setting', 'people', or 'judges' when it is only the range that was seen."""
+    """'setting' or 'records' where it was stated; 'people' or 'judges' where it is the range of their ratings."""
 
     def off(self, ratings: Floats) -> Bools:
         """Which ratings lie outside it."""
@@ -112,13 +113,14 @@ class Criterion:
         self.name, self.units = ratings.criterion.names[code], units
         self._ratings, self._off_scale = ratings, settings.off_scale
         self._rows = np.flatnonzero(ratings.criterion.codes == code)
-        human, chosen = self._rows[ratings.human[self._rows]], settings.scales.get(self.name, settings.scale)
+        human, setting = self._rows[ratings.human[self._rows]], settings.scales.get(self.name, settings.scale)
+        chosen, source = (setting, "setting") if setting else (self._stated_scale(human), "records")
         self._strays = self._rows[strays(ratings.rating[self._rows], chosen)]
         self._refuse(
             np.union1d(np.intersect1d(self._strays, human), human[strays(ratings.rating[human], chosen)]), dataset
         )
         theirs = _range(ratings.rating[human], "people")
-        self._known_scale = Scale(float(chosen[0]), float(chosen[1]), "setting") if chosen else None
+        self._known_scale = Scale(float(chosen[0]), float(chosen[1]), source) if chosen else None
         if self._known_scale is None and theirs.high > theirs.low:
             self._known_scale = theirs
         self.choice = self._choice(dataset, human, seed)
@@ -132,6 +134,18 @@ class Criterion:
         """The marks that judges are set against."""
         self.people = People(self.compared, units)
         self.gold = averaged(self.compared.item, self.compared.values[:, 0]).over(len(units))
+
+    def _stated_scale(self, human: Ints) -> tuple[float, float] | None:
+        """The scale that the people's records say they were given."""
+        lows, highs = self._ratings.scale_min[human], self._ratings.scale_max[human]
+        stated = sorted(set(zip(lows[lows < highs].tolist(), highs[lows < highs].tolist(), strict=True)))
+        if len(stated) > 1:
+            scales = joined([f"{low:g} to {high:g}" for low, high in stated], 3)
+            raise JuryboxError(
+                f"fields 'scale_min' and 'scale_max': people rated criterion {self.name!r} on the scales {scales}, "
+                "which cannot be averaged. Keep the ratings on the judges' scale, or set `ratings.scale` to pool them."
+            )
+        return stated[0] if stated else None
 
     def _marks(self, rows: Ints) -> Marks:
         return Marks.of_ratings(
@@ -183,7 +197,7 @@ class Criterion:
         return {judge: self._calls(own) for judge, own in rows.items() if len(own)}
 
     def scale(self, judges: dict[str, Calls]) -> Scale:
-        """From the settings, else the people's range, else the range of all ratings."""
+        """From the settings, else the people's records or their range, else the range of all ratings."""
         everyone = (self.people_calls, *judges.values())
         return self._known_scale or _range(np.concatenate([calls.used for calls in everyone]), "judges")
 

@@ -17,7 +17,7 @@ class RatingsSettings(AnalysisSettings, frozen=True):
     table = "ratings"
 
     scale: tuple[float, float] | None = None
-    """The lowest and highest rating, such as [1, 5]. By default, the range of the people's ratings."""
+    """The lowest and highest rating, such as [1, 5]. By default, the people's scale or range."""
     scales: dict[str, tuple[float, float]] = field(default_factory=dict)
     """The scales of criteria that have their own, by name."""
     off_scale: Literal["keep", "clip", "drop"] = "keep"

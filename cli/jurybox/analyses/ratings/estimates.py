@@ -158,7 +158,7 @@ class Estimates:
         rater.add("spread", ratings.spread(singles, units if where is None else items.cluster[where], high - low))
         if not human:
             rater.add("null_share", Outcomes(self._units.take(rated.items), rated.nulls).mean())
-        if self.scale.source == "setting" or (self.scale.source == "people" and not human):
+        if self.scale.source in ("setting", "records") or (self.scale.source == "people" and not human):
             rater.add(
                 "off_scale_share",
                 Outcomes(self._units.take(calls.item), self.scale.off(calls.given).astype(np.float64)).mean(),

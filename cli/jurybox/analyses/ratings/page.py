@@ -29,7 +29,12 @@ _ANSWERS = ("ratings.kendall", "ratings.human_alpha", "ratings.advantage", "rati
 _HABITS = ("ratings.average", "ratings.spread", "ratings.length_correlation", "ratings.kappa", "ratings.weighted_kappa")
 _FAULTS = ("ratings.off_scale_share", "ratings.null_share")
 """These get a column only when some judge has any."""
-_SCALES = {"setting": "as set", "people": "the range of the people's ratings", "judges": "the range that was given"}
+_SCALES = {
+    "setting": "as set",
+    "records": "as the people were given it",
+    "people": "the range of the people's ratings",
+    "judges": "the range that was given",
+}
 
 
 @dataclass(frozen=True)

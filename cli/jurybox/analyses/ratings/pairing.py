@@ -255,7 +255,7 @@ class PairedRatings(Paired):
             if (np.abs(old - new) > 1e-8).any():
                 changed.add(criterion)
             before, after = (sheet.scale for sheet in sheets.sheets)
-            if before != after and "judges" not in (before.source, after.source):
+            if (before.low, before.high) != (after.low, after.high) and "judges" not in (before.source, after.source):
                 rescaled.add(criterion)
         for text, criteria in (("The people's ratings changed", changed), ("The scale changed", rescaled)):
             if criteria:

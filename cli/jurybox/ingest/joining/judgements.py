@@ -293,8 +293,10 @@ def _check_probabilities(sink: RecordSink, calls: Judgements) -> None:
 
 def _warn_of_unjudged(join: _Join) -> None:
     own, call, unused = join.rules.own, join.rules.call, join.unjudged()
-    if unused.size and join.item_of[call].size:
-        one, other = (shown(join.ids[row]) for row in (join.item_of[own][unused[0]], join.item_of[call].min()))
+    # If every call finds its record, the calls are on a sample and the ids are sound.
+    unknown = np.flatnonzero(join.named_by(call) & ~join.named_by(own))
+    if unused.size and unknown.size:
+        one, other = (shown(join.ids[row]) for row in (join.item_of[own][unused[0]], unknown[0]))
         join.sink.warnings.append(
             f"{counted(len(unused), f'{own} matches', f'{own}s match')} no {call}. "
             f"One has the id {one}, and a {call} has {other}; if they should match, mend the ids."
@@ -320,11 +322,13 @@ def _warn_of_unmatched_labels(join: _Join, items: Items) -> None:
     labelled = has_record & (items.label != ABSENT)
     if not (judged.any() and labelled.any()):
         return
-    # A verdict on a known run has a sound id, whether or not the run has a label.
-    unused, unlabelled = (
-        np.flatnonzero(labelled & ~judged),
-        np.flatnonzero(judged & ~has_record & (items.run == ABSENT)),
-    )
+    # The id of a known run or text is sound, and so are those of a sample that meets the verdicts.
+    is_known = (items.run != ABSENT) | join.named_by("text")
+    is_spare, is_bare = labelled & ~judged & ~(items.sampled & (items.sampled & judged).any()), judged & ~has_record
+    unlabelled = np.flatnonzero(is_bare & ~is_known)
+    # A label can only have missed its verdicts if some verdicts lack one.
+    unused = np.flatnonzero(is_spare & (bool(unlabelled.size) | (~is_known & is_bare.any())))
+    is_sample = "sampled" in sink.field_names["label"]
 
     def example(*choices: Ints) -> str:
         return shown(items.ids[next(rows[0] for rows in choices if rows.size)])
@@ -337,10 +341,10 @@ def _warn_of_unmatched_labels(join: _Join, items: Items) -> None:
     if unused.size:
         counts.append(f"{counted(len(unused), 'label matches', 'labels match')} no verdict")
     # A sample leaves most items without a label, but seldom all of one judge's.
-    if unlabelled.size and (unused.size or (not items.sampled.any() and some_judge_has_none())):
+    if unlabelled.size and (unused.size or (not is_sample and some_judge_has_none())):
         counts.append(f"{counted(len(unlabelled), 'judged item has', 'judged items have')} no label")
     if counts:
         sink.warnings.append(
             f"{' and '.join(counts)}. A label's id is {example(unused, np.flatnonzero(labelled))} "
-            f"and a verdict's is {example(unlabelled, np.flatnonzero(judged))}; if they should match, mend the ids."
+            f"and a verdict's is {example(unlabelled, np.flatnonzero(is_bare))}; if they should match, mend the ids."
         )

@@ -1,8 +1,10 @@
 """Sort records by key, number those without an index, and settle repeated keys."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
-from itertools import count
+from itertools import count, groupby
+from operator import itemgetter
 from typing import Any
 
 import msgspec
@@ -33,13 +35,14 @@ _REMEDIES = {
     "preference": "Remove one, or give it its own first, repeat or config.",
     "rating": "Remove one, or give it its own criterion, repeat or config.",
 }
+_OF_A_SAVE = ("browser_id", "saved_ms")
 _NOT_COMPARED = {
     "run": ("problem_id",),
     "problem": ("problem_id",),
     "verdict": ("config",),
-    "label": ("labeller",),
-    "preference": ("config",),
-    "rating": ("config", "criterion"),
+    "label": ("labeller", "note", "drawn_for", *_OF_A_SAVE),
+    "preference": ("config", *_OF_A_SAVE),
+    "rating": ("config", "criterion", "scale_min", "scale_max", *_OF_A_SAVE),
 }
 """A key may be spelt in two ways, and two people may give the same label."""
 
@@ -104,9 +107,24 @@ def distinct_rows(sink: RecordSink, kind: Kind, key: Ints) -> Ints:
     firsts = group_starts(key[table.kept])
     if not firsts.all():
         order = np.lexsort((table["carried"], key))
+        if "saved_ms" in FIELDS[kind] and "saved_ms" in sink.field_names[kind]:
+            order = _without_earlier_saves(sink, kind, key, order)
+            firsts = group_starts(key[order])
         table.kept = order[firsts]
         _settle(sink, kind, table.kept[np.cumsum(firsts) - 1][~firsts], order[~firsts])
     return table.kept
+
+
+def _without_earlier_saves(sink: RecordSink, kind: Kind, key: Ints, order: Ints) -> Ints:
+    """The rows in `order`, less the answers that the same person has since saved again from the same browser."""
+    firsts = group_starts(key[order])
+    saves: dict[tuple[int, str, str], dict[int, float]] = defaultdict(dict)
+    for row in order[~(firsts & np.roll(firsts, -1))].tolist():
+        record = msgspec.json.decode(sink.line(kind, row))
+        if record.get("browser_id") and isinstance(record.get("saved_ms"), int | float):
+            saves[int(key[row]), str(record["browser_id"]), str(record.get("labeller"))][row] = record["saved_ms"]
+    earlier = [row for times in saves.values() for row, time in times.items() if time < max(times.values())]
+    return order[~np.isin(order, earlier)]
 
 
 def _settle(sink: RecordSink, kind: Kind, originals: Ints, repeats: Ints) -> None:
@@ -128,6 +146,19 @@ def _settle(sink: RecordSink, kind: Kind, originals: Ints, repeats: Ints) -> Non
         own, other = table["label"][originals], table["label"][repeats]
         differing = overruled & (own != other) & (other != ABSENT)
         warn(differing, f"Label records overrule {counted(int(differing.sum()), 'other label')}", "differs from")
+        if "note" in sink.field_names[kind]:
+            _gather_notes(sink, originals[doubled], repeats[doubled])
+
+
+def _gather_notes(sink: RecordSink, originals: Ints, repeats: Ints) -> None:
+    """Where people gave the same label, the record that is kept takes all their notes."""
+    table = sink.tables["label"]
+    for original, pairs in groupby(zip(originals.tolist(), repeats.tolist(), strict=True), itemgetter(0)):
+        records = [msgspec.json.decode(sink.line("label", row)) for row in (original, *map(itemgetter(1), pairs))]
+        notes = sorted({str(record["note"]) for record in records if record.get("note")})
+        if notes and notes != [records[0].get("note")]:
+            line = msgspec.json.encode(records[0] | {"note": "\n".join(notes)})
+            table["line_start"][original], table["line_length"][original] = sink.spool.append(line), len(line)
 
 
 def _compare(sink: RecordSink, kind: Kind, originals: Ints, repeats: Ints) -> None:

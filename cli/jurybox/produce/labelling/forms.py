@@ -8,10 +8,11 @@ import json
 import re
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from jurybox import resources
 from jurybox.ingest.containers.label_sheets import ANSWER, NOTE, TICKET, tickets
-from jurybox.produce.labelling.sample import Sample
+from jurybox.produce.labelling.sample import Card, Sample
 from jurybox.render.elements import Page
 from jurybox.render.templating import Renderer
 from jurybox.report.csv_tables import as_csv
@@ -32,7 +33,7 @@ def page(sample: Sample, name: str) -> bytes:
     # The browser keeps an answer under its card's key, so it outlives the page and serves a larger sample too.
     cards = [
         {
-            "key": _digest([card.record | {"sampled": None}, card.question, card.task, card.answers, sample.scale]),
+            "key": _digest([_without_draw(card), card.question, card.task, card.answers, sample.scale]),
             "question": card.question,
             "task": card.task,
             "answers": card.answers,
@@ -58,6 +59,11 @@ def page(sample: Sample, name: str) -> bytes:
 def is_label_page(path: Path) -> bool:
     """Whether `page` wrote the file. Its answers are kept elsewhere, so it is safe to replace."""
     return _SIGNATURE in path.read_bytes()
+
+
+def _without_draw(card: Card) -> dict[str, Any]:
+    """Its record, whichever way it was drawn."""
+    return {name: value for name, value in card.record.items() if name != "drawn_for"} | {"sampled": None}
 
 
 def _digest(content: object) -> str:

@@ -2,8 +2,9 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -23,7 +24,7 @@ from jurybox.produce.collect.submissions import (
 )
 from jurybox.records.columns import ABSENT
 from jurybox.records.dataset import Dataset
-from jurybox.records.judgements import Judgements
+from jurybox.records.judgements import Items, Judgements
 from jurybox.records.kinds import run_item_id
 from jurybox.replies.bodies import without_nulls
 from jurybox.replies.reasoning import without_reasoning
@@ -46,6 +47,7 @@ class Request:
     criteria: Sequence[str] = ()
     labeller: str | None = None
     question: str | None = None
+    prompts: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         if self.pairs and self.scale:
@@ -71,43 +73,61 @@ class Card:
     """What is saved, less the person's answer."""
 
 
+class Draw(NamedTuple):
+    """The ids of one prompt's sample, each list in the seed's order."""
+
+    population: list[str]
+    drawn: list[str]
+    """Those that are labelled already among them."""
+    pending: list[str]
+    textless: list[str]
+    """Passed over."""
+    has_more: bool
+    """A larger count would reach an item with no label."""
+
+
 @dataclass(frozen=True)
 class Sample:
-    """The questions that are left to ask, and the counts of the draw."""
+    """The questions that are left to ask, and each prompt's draw. An item that prompts share is counted once."""
 
     kind: Kind
     scale: tuple[int, int] | None
     cards: list[Card]
-    size: int
-    """The items drawn, those that are labelled already among them."""
-    labelled: int
-    population: int
+    draws: Mapping[str, Draw]
     simulated: bool
+
+    @property
+    def population(self) -> int:
+        return len({item_id for draw in self.draws.values() for item_id in draw.population})
+
+    @property
+    def size(self) -> int:
+        """The items drawn, those that are labelled already among them."""
+        return len({item_id for draw in self.draws.values() for item_id in draw.drawn})
+
+    @property
+    def labelled(self) -> int:
+        return self.size - len({card.record["item_id"] for card in self.cards})
+
+    @property
+    def has_more(self) -> bool:
+        return any(draw.has_more for draw in self.draws.values())
 
 
 class _Item(NamedTuple):
     item_id: str
 
 
-class _Draw(NamedTuple):
-    pending: list[str]
-    labelled: int
-    population: int
-    is_random: bool
-    """No item was passed over for lack of a text."""
-
-
 def draw_sample(dataset: Dataset, request: Request) -> Sample:
     """The request's sample, with a card for each question that nobody has answered yet."""
     kind = _kind(dataset, request)
-    cards, draw = {"label": _labels, "preference": _preferences, "rating": _ratings}[kind](dataset, request)
+    cards, draws = {"label": _labels, "preference": _preferences, "rating": _ratings}[kind](dataset, request)
     if taskless := len({card.record["item_id"] for card in cards if not card.task}):
         progress.warn(
             f"No task is shown for {counted(taskless, 'item')}. Add the problems' file, or give each a 'prompt'."
         )
     _warn_of_names(cards, dataset)
-    size = len(draw.pending) + draw.labelled
-    return Sample(kind, request.scale, cards, size, draw.labelled, draw.population, dataset.simulated)
+    return Sample(kind, request.scale, cards, draws, dataset.simulated)
 
 
 def _kind(dataset: Dataset, request: Request) -> Kind:
@@ -124,7 +144,7 @@ def _kind(dataset: Dataset, request: Request) -> Kind:
     return "label"
 
 
-def _labels(dataset: Dataset, request: Request) -> tuple[list[Card], _Draw]:
+def _labels(dataset: Dataset, request: Request) -> tuple[list[Card], dict[str, Draw]]:
     items = dataset.items
     judged = np.unique(dataset.verdicts.item)
     ids = [items.ids[row] for row in judged.tolist()]
@@ -136,34 +156,57 @@ def _labels(dataset: Dataset, request: Request) -> tuple[list[Card], _Draw]:
     if not ids:
         graded = (own for run, own in answered_runs(dataset, needs_task=False) if run.passed is not None)
         done.update(own.item_id for own in graded)
-    population = [item_id for item_id in ids or answers if item_id not in planted]
-    draw = _draw(population, done.__contains__, answers, request, _GIVE_TEXTS)
-    about = {"sampled": draw.is_random} | ({"labeller": request.labeller} if request.labeller else {})
-    question = request.question or "Is this answer right?"
-    return [_card(question, [answers[item_id]], {"item_id": item_id} | about) for item_id in draw.pending], draw
+    populations = {
+        name: [item_id for item_id in own if item_id not in planted]
+        for name, own in _by_prompt(dataset.verdicts, items, np.ones(len(dataset.verdicts), bool), answers).items()
+    }
+    pending, draws = _draw(populations, done.__contains__, answers, request, _GIVE_TEXTS)
+    is_random = not any(draw.textless for draw in draws.values())
+    drawn_for = _drawn_for_one(pending, draws, populations, done, request.seed)
+    question, cards = request.question or "Is this answer right?", []
+    for item_id in pending:
+        record = {"item_id": item_id, "sampled": is_random and item_id not in drawn_for}
+        record |= without_nulls({"labeller": request.labeller, "drawn_for": drawn_for.get(item_id)})
+        cards.append(_card(question, [answers[item_id]], record))
+    return cards, draws
 
 
-def _preferences(dataset: Dataset, request: Request) -> tuple[list[Card], _Draw]:
+def _drawn_for_one(
+    pending: Sequence[str], draws: Mapping[str, Draw], populations: Mapping[str, list[str]], done: set[str], seed: int
+) -> dict[str, str]:
+    """The ids that are no part of a random sample of some prompt that judged them, and whose sample each is in.
+
+    Prompts share their labels, and a sample of one is no fair sample of another that has further items.
+    """
+    unfair: set[str] = set()
+    for name, population in populations.items():
+        own = set(pending).intersection(population)
+        if not own.issubset(takewhile((done | own).__contains__, _in_order(population, seed))):
+            unfair |= own.difference(draws[name].drawn if name in draws else ())
+    return {item_id: name for name, draw in draws.items() for item_id in draw.pending if item_id in unfair}
+
+
+def _preferences(dataset: Dataset, request: Request) -> tuple[list[Card], dict[str, Draw]]:
     pairs, given = dataset.pairs, dataset.preferences
     if not len(pairs):
         raise JuryboxError("The input holds no pairs. Add the judges' preferences, as `jurybox judge --pairs` writes.")
-    judged = np.unique(given.item[~given.human]).tolist() or range(len(pairs))
     done = {pairs.ids[row] for row in given.item[_by_labeller(given, request)].tolist()}
     if request.labeller is None:
         done.update(pairs.ids[row] for row in np.flatnonzero(pairs.preferred != ABSENT).tolist())
     found = judged_matchups(dataset)
-    draw = _draw([pairs.ids[row] for row in judged], done.__contains__, found, request, _GIVE_PAIRS)
+    populations = _by_prompt(given, pairs, ~given.human, pairs.ids)
+    pending, draws = _draw(populations, done.__contains__, found, request, _GIVE_PAIRS)
     cards = []
-    for item_id in draw.pending:
+    for item_id in pending:
         pair = found[item_id]
         is_swapped = hashlib.sha256(ascii(("first", request.seed, request.labeller, item_id)).encode()).digest()[0] % 2
         record = _opinion(item_id, request) | {"first": "b" if is_swapped else "a"}
         in_order = [pair.b, pair.a] if is_swapped else [pair.a, pair.b]
         cards.append(_card(request.question or "Which answer is better?", in_order, record))
-    return cards, draw
+    return cards, draws
 
 
-def _ratings(dataset: Dataset, request: Request) -> tuple[list[Card], _Draw]:
+def _ratings(dataset: Dataset, request: Request) -> tuple[list[Card], dict[str, Draw]]:
     rated, given = dataset.rated, dataset.ratings
     known = given.criterion.among(~given.human)
     criteria = list(dict.fromkeys(request.criteria or known or ["default"]))
@@ -180,16 +223,17 @@ def _ratings(dataset: Dataset, request: Request) -> tuple[list[Card], _Draw]:
     answers = _answers(dataset, ids, rated.run[judged].tolist())
     rows = np.flatnonzero(_by_labeller(given, request)).tolist()
     done = {(rated.ids[given.item[row]], given.criterion.name(row)) for row in rows}
-    draw = _draw(
-        ids or answers, lambda item_id: all((item_id, name) in done for name in criteria), answers, request, _GIVE_TEXTS
+    populations = _by_prompt(given, rated, is_asked & ~given.human, answers)
+    pending, draws = _draw(
+        populations, lambda item_id: all((item_id, name) in done for name in criteria), answers, request, _GIVE_TEXTS
     )
     cards = [
         _card(_rating_question(name, request), [answers[item_id]], _opinion(item_id, request) | {"criterion": name})
-        for item_id in draw.pending
+        for item_id in pending
         for name in criteria
         if (item_id, name) not in done
     ]
-    return cards, draw
+    return cards, draws
 
 
 def _rating_question(criterion: str, request: Request) -> str:
@@ -222,31 +266,52 @@ def _opinion(item_id: str, request: Request) -> dict[str, Any]:
     return {"item_id": item_id, "judge": request.labeller or _UNNAMED_LABELLER, "human": True, "repeat": 0}
 
 
+def _by_prompt(calls: Judgements, items: Items, chosen: Bools, unjudged: Iterable[str]) -> dict[str, list[str]]:
+    """The ids that the `chosen` calls cover under each prompt. Where there are none, `unjudged` under no name."""
+    judged = {
+        name: [items.ids[row] for row in np.unique(calls.item[chosen & calls.config.equals(name)]).tolist()]
+        for name in calls.config.among(chosen)
+    }
+    return judged or {"": list(unjudged)}
+
+
+def _in_order(ids: Iterable[str], seed: int) -> list[str]:
+    return [item.item_id for item in seeded_sample(map(_Item, ids), None, seed)]
+
+
 def _draw(
-    ids: Iterable[str], is_done: Callable[[str], bool], texts: Mapping[str, object], request: Request, remedy: str
-) -> _Draw:
-    """The first items in the seed's order, labelled or not, so that a larger count holds every smaller one."""
-    order = [item.item_id for item in seeded_sample(map(_Item, ids), None, request.seed)]
-    if not order:
+    populations: Mapping[str, list[str]],
+    is_done: Callable[[str], bool],
+    texts: Container[str],
+    request: Request,
+    remedy: str,
+) -> tuple[list[str], dict[str, Draw]]:
+    """The ids to ask about, in the seed's order, and the draw of each prompt that the request is for."""
+    if unknown := [name for name in request.prompts if not name or name not in populations]:
+        known = listed([name for name in populations if name]) or "none"
+        raise JuryboxError(f"--prompt: no judge answered this question under {shown(unknown[0])}. Prompts: {known}.")
+    draws = {
+        name: _first_items(_in_order(populations[name], request.seed), is_done, texts, request.count)
+        for name in request.prompts or populations
+    }
+    if not any(draw.population for draw in draws.values()):
         raise JuryboxError(f"The input holds nothing to label. {remedy}")
-    pending: list[str] = []
-    textless: list[str] = []
-    labelled = 0
-    for item_id in order:
-        if len(pending) + labelled == request.count:
-            break
-        if is_done(item_id):
-            labelled += 1
-        elif item_id in texts:
-            pending.append(item_id)
-        else:
-            textless.append(item_id)
-    if textless:
+    pending = _in_order({item_id for draw in draws.values() for item_id in draw.pending}, request.seed)
+    if textless := _in_order({item_id for draw in draws.values() for item_id in draw.textless}, request.seed):
         lack = f"{counted(len(textless), 'item')}, such as {shown(textless[0])}"
         if not pending:
             raise JuryboxError(f"There is nothing to show: the input has no text for {lack}. {remedy}")
         progress.warn(f"Passed over {lack}, for lack of a text, so the sample stands only for items with one. {remedy}")
-    return _Draw(pending, labelled, len(order), is_random=not textless)
+    return pending, draws
+
+
+def _first_items(order: list[str], is_done: Callable[[str], bool], texts: Container[str], count: int) -> Draw:
+    """The first items, labelled or not, so that a larger count holds every smaller one."""
+    drawn = [item_id for item_id in order if is_done(item_id) or item_id in texts][:count]
+    reached = order.index(drawn[-1]) + 1 if len(drawn) == count else len(order)
+    pending = [item_id for item_id in drawn if not is_done(item_id)]
+    textless = [item_id for item_id in order[:reached] if not is_done(item_id) and item_id not in texts]
+    return Draw(order, drawn, pending, textless, has_more=not all(map(is_done, order[reached:])))
 
 
 def _card(question: str, answers: Sequence[Submission], record: dict[str, Any]) -> Card:
