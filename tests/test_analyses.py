@@ -112,7 +112,7 @@ def test_a_declaration_names_only_what_exists(analysis):
         assert set(metric.redefined_by) <= settings
         if gate := metric.gate:
             assert metric.better != "neither"
-            assert {gate.gives_way_to, *gate.stands_in_for} <= {None, *METRICS}
+            assert set(gate.gives_way_to) <= set(METRICS)
 
 
 def test_declarations_import_nothing_heavy_and_analyze_draws_nothing():

@@ -105,7 +105,9 @@ def test_stored_reports_give_the_stored_diff(release):
             # That release could give two judges more than two votes.
             stated = {side: min(change[side], 2) for side in ("old", "new")}
         assert {field: now[key][field] for field in stated} == pytest.approx(stated), key
-    assert then["passed"] and jurybox("diff", "v1", "v2").exit_code == 0
+    # The large model's score fell by half, which that release showed and did not gate on.
+    failed = {key for key, change in now.items() if change["gates"] and change["status"] == "regressed"}
+    assert ("leaderboard.score", ("subject", "large")) in failed and jurybox("diff", "v1", "v2").exit_code == 1
 
 
 @pytest.mark.usefixtures("no_git_identity")
