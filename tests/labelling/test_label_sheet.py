@@ -213,6 +213,20 @@ def test_the_count_is_each_prompts_and_only_a_fair_sample_is_marked():
         drawn("wider", wide=40)
 
 
+def test_ratings_are_drawn_for_each_prompt_unless_that_is_unfair_to_one():
+    def drawn(*prompts, **items):
+        records = [{"item_id": f"i{number}", "text": "t", "prompt": "p"} for number in range(400)]
+        records += [
+            {"item_id": f"i{n}", "judge": "j", "config": name, "rating": 3} for name in items for n in items[name]
+        ]
+        cards = draw_sample(load_records(records), Request(20, 0, scale=(1, 5), prompts=prompts)).cards
+        return [int(card.record["item_id"][1:]) for card in cards]
+
+    assert Counter(item < 40 for item in drawn(one=range(40), other=range(40, 400))) == {True: 20, False: 20}
+    assert drawn(narrow=range(40), wide=range(400)) == drawn(wide=range(400))
+    assert drawn("narrow", narrow=range(40), wide=range(400)) == drawn(narrow=range(40))
+
+
 @pytest.mark.slow
 def test_one_prompts_sample_does_not_bias_a_prompt_with_more_items():
     records = under_prompts(narrow=200, wide=2_000)

@@ -162,7 +162,7 @@ def _labels(dataset: Dataset, request: Request) -> tuple[list[Card], dict[str, D
     }
     pending, draws = _draw(populations, done.__contains__, answers, request, _GIVE_TEXTS)
     is_random = not any(draw.textless for draw in draws.values())
-    drawn_for = _drawn_for_one(pending, draws, populations, done, request.seed)
+    drawn_for = _drawn_for_one(draws, populations, done.__contains__, request.seed)
     question, cards = request.question or "Is this answer right?", []
     for item_id in pending:
         record = {"item_id": item_id, "sampled": is_random and item_id not in drawn_for}
@@ -172,18 +172,25 @@ def _labels(dataset: Dataset, request: Request) -> tuple[list[Card], dict[str, D
 
 
 def _drawn_for_one(
-    pending: Sequence[str], draws: Mapping[str, Draw], populations: Mapping[str, list[str]], done: set[str], seed: int
+    draws: Mapping[str, Draw], populations: Mapping[str, list[str]], is_done: Callable[[str], bool], seed: int
 ) -> dict[str, str]:
     """The ids that are no part of a random sample of some prompt that judged them, and whose sample each is in.
 
     Prompts share their labels, and a sample of one is no fair sample of another that has further items.
     """
+    pending = {item_id: name for name, draw in draws.items() for item_id in draw.pending}
+    passed_over = {item_id for draw in draws.values() for item_id in draw.textless}
+
+    def is_reached(item_id: str) -> bool:
+        return item_id in pending or item_id in passed_over or is_done(item_id)
+
     unfair: set[str] = set()
     for name, population in populations.items():
         own = set(pending).intersection(population)
-        if not own.issubset(takewhile((done | own).__contains__, _in_order(population, seed))):
+        unbroken = set(takewhile(is_reached, _in_order(population, seed)))
+        if not own <= unbroken:
             unfair |= own.difference(draws[name].drawn if name in draws else ())
-    return {item_id: name for name, draw in draws.items() for item_id in draw.pending if item_id in unfair}
+    return {item_id: name for item_id, name in pending.items() if item_id in unfair}
 
 
 def _preferences(dataset: Dataset, request: Request) -> tuple[list[Card], dict[str, Draw]]:
@@ -195,7 +202,7 @@ def _preferences(dataset: Dataset, request: Request) -> tuple[list[Card], dict[s
         done.update(pairs.ids[row] for row in np.flatnonzero(pairs.preferred != ABSENT).tolist())
     found = judged_matchups(dataset)
     populations = _by_prompt(given, pairs, ~given.human, pairs.ids)
-    pending, draws = _draw(populations, done.__contains__, found, request, _GIVE_PAIRS)
+    pending, draws = _draw_opinions(populations, done.__contains__, found, request, _GIVE_PAIRS)
     cards = []
     for item_id in pending:
         pair = found[item_id]
@@ -224,7 +231,7 @@ def _ratings(dataset: Dataset, request: Request) -> tuple[list[Card], dict[str, 
     rows = np.flatnonzero(_by_labeller(given, request)).tolist()
     done = {(rated.ids[given.item[row]], given.criterion.name(row)) for row in rows}
     populations = _by_prompt(given, rated, is_asked & ~given.human, answers)
-    pending, draws = _draw(
+    pending, draws = _draw_opinions(
         populations, lambda item_id: all((item_id, name) in done for name in criteria), answers, request, _GIVE_TEXTS
     )
     cards = [
@@ -303,6 +310,28 @@ def _draw(
             raise JuryboxError(f"There is nothing to show: the input has no text for {lack}. {remedy}")
         progress.warn(f"Passed over {lack}, for lack of a text, so the sample stands only for items with one. {remedy}")
     return pending, draws
+
+
+def _draw_opinions(
+    populations: Mapping[str, list[str]],
+    is_done: Callable[[str], bool],
+    texts: Container[str],
+    request: Request,
+    remedy: str,
+) -> tuple[list[str], dict[str, Draw]]:
+    """As `_draw`. A report takes people's preferences or ratings for one sample, which must be fair to every prompt."""
+    draws = {
+        name: _first_items(_in_order(own, request.seed), is_done, texts, request.count)
+        for name, own in populations.items()
+        if name in (request.prompts or populations)
+    }
+    if _drawn_for_one(draws, populations, is_done, request.seed):
+        if request.prompts:
+            progress.warn("This is no random sample of the other prompts' items. Build it without their records.")
+        else:
+            progress.warn("The prompts share only some items, so --count is of all together. --prompt picks one.")
+            populations = {"": list(set().union(*populations.values()))}
+    return _draw(populations, is_done, texts, request, remedy)
 
 
 def _first_items(order: list[str], is_done: Callable[[str], bool], texts: Container[str], count: int) -> Draw:
