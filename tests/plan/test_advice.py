@@ -1,5 +1,7 @@
 """The plan never advises what its own figures speak against."""
 
+import re
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -135,3 +137,14 @@ def test_a_depth_past_the_calls_made_is_in_no_headline():
     depth = int(report.rows("cascade.checks_needed")[0].value)
     assert depth > 3 and not [each for each in report.findings if f"{depth} checks" in each.headline]
     assert headlines(report)["cascades.html"].row.scope["k"] == 3
+
+
+def test_only_the_plan_says_where_to_stop_and_it_counts_the_right_answers_lost():
+    rng, right = np.random.default_rng(0), np.arange(3000) % 2 == 1
+    chance = np.where(right, 0.75, rng.beta(0.5, 1.2, 3000))
+    calls = verdicts((rng.random((3000, 6)) < chance[:, None]) == right[:, None], "j")
+    for min_kept in (0.5, 0.05):
+        report = report_of(labels(3000) + calls, plan={"min_kept": min_kept})
+        best = report.rows("cascade.best_depth")[0].value
+        stops = [(each.section, *re.findall(r"Stop .*?(\d+) check", each.advice)) for each in report.findings]
+        assert best > 2 and [each for each in stops if each[1:]] == [("plan", "2" if min_kept == 0.5 else f"{best:g}")]

@@ -265,7 +265,7 @@ def _turn(reading: Reading) -> Finding | None:
         f"{quoted(peak)}. The curve turns down in {shown(confidence)} of resamples."
     )
     detail += f" {best.note}" if best.note else ""
-    advice = f"Stop at about {_checks(depth)}, even if checks are free." if depth else "Replace this verifier."
+    advice = "The Plan page says where to stop, counting the right answers lost." if depth else "Replace this verifier."
     advice = _CONFIRM_DEPTH if depth > reading.calls else advice
     return Finding.about(best, "serious" if sure and not best.note else "caution", headline, detail, advice)
 

@@ -75,8 +75,9 @@ def add_checks(study: Study, cascades: Section, section: Section) -> None:
             one for one in reversed(cascades.findings) if (one.metric, one.scope) == (needed.metric, verifier.scope)
         )
         step = _next_step(needed, gain, found, allowed, depth)
+        stop = allowed if allowed < depth or basis == "best depth" else 0
         section.metrics += rows.values()
-        section.findings.append(checks_finding(found, rows, price.unit, step))
+        section.findings.append(checks_finding(found, rows, price.unit, step, stop if stop <= calls else 0))
         section.add(CHECKS, [CheckLine(verifier.config, verifier.judge, basis, price.unit, step)])
 
 

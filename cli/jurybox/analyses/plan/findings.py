@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from jurybox.formatting import chosen_percent, counted, number, percent, spelled
+from jurybox.formatting import chosen_percent, counted, joined, number, percent, spelled
 from jurybox.report.model import Finding, Level, Row
 from jurybox.report.rows import in_points, quoted
 from jurybox.stats.plan.search import ChainTerms
@@ -69,6 +69,8 @@ def panel_finding(found: Panels) -> Finding:
     panel_wins = len(names) > 1 and not found.replaced and (found.panel_gain.low or 0) > 0
     if panel_wins:
         headline = f"A sub-panel of {spelled(len(names))} beats the best single judge"
+    elif names != [best]:
+        headline = f"The cheapest adequate choice of judges is {joined(names, len(names))}"
     elif (found.single_gain.low or 0) > 0:
         headline = f"{best} alone beats {everyone}"
     elif (found.single_gain.high or 0) < 0:
@@ -79,7 +81,7 @@ def panel_finding(found: Panels) -> Finding:
         f"On held-out problems picking the best single judge (on all the data, {best}) scores {quoted(found.single)}: "
         f"{in_points(found.single_gain)} against {everyone}."
     )
-    advice = f"The cheapest adequate choice is {', '.join(names)}"
+    advice = f"Use {', '.join(names)}"
     advice += " alone." if len(names) == 1 else f", accepting on {found.needed} or more of their {len(names)} votes."
     if found.cheaper:
         detail += (
@@ -136,8 +138,11 @@ def shipping_cost(cost: str, unit: str) -> str:
     return f"a shipped answer takes {cost} calls" if unit == "calls" else f"a shipped answer costs {cost}"
 
 
-def checks_finding(found: Finding, rows: Mapping[str, Row], unit: str, step: str) -> Finding:
-    """What the planned checks bring, under the headline of `found`: what Cascades says of this verifier's target."""
+def checks_finding(found: Finding, rows: Mapping[str, Row], unit: str, step: str, stop: int) -> Finding:
+    """What the planned checks bring, under the headline of `found`: what Cascades says of this verifier's target.
+
+    `stop` is the number of checks past which more are known to do harm, or 0.
+    """
     depth, cost = rows["plan.depth"], quoted(rows["plan.cost_per_shipped"])
     detail = (
         f"On the fitted curve, with {counted(int(depth.value or 0), 'check')} under prompt {found.scope['config']}, "
@@ -152,6 +157,8 @@ def checks_finding(found: Finding, rows: Mapping[str, Row], unit: str, step: str
         advice = "Make the second check another of these judges, not a repeat."
     elif step == "another kind of judge":
         advice = "Do not rely on repeats. Add a different kind of judge, such as one that runs tests."
+    if stop:
+        advice = f"Stop repeating it at {counted(stop, 'check')}, even if checks are free. {advice}"
     level: Level = "caution" if found.level == "info" and depth.note else found.level
     # Apart from the advice of another judge, the overview has it all under Cascades.
     overview = step == "another judge"
