@@ -29,7 +29,7 @@
     for (const version of [...versions].reverse()) {
       const day = version.date.slice(0, 10);
       if (group?.label !== day) group = Object.assign(document.createElement("optgroup"), { label: day });
-      group.append(new Option(version.label, version.label, version === current, version === current));
+      group.append(new Option(version.name, version.label, version === current, version === current));
       select.append(group);
     }
     select.value = current ? current.label : "";
@@ -49,6 +49,13 @@
     holder.replaceChildren(select, open);
     if (history) holder.append(" ", link("History", new URL("history.html", root).href));
 
+    // A version's own files hold no date, so what needs one is filled in here.
+    if (current) {
+      document.getElementById("version-name")?.replaceChildren(current.name);
+      const entry = document.querySelector("#cite + pre code");
+      entry?.replaceChildren(entry.textContent.replace(/^ {2}title = .*\n(?! {2}year)/m, (title) => `${title}  year = {${current.date.slice(0, 4)}},\n`));
+    }
+
     const change = current && page === "index.html" && changes[current.label];
     if (change) {
       const line = Object.assign(document.createElement("p"), { id: "what-changed", className: "small" });
@@ -58,7 +65,7 @@
 
     const notice = document.getElementById("version-notice");
     if (notice && current && current !== newest) {
-      const newer = link(newest.label, address(newest));
+      const newer = link(newest.name, address(newest));
       // The reader may have chosen something since the page loaded.
       newer.dataset.whole = "";
       for (const kind of ["pointerdown", "focusin"]) newer.addEventListener(kind, () => (newer.href = address(newest)));

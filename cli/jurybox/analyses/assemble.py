@@ -14,6 +14,7 @@ from jurybox.analyses.evidence import shelves
 from jurybox.analyses.leaderboard.declaration import LeaderboardSettings
 from jurybox.analyses.leaderboard.scales import direction
 from jurybox.analyses.study import Study
+from jurybox.analyses.title import default_title
 from jurybox.formatting import counted
 from jurybox.records.columns import ABSENT
 from jurybox.records.dataset import Dataset
@@ -31,14 +32,15 @@ def make_report(dataset: Dataset, settings: Settings, *, with_excerpts: bool = F
     excerpts = {name: excerpt for part in sections for name, excerpt in part.excerpts.items()}
     if with_excerpts:
         excerpts[SHELVES] = shelves(dataset)
+    counts = _counts(study)
     return Report(
         tool_version=__version__,
         digest=digest(dataset, settings),
-        title=settings.title,
+        title=settings.title or default_title(dataset, counts),
         simulated=settings.simulated or dataset.simulated,
         settings=_recorded(dataset, settings),
         inputs=dataset.inputs,
-        counts=_counts(study),
+        counts=counts,
         warnings=dataset.warnings,
         left_out=(*dataset.left_out, *(entry for part in sections for entry in part.left_out)),
         findings=tuple(finding for part in sections for finding in part.findings),

@@ -180,7 +180,7 @@ class Citation:
         return [f"{given} {family}".strip() for family, given in self.names]
 
     def bibtex(self, report: Report, label: str, digest: str, year: str | None = None) -> str:
-        """The entry for one version. A version's folder holds no date, so its own entry has no year."""
+        """The entry for one version. A version's folder holds no date, so there the switcher's script adds the year."""
         authors = (
             f"{{{escape(family)}}}" + (f", {escape(given.replace(',', ' '))}" if given else "")
             for family, given in self.names

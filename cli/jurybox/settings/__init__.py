@@ -18,8 +18,9 @@ Own = TypeVar("Own", bound=AnalysisSettings)
 
 
 class Settings(SettingsSection, frozen=True):
-    title: str = "Reliability report"
-    """The report's title."""
+    title: str | None = None
+    """The report's title. Without it, the one task's name, else what the input files' names share, else what the data
+    holds. Folders' names play no part."""
     inputs: tuple[str, ...] = ()
     """Files, folders and URLs to read when the command names none. Without these, `data/`."""
     simulated: bool = False

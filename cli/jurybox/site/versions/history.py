@@ -46,6 +46,8 @@ class Entry(NamedTuple):
     contents: str
     """Changes with any of its files, and with whether the site has its text."""
     load: Callable[[], Report]
+    name: str = ""
+    """How it is shown, where that is not by its label."""
 
 
 class _Changes(msgspec.Struct, frozen=True):
@@ -66,6 +68,7 @@ class _Summary(msgspec.Struct, frozen=True):
     key: str
     """Covers all that this and the version's change page were made from."""
     label: str
+    name: str
     date: str
     title: str
     simulated: bool
@@ -87,16 +90,17 @@ def history_files(entries: Sequence[Entry], settings: Settings, written: Written
         if key in known and len(files) == len(paths):
             summary, held = known[key], None
         else:
-            report, changes = entry.load(), None
+            report, changes, name = entry.load(), None, entry.name or entry.label
             if before:
-                changes, files = _changes(held or before.load(), report, (before.label, entry.label), settings)
+                names = summaries[-1].name, name
+                changes, files = _changes(held or before.load(), report, entry.label, names, settings)
             rows = list(filter(_is_followed, report.metrics))
-            summary = _Summary(key, entry.label, entry.date, report.title, report.simulated, rows, changes)
+            summary = _Summary(key, entry.label, name, entry.date, report.title, report.simulated, rows, changes)
             held = report
         summaries.append(summary)
         yield from files.items()
     newest, simulated = summaries[-1], any(summary.simulated for summary in summaries)
-    yield from _rendered(_history_page(summaries), newest.title, simulated, newest.label, settings).items()
+    yield from _rendered(_history_page(summaries), newest.title, simulated, newest.label, newest.name, settings).items()
     yield _RECORD, storage.encode(summaries)
     yield from site_assets(settings.site).items()
 
@@ -104,7 +108,7 @@ def history_files(entries: Sequence[Entry], settings: Settings, written: Written
 def change_lines(files: Mapping[str, bytes]) -> dict[str, dict[str, str]]:
     """From what `history_files` gave: by label, the version before, what changed in a line, and the page on it."""
     return {
-        summary.label: {"before": before.label, "line": summary.changes.line, "path": summary.changes.path}
+        summary.label: {"before": before.name, "line": summary.changes.line, "path": summary.changes.path}
         for before, summary in pairwise(_recorded(files.get).values())
         if summary.changes
     }
@@ -127,8 +131,8 @@ def _list_path(label: str) -> str:
     return f"changes/{label}.csv"
 
 
-def _rendered(page: Page, title: str, simulated: bool, label: str, settings: Settings) -> dict[str, bytes]:
-    navigation = Page(f"v/{label}/index.html", f"Version {label}", ""), Page(_PATH, "History", "")
+def _rendered(page: Page, title: str, simulated: bool, label: str, name: str, settings: Settings) -> dict[str, bytes]:
+    navigation = Page(f"v/{label}/index.html", f"Version {name}", ""), Page(_PATH, "History", "")
     return standalone_page(
         page,
         site_title=title,
@@ -140,12 +144,12 @@ def _rendered(page: Page, title: str, simulated: bool, label: str, settings: Set
 
 
 def _changes(
-    old: Report, new: Report, labels: tuple[str, str], settings: Settings
+    old: Report, new: Report, label: str, names: tuple[str, str], settings: Settings
 ) -> tuple[_Changes, dict[str, bytes]]:
-    diff, label = compare(old, new, settings, ANALYSES, names=labels), labels[1]
+    diff = compare(old, new, settings, ANALYSES, names=names)
     page = diff_page(diff, _page_path(label), f"v/{label}/", _list_path(label))
     unchecked = diff.obstacles or not any(change.gates for change in diff.changes)
-    files = _rendered(page, new.title, diff.simulated, label, settings) | {_list_path(label): as_list(diff)}
+    files = _rendered(page, new.title, diff.simulated, label, names[1], settings) | {_list_path(label): as_list(diff)}
     changes = _Changes(
         page.path,
         "failed" if diff.failures else "not compared" if unchecked else "passed",
@@ -195,8 +199,8 @@ def _trend(metric: Metric, summaries: Sequence[_Summary]) -> tuple[Figure | None
     for summary in reversed(summaries):
         for row in summary.rows:
             if row.metric == metric.name:
-                series.setdefault(wording.scope_text(row.scope, with_config), {})[summary.label] = row
-    labels = [summary.label for summary in summaries]
+                series.setdefault(wording.scope_text(row.scope, with_config), {})[summary.name] = row
+    labels = [summary.name for summary in summaries]
     return _chart(metric, series, labels), _table(metric, series, labels[-_VERSIONS_TABLED:])
 
 

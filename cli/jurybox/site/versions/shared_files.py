@@ -100,7 +100,7 @@ def shared_files(
     entries = []
     for version, load in zip(listed, loaders, strict=True):
         contents = f"{sums.of_bytes(read(f'{version.path}/{SUMS_FILE}'))} {version.label in without_text}"
-        entries.append(history.Entry(version.label, version.day, contents, load))
+        entries.append(history.Entry(version.label, version.day, contents, load, version.name))
     files = dict(history.history_files(entries, settings, _as_written(read)))
     yield from files.items()
     report = load_newest()
@@ -155,7 +155,8 @@ def entry_files(
     """
     only_in = _pages_not_in_all([names_in(version, read) for version in listed])
     site: dict[str, object]
-    site = {"versions": msgspec.to_builtins(listed), "history": changes is not None, "onlyIn": only_in}
+    named = [{**msgspec.to_builtins(version), "name": version.name} for version in listed]
+    site = {"versions": named, "history": changes is not None, "onlyIn": only_in}
     site |= {"withoutText": list(without_text), "changes": changes or {}}
     yield LIST_FILE, versions.dumps(listed)
     yield "versions.js", render("release/versions.js", site=site)

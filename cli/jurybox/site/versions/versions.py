@@ -21,6 +21,7 @@ LIST_FILE = "versions.json"
 # A label is a folder's name and part of a URL on every system, so it takes only what all of them allow.
 _LABEL = re.compile(r"[A-Za-z0-9]([A-Za-z0-9._+-]{0,78}[A-Za-z0-9_+-])?")
 _RESERVED = re.compile(r"latest|(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
+_COMMIT = re.compile(r"(?=.*[a-f])(?=.*\d)[0-9a-f]{7,64}")
 
 
 UNREADABLE = (ValueError, RecursionError, msgspec.ValidationError)
@@ -60,6 +61,13 @@ class Version(msgspec.Struct, frozen=True):
     @property
     def day(self) -> str:
         return self.date[:10]
+
+    @property
+    def name(self) -> str:
+        """As readers see it: its label, or its date and a few digits where the label is a hash."""
+        digits, dash, number = self.label.partition("-")
+        is_hash = digits == default_label(self.digest) or _COMMIT.fullmatch(self.label)
+        return f"{self.day} ({digits[:7]}{dash}{number})" if is_hash else self.label
 
     @property
     def path(self) -> str:
