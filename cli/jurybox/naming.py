@@ -44,6 +44,17 @@ def short_names(names: Sequence[str], length: int) -> dict[str, str]:
     }
 
 
+def wrapped_names(names: Sequence[str], width: int, lines: int) -> dict[str, list[str]]:
+    """Each name whole, in lines of at most `width` characters. Only one too long for so many `lines` is shortened."""
+
+    def wrapped(name: str) -> list[str]:
+        at_breaks = re.findall(rf"(?s).{{1,{width}}}$|.{{1,{width - 1}}}[-_/ ]|.{{{width}}}", name)
+        return at_breaks if len(at_breaks) <= lines else re.findall(rf"(?s).{{1,{width}}}", name)
+
+    short = short_names([masked(name) for name in names], width * lines)
+    return {name: wrapped(short[masked(name)]) or [name] for name in names}
+
+
 _NOT_PROSE = re.compile(r"(<(script|style|pre|code)\b.*?</\2>|<[^>]*>)", re.DOTALL)
 
 

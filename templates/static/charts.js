@@ -18,7 +18,7 @@
   function portableSpec(figure) {
     const title = { text: figure.querySelector("h3").textContent, anchor: "start" };
     if (document.querySelector(".banner")) title.subtitle = "Simulated data";
-    const spec = { ...specOf(figure), title, width: 640, background: "white" };
+    const spec = fitLegends({ ...specOf(figure), title, width: 640, background: "white" }, 640);
     return JSON.parse(JSON.stringify(spec).replaceAll('"currentColor"', '"black"'));
   }
 
@@ -39,7 +39,8 @@
   }
 
   function fitLegends(spec, width) {
-    if (width < 480) spec.config.legend = { ...spec.config.legend, columns: 2, labelLimit: width / 2 - 50 };
+    const columnWidth = 7 * (spec.usermeta?.legend || 18) + 30;
+    spec.config.legend = { ...spec.config.legend, columns: Math.max(1, Math.floor((width - 60) / columnWidth)) };
     return spec;
   }
 

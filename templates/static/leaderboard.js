@@ -45,7 +45,7 @@
     return [
       ...parts,
       make("p", {}, `${a} minus ${b}: ${difference}${data.points}`, span, `, on ${shared}. Adjusted for all pairs, p is ${p}.${alone}`),
-      make("div", { className: "pair" }, problemsWon(data, first, second, ahead), problemsWon(data, second, first, behind)),
+      ahead === null ? "" : make("div", { className: "pair" }, problemsWon(data, first, second, ahead), problemsWon(data, second, first, behind)),
     ];
   }
 

@@ -6,9 +6,11 @@ import pytest
 from jurybox.analyses.leaderboard.declaration import BOARDS, PAIRS, PROBLEMS, STANDINGS
 from jurybox.errors import JuryboxError
 from jurybox.report import storage
+from jurybox.settings.site import SiteSettings
+from jurybox.site.rendering import version_files
 from jurybox.stats.ranking import METHOD
 from support.leaderboards import runs_with
-from support.releases import change_of, diff_of, report_of
+from support.releases import change_of, diff_of, report_of, runs
 
 RNG = np.random.default_rng(0)
 SCORES = RNG.uniform(0.3, 0.7, 60)
@@ -142,15 +144,16 @@ def test_too_many_models_or_a_lone_pass_rate_are_not_ranked():
     ("labelled", "metric", "first"), [(0, "judged_rate", "flatterer"), (150, "pass_rate", "honest")]
 )
 def test_where_a_judge_graded_the_runs_labels_correct_the_ranking(labelled, metric, first):
-    rng, records = np.random.default_rng(1), []
+    rng, records, counted = np.random.default_rng(1), [], {}
     for name, rate, fooled in (("honest", 0.7, 0.0), ("flatterer", 0.3, 0.9)):
         right = rng.random(400) < rate
-        runs = runs_with(name, raw_output=np.full(400, "an answer"))
+        answers = runs_with(name, raw_output=np.full(400, "an answer"))
         records += [
-            run | ({"passed": bool(right[index])} if index < labelled else {}) for index, run in enumerate(runs)
+            run | ({"passed": bool(right[index])} if index < labelled else {}) for index, run in enumerate(answers)
         ]
         accepted = right | (rng.random(400) < fooled)
         records += runs_with(name, judge=np.full(400, "j"), verdict=accepted)
+        counted[name] = right[:labelled] if labelled else accepted
     report = report_of(records)
     assert [(board.metric, board.judge) for board in BOARDS.read(report)] == [(f"corrected.{metric}", "j")]
     assert ranks(report, "pass_rate")[first] == (1, 1, 1)
@@ -158,6 +161,35 @@ def test_where_a_judge_graded_the_runs_labels_correct_the_ranking(labelled, metr
     [pair] = PAIRS.read(report)
     shown = [report.row(f"corrected.{metric}", config="default", judge="j", subject=name).value for name in pair[1:3]]
     assert pair.low < pair.difference == pytest.approx(shown[0] - shown[1])
+    ours, theirs = (counted[name] for name in pair[1:3])
+    assert (pair.subject_ahead, pair.other_ahead) == ((ours & ~theirs).sum(), (theirs & ~ours).sum())
+    [board] = BOARDS.read(report)
+    assert (board.solved_by_none, board.solved_by_all) == ((~ours & ~theirs).sum(), (ours & theirs).sum())
+    assert board.labelled == (labelled or None)
+
+
+def test_a_corrected_ranking_compares_no_problem_whose_answers_are_only_partly_labelled():
+    rng, records = np.random.default_rng(0), []
+    for name, rate in (("a", 0.8), ("b", 0.4)):
+        for run in runs(rng.random((100, 2)) < rate, name):
+            keys = {key: run[key] for key in ("problem_id", "subject", "run_index")}
+            records += [keys | {"raw_output": "x"} if run["run_index"] else run]
+            records += [keys | {"judge": "j", "verdict": run["passed"]}]
+    report = report_of(records)
+    [board], [pair] = BOARDS.read(report), PAIRS.read(report)
+    assert (board.metric, board.labelled, board.solved_by_none) == ("corrected.pass_rate", 0, None)
+    assert (pair.winner, pair.subject_ahead, pair.other_ahead) == ("a", None, None)
+    assert b"not compared" in dict(version_files(report, SiteSettings()))["leaderboard.html"]
+
+
+def test_no_model_is_called_the_cheapest_while_another_costs_less():
+    records = [
+        run
+        for name, solved, cost in (("top", 50, 9), ("rival", 49, 5), ("weak", 5, 1))
+        for run in runs_with(name, passed=np.arange(60) < solved, cost=np.full(60, cost))
+    ]
+    detail = report_of(records).findings_of("leaderboard")[0].detail
+    assert "rival is not shown to be worse, and costs 5" in detail and "cheapest" not in detail
 
 
 @pytest.mark.parametrize(

@@ -71,3 +71,12 @@ def test_the_overview_says_that_the_people_hardly_agree_and_no_judge_stands_in(h
     assert said.level == "caution" and "people hardly agree" in said.headline
     assert {line["stands_in"] for line in report.records("ratings_judges", human=False)} == {"cannot tell"}
     assert sum(line["calls"] for line in report.records("ratings_scale_use", rating="below")) == 346
+
+
+def test_over_all_criteria_the_peoples_own_stories_are_best(hanna):
+    report = whole(hanna)
+    [finding] = [each for each in report.findings if each.metric == "ratings.overall"]
+    means = [row.value for row in report.rows("ratings.mean", **finding.scope)]
+    assert (finding.scope["subject"], finding.scope["judge"], len(means)) == ("Human", "people", 6)
+    assert report.row("ratings.overall", **finding.scope).value == pytest.approx((np.mean(means) - 1) / 4)
+    assert report.row("ratings.overall_rank", **finding.scope).high == 1

@@ -313,3 +313,52 @@ def test_a_judge_that_can_stand_in_reaches_the_overview_from_any_prompt():
     [first, *rest], *_ = leading_findings(report).values()
     assert (first.metric, first.scope["config"]) == ("ratings.advantage", "second")
     assert all(each.scope["config"] in each.headline for each in (first, *rest) if "config" in each.scope)
+
+
+def on_two_criteria(lift=0.0):
+    """`a` leads by 1 on a scale of 4 points, and `b` by 10 on one of 100, which a pooled mean would put first."""
+    rng, records = np.random.default_rng(0), []
+    for model, tone, depth in (("a", 4 + lift, 50), ("b", 3, 60)):
+        for prompt in range(150):
+            keys = {"item_id": f"{model}{prompt}", "problem_id": f"p{prompt}", "subject": model, "judge": "j"}
+            for criterion, rating in (("tone", tone + rng.uniform(-0.5, 0.5)), ("depth", depth + rng.uniform(-9, 9))):
+                records.append(keys | {"criterion": criterion, "rating": rating})
+    return records
+
+
+SCALES = {"scales": {"tone": [1, 5], "depth": [0, 100]}}
+
+
+@pytest.mark.parametrize(("better", "best"), [("higher", "a"), ("lower", "b")])
+def test_criteria_count_alike_on_their_own_scales_and_name_a_best_model(better, best):
+    report = report_of(on_two_criteria(), ratings=SCALES | {"better": better})
+    for row in report.rows("ratings.overall"):
+        tone, depth = (report.row("ratings.mean", **row.scope, criterion=name).value for name in ("tone", "depth"))
+        mean = ((tone - 1) / 4 + depth / 100) / 2
+        assert row.value == pytest.approx(mean if better == "higher" else 1 - mean)
+    [finding] = said(report, "ratings.overall")
+    rank = report.row("ratings.overall_rank", **finding.scope)
+    assert (finding.scope["subject"], finding.overview, rank.low, rank.high) == (best, True, 1, 1)
+    pages = dict(version_files(report, SiteSettings()))
+    assert all(b'id="ratings-overall' in pages[f"{name}.html"] for name in ("index", "leaderboard", "ratings"))
+
+
+def test_a_copy_of_a_criterion_is_no_further_evidence():
+    def width(records, metric):
+        row = report_of(records, ratings={"scale": [1, 5]}).rows(metric, judge="people")[0]
+        return row.high - row.low
+
+    copies = [each for name in "abcd" for each in study(criterion=name) if name == "a" or "rating" in each]
+    assert 4 * width(copies, "ratings.overall") >= 0.95 * width(study(), "ratings.mean")
+
+
+def test_a_model_that_lacks_a_criterion_has_no_rank_over_them():
+    partial = [each | {"subject": "c", "item_id": f"c{each['item_id']}"} for each in on_two_criteria(0.5)[:300:2]]
+    ranks = report_of(on_two_criteria() + partial, ratings=SCALES).rows("ratings.overall_rank")
+    assert {row.scope["subject"]: row.value for row in ranks} == {"a": 1, "b": 2, "c": None}
+
+
+def test_a_diff_pairs_the_mean_of_criteria():
+    old, new = (report_of(on_two_criteria(lift), ratings=SCALES) for lift in (0, 0.4))
+    change = change_of(diff_of(old, new), "ratings.overall", subject="a")
+    assert change.delta == pytest.approx(0.4 / 4 / 2) == change.new - change.old

@@ -1,19 +1,28 @@
 """What a visitor meets first, and what an author can make of it."""
 
+import csv
+import html
+import json
 import re
+from itertools import pairwise
 from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 
+from jurybox import analyze
 from jurybox.formatting import compact
+from jurybox.naming import wrapped_names
+from jurybox.render.addresses import finding_href
+from jurybox.report import storage
 from jurybox.site.summary import headlines, urgent_findings
 from support import jurybox, write_jsonl
 from support.browsing import visiting
 from support.releases import labels, panel, passes, report_of, runs, verdicts
 
 LONG = [f"meta-llama/Meta-Llama-3.1-405B-Instruct-{ending}" for ending in ("FP8", "BF16", "Turbo")]
+BOXES = "all => all.map(one => one.getBoundingClientRect()).map(box => [box.top, box.bottom, box.left, box.right])"
 AUTHORED = """
 title = "Our board"
 [site]
@@ -33,6 +42,11 @@ def built(records, settings=""):
     result = jurybox("build", write_jsonl(Path("logs.jsonl"), records), "--version", "1", "--replace")
     assert result.exit_code == 0, result.output
     return Path("site/v/1").resolve()
+
+
+def priced(models):
+    """Each model solves a quarter more than the one before, and costs 1 more."""
+    return [run for at, name in enumerate(models, 1) for run in runs(np.arange(40)[:, None] < 10 * at, name, cost=at)]
 
 
 def navigation(version):
@@ -135,11 +149,74 @@ def test_the_badge_follows_the_newest_version_and_carries_the_interval():
     assert ElementTree.parse("site/latest/badge.svg").getroot().get("aria-label") == "pass rate: 75.0% (59.8–85.8)"
 
 
-def test_long_names_stay_distinct_in_charts(browser):
+def test_long_names_are_whole_and_apart_in_charts_on_a_phone(browser):
     calls = [call for seed, judge in enumerate(LONG) for call in verdicts(passes(0.8, 120, 1, seed), judge)]
-    with visiting(browser) as visit:
-        page = visit.open((built(labels() + calls) / "judges.html").as_uri())
-        for chart in ("accuracy", "left-out"):
-            shown = page.locator(f"figure[id^=judges-{chart}] .role-axis-label text").all_text_contents()
-            assert all(sum(label.endswith(name.split("-")[-1]) for label in shown) == 1 for name in LONG), shown
+    version = built(labels() + calls + priced(LONG))
+    charts = {"judges": ("judges-accuracy", "judges-left-out"), "leaderboard": ("pairs", "frontier")}
+    with visiting(browser, viewport={"width": 375, "height": 700}) as visit:
+        for name, ids in charts.items():
+            page = visit.open((version / f"{name}.html").as_uri())
+            for id in ids:
+                shown = page.locator(f"figure[id^={id}] svg text", has_text="meta-llama")
+                assert sorted(text.partition(" ")[0] for text in shown.all_text_contents()) == sorted(LONG), id
+                boxes = sorted(shown.evaluate_all(BOXES))
+                assert all(left >= 0 and right <= 375 for _, _, left, right in boxes), id
+                assert all(above[1] <= below[0] + 1 for above, below in pairwise(boxes)), id
         assert not visit.problems
+
+
+@pytest.mark.parametrize("name", ["short", LONG[0], "x" * 104, "a-" * 52, "two words " * 8])
+def test_a_wrapped_name_loses_nothing(name):
+    [lines] = wrapped_names([name], 26, 4).values()
+    assert "".join(lines) == name and len(lines) <= 4 and max(map(len, lines)) <= 26
+
+
+def test_a_benchmark_with_costs_shows_them_against_its_score_and_lists_both():
+    version = built(priced(["a", "b", "c"]))
+    assert 'id="frontier-pass-rate"' in (version / "index.html").read_text("utf-8")
+    lines = csv.DictReader((version / "tables/leaderboard_standings.csv").read_text("utf-8-sig").splitlines())
+    found = [(line["subject"], float(line["value"]), float(line["cost"])) for line in lines]
+    assert found == [("c", 0.75, 3), ("b", 0.5, 2), ("a", 0.25, 1)]
+
+
+def test_the_demos_front_page_answers_each_question_once(demo):
+    report = storage.loads((demo / "report.json").read_bytes(), "demo")
+    text = html.unescape((demo / "index.html").read_text("utf-8"))
+    shown = [finding for finding in report.findings if finding_href(finding) in text]
+    assert len(shown) >= 8 and all(text.count(finding.headline) == 1 for finding in shown)
+    answered = [finding.metric for finding in shown if finding.section != "audit"]
+    answered += [one.row.metric for one in headlines(report).values()]
+    assert len(set(answered)) == len(answered)
+    assert [finding.section for finding in shown if "vote" in finding.headline] == ["judges"]
+
+
+@pytest.mark.parametrize(
+    ("files", "title"),
+    [
+        (["gsm8k-runs.jsonl", "problems.jsonl"], "gsm8k"),
+        (["results_swe-bench_gpt-4.jsonl", "results_swe-bench_o3.jsonl"], "swe-bench"),
+        (["llama-3.1-8b.jsonl"], "llama-3.1-8b"),
+        (["runs-2.jsonl"], "m0 on 3 problems"),
+        (["alpha.jsonl", "beta.jsonl", "gamma.jsonl"], "3 models on 3 problems"),
+    ],
+)
+def test_the_default_title_is_the_datas_name_wherever_it_lies(files, title):
+    reports = [
+        analyze(*(write_jsonl(Path(folder, name), runs(passes(0.5, 3, 1), f"m{at}")) for at, name in enumerate(files)))
+        for folder in ("here", "some/other-place")
+    ]
+    assert reports[0].to_json() == reports[1].to_json() and json.loads(reports[0].to_json())["title"] == title
+
+
+def test_a_version_that_is_labelled_by_a_hash_shows_its_date_and_is_cited_with_its_year(browser, monkeypatch):
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", "1000000000")
+    assert jurybox("build", write_jsonl(Path("logs.jsonl"), runs(passes(0.5, 3, 2), task="arc"))).exit_code == 0
+    [version] = Path("site/v").resolve().iterdir()
+    name = f"2001-09-09 ({version.name[:7]})"
+    assert not any("2001-09" in path.read_text("utf-8") for path in version.glob("*.html"))
+    with visiting(browser) as visit:
+        page = visit.open((version / "index.html").as_uri())
+        assert (page.inner_text("h1"), page.inner_text("#version-name")) == ("arc", name)
+        assert page.locator("#versions option").all_text_contents() == [name]
+        assert "  year = {2001},\n" in visit.open((version / "data.html").as_uri()).inner_text("#cite + pre")
+    assert name in Path("site/history.html").read_text("utf-8")

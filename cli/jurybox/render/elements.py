@@ -105,6 +105,14 @@ class TableView:
         return replace(self, columns=[self.columns[index] for index in kept], rows=rows)
 
 
+class Aside(NamedTuple):
+    """A further question of a page's that the overview answers, with the chart or table that shows it."""
+
+    question: str
+    finding: Finding
+    shown: Figure | TableView
+
+
 @dataclass(frozen=True)
 class Page:
     """One HTML page: its template, and the variables for it."""
@@ -121,6 +129,7 @@ class Page:
     """False keeps it out of the navigation, though its analysis has figures."""
     closing: tuple[Finding, ...] = ()
     """Findings that the frame shows after the template's own content."""
+    asides: tuple[Aside, ...] = ()
 
     def elements(self) -> list[Figure | TableView]:
         """Every figure and table in the context, in order."""

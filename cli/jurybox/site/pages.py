@@ -16,7 +16,7 @@ from jurybox.report.csv_tables import whole_lists
 from jurybox.report.evidence import SHELVES, Index, store_files
 from jurybox.report.model import Finding, Report
 from jurybox.settings.site import SiteSettings
-from jurybox.site.summary import headlines, leading_findings, urgent_findings
+from jurybox.site.summary import headlines, leading_findings, restated_findings, urgent_findings
 
 _METHODOLOGY = "methodology/index.html"
 _COUNTED = {
@@ -52,10 +52,20 @@ def _answer(report: Report, question: str, findings: list[Finding], page: Page, 
     return Answer(question, findings, page, figure, table, row.note if row and row.value is not None else None)
 
 
+def _asides(analyses: Sequence[Page], lead: Answer | None) -> Iterator[Answer]:
+    """A second table would be a second ranking, so where one leads only the charts are kept."""
+    for page in analyses:
+        for question, finding, shown in page.asides:
+            if isinstance(shown, Figure):
+                yield Answer(question, [finding], page, shown, None, None)
+            elif lead and not lead.table and finding not in lead.findings[:1]:
+                yield Answer(question, [finding], page, None, shown, None)
+
+
 def overview_page(report: Report, analyses: Sequence[Page], site: SiteSettings) -> Page:
     """The front page: the headline numbers, the ranking or main chart, what needs attention, then each analysis."""
     by_path = {page.path: page for page in analyses}
-    findings, urgent = leading_findings(report, advice=site.advice), urgent_findings(report, advice=site.advice)
+    findings = leading_findings(report, advice=site.advice)
     answers, unanswered = [], []
     for analysis in ANALYSES:
         own = by_path.get(analysis.path)
@@ -66,14 +76,20 @@ def overview_page(report: Report, analyses: Sequence[Page], site: SiteSettings) 
         elif own and analysis.illustrated and site.advice:
             unanswered.append((analysis.question, own))
     lead = next((answer for answer in answers if answer.table or answer.figure), answers[0] if answers else None)
-    # Nothing is said twice: what needs attention is not repeated below, unless it is all that its analysis found.
-    urgent = [finding for finding in urgent if not (lead and finding is lead.findings[0])]
-    rest = []
+    in_full = len(answers) <= _MOST_SHOWN_IN_FULL
+    # Nothing is said twice. A finding that is shown in full says more than its headline number.
+    said = [*(lead.findings[:1] if lead else ()), *(() if in_full else restated_findings(report))]
+    urgent = urgent_findings(report, advice=site.advice, besides=said)
+    rest = list(_asides(analyses, lead))
+    said += [*urgent, *(aside.findings[0] for aside in rest)]
     for answer in answers:
-        fresh = [finding for finding in answer.findings if finding not in urgent]
+        fresh = [finding for finding in answer.findings if finding not in said]
+        # After the answer itself, a lesser finding is worth its place only as a warning.
+        if answer.figure and answer.findings[0] not in (*fresh, *urgent):
+            fresh = [finding for finding in fresh if finding.level != "info"]
         if answer is not lead and (fresh or answer.figure):
             shortened = _answer(report, answer.question, fresh or answer.findings, answer.page, illustrated=False)
-            rest.append(replace(shortened, figure=answer.figure, findings=fresh))
+            rest.append(replace(shortened, figure=answer.figure, table=None, findings=fresh))
     context = {
         "headlines": headlines(report),
         "lead": lead,
@@ -81,7 +97,7 @@ def overview_page(report: Report, analyses: Sequence[Page], site: SiteSettings) 
         "opens_on_table": bool(lead and lead.table and any(column.compact for column in lead.table.columns)),
         "urgent": urgent,
         "others": rest,
-        "in_full": len(answers) <= _MOST_SHOWN_IN_FULL,
+        "in_full": in_full,
         "sizes": [counted(count, noun) for key, noun in _COUNTED.items() if (count := report.counts.get(key))],
         # The rest serves users' own templates too.
         "answers": answers,

@@ -1,9 +1,12 @@
 """The few numbers and findings that lead a report: on its front page, its badge, a link's preview and the terminal."""
 
+from collections.abc import Collection
+
 import jinja2
 
 from jurybox import resources
 from jurybox.analyses import ANALYSES
+from jurybox.analyses.leaderboard.declaration import BOARDS
 from jurybox.formatting import compact
 from jurybox.naming import DisplayNames
 from jurybox.report.model import Finding, Report
@@ -38,13 +41,26 @@ def headlines(report: Report) -> dict[str, Headline]:
     return dict(list(answered.items())[:_MOST_HEADLINES])
 
 
-def urgent_findings(report: Report, *, advice: bool = True) -> list[Finding]:
+def restated_findings(report: Report) -> list[Finding]:
+    """The leading findings that only say what a headline number or the Leaderboard's own answer does."""
+    numbers, boards = headlines(report).values(), BOARDS.read(report)
+
+    def restates(finding: Finding) -> bool:
+        if any(board.metric == finding.metric and board.scope and board.subjects > 1 for board in boards):
+            return finding.level == "info"
+        same = (one for one in numbers if one.row.metric == finding.metric)
+        return any(one.value in finding.headline or one.label in finding.headline for one in same)
+
+    return [finding for finding in report.findings if finding.overview and restates(finding)]
+
+
+def urgent_findings(report: Report, *, advice: bool = True, besides: Collection[Finding] = ()) -> list[Finding]:
     """Up to three findings that need attention, the gravest first. Each analysis has a turn before any has two."""
     ranked = [
         (_GRAVITY.index(finding.level), turn, finding)
         for findings in leading_findings(report, advice=advice).values()
         for level in _GRAVITY
-        for turn, finding in enumerate(one for one in findings if one.level == level)
+        for turn, finding in enumerate(one for one in findings if one.level == level and one not in besides)
     ]
     return [finding for _, _, finding in sorted(ranked, key=lambda entry: entry[:2])[:_MOST_URGENT]]
 

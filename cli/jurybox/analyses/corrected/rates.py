@@ -11,7 +11,7 @@ from jurybox.analyses.calls import JudgeCalls
 from jurybox.analyses.consistency.cells import run_passes
 from jurybox.analyses.grades import Grades, Tally
 from jurybox.analyses.study import Study
-from jurybox.arrays import Ints
+from jurybox.arrays import Floats, Ints
 from jurybox.records.columns import ABSENT, Coded
 from jurybox.report.model import Scope
 from jurybox.report.outcomes import Outcomes, Units
@@ -34,6 +34,8 @@ class JudgedCells:
     units: Units
     grades: Grades
     """A run's grade is the share of the judge's calls that accept it."""
+    by_labels: Floats
+    """The cell's pass rate by its labels; NaN unless each of its answers has one."""
 
     @property
     def outcomes(self) -> Outcomes:
@@ -95,7 +97,11 @@ class JudgedRuns:
         seen_any = np.isin(owner.codes, self.subject.codes)
         errors = Tally(errors.runs * seen_any, errors.graded * seen_any, errors.total * seen_any)
         failing = self.study.settings.input.failed_calls == "fail"
-        return JudgedCells(owner, units, Grades.of(answers, errors, owner.codes, units, failing=failing))
+        labels = items.label[self.calls.items[self._seen]]
+        truths = np.r_[np.where(labels == ABSENT, np.nan, labels), own_grades]
+        labelled = Tally.of(truths[order], ~failed[order], starts)
+        grades, truth = (Grades.of(own, errors, owner.codes, units, failing=failing) for own in (answers, labelled))
+        return JudgedCells(owner, units, grades, np.where(labelled.graded == labelled.runs, truth.mean(), np.nan))
 
     def rates(self, subject: str, part: Scope, *, answered: bool = False) -> Corrected:
         """A model's rates in a slice, or in all. With `answered`, failed calls that have no grade are left out."""

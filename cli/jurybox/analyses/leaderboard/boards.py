@@ -10,7 +10,7 @@ from jurybox.analyses.corrected.rates import JudgedRuns, rank_rates
 from jurybox.analyses.eligibility import Eligibility
 from jurybox.analyses.leaderboard.means import Cells
 from jurybox.analyses.study import Study
-from jurybox.arrays import Bools, Floats
+from jurybox.arrays import Bools, Floats, Ints
 from jurybox.records.columns import ABSENT, Coded
 from jurybox.report.model import Row, Scope
 from jurybox.report.outcomes import Contest, Outcomes, Units
@@ -88,6 +88,28 @@ class Board:
         if np.array_equal(outcomes.values, self.answered, equal_nan=True):
             return contest
         return replace(contest, also=Contest.of(replace(outcomes, values=self.answered), subject, self.seed))
+
+    @cached_property
+    def by_problem(self) -> Floats:
+        """The contest's values, for all that is said of single problems.
+
+        A correction holds for a rate and not for a problem, so a corrected board goes by its labels. A problem on which
+        some model's answer lacks one is NaN for all.
+        """
+        contest = self.contest
+        if not (self.judged and self.is_corrected):
+            return contest.values
+        cells, table = self.judged.cells, np.full_like(contest.values, np.nan)
+        problems, ranked = cells.units.id.codes, contest.problems.id.codes
+        for own, name in zip(table, contest.subjects, strict=True):
+            rows = cells.subject.equals(name) & np.isin(problems, ranked)
+            own[ranked.searchsorted(problems[rows])] = cells.by_labels[rows]
+        return np.where((np.isnan(table) == np.isnan(contest.values)).all(axis=0), table, np.nan)
+
+    @cached_property
+    def known_problems(self) -> Ints:
+        """The columns of `by_problem` that hold a value."""
+        return np.flatnonzero(~np.isnan(self.by_problem).all(axis=0))
 
     @cached_property
     def _rates(self) -> dict[str, Corrected]:

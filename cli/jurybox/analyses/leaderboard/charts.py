@@ -8,7 +8,7 @@ import numpy as np
 
 from jurybox.analyses.leaderboard.declaration import BoardLine, PairLine, StandingLine
 from jurybox.analyses.leaderboard.findings import gap, gap_unit, measure_name
-from jurybox.naming import short_names
+from jurybox.naming import wrapped_names
 from jurybox.render.charts.dots import Dot, dot_plot
 from jurybox.render.charts.style import BLUE, GREY, ORANGE, base
 from jurybox.render.elements import Figure
@@ -16,7 +16,8 @@ from jurybox.render.rankings import Ranked, rank_cell
 from jurybox.report.rows import quoted
 
 _MOST_CHARTED = 30
-_LABEL = 24
+_LABEL = 20, 4
+"""The characters in a line of a point's label, and its most lines."""
 _ALL_NAMED = 8
 _HEIGHT, _LINE = 380, 14
 _VERDICTS = ("Row wins", "Too close", "Column wins")
@@ -34,14 +35,10 @@ def _cut_note(board: BoardLine) -> str:
 def ranking(board: BoardLine, ranked: Sequence[Ranked]) -> Figure:
     """The first models' figures with their intervals, each labelled with its range of ranks."""
     ranked = ranked[:_MOST_CHARTED]
-    labels = short_names([each.name for each in ranked], _LABEL)
     dots = [
-        Dot(f"{labels[each.name]} {rank_cell(each.rank).interval or f'({each.rank.low:.0f})'}", each.figure)
-        for each in ranked
+        Dot(f"{each.name} {rank_cell(each.rank).interval or f'({each.rank.low:.0f})'}", each.figure) for each in ranked
     ]
-    chart = dot_plot(dots, measure_name(board).capitalize(), percent=board.by != "score").configure_axisY(
-        labelLimit=260
-    )
+    chart = dot_plot(dots, measure_name(board).capitalize(), percent=board.by != "score")
     caption = (
         f"Lines are 95% intervals. In brackets are the ranks that the data allow, for all together.{_cut_note(board)}"
     )
@@ -51,7 +48,7 @@ def ranking(board: BoardLine, ranked: Sequence[Ranked]) -> Figure:
 def frontier(board: BoardLine, ranked: Sequence[Ranked], standings: Sequence[StandingLine]) -> Figure | None:
     """Each model's cost against its figure; None unless the standings place models on or off the frontier."""
     on_frontier = {line.subject: line.on_frontier for line in standings if line.on_frontier is not None}
-    labels = short_names([each.name for each in ranked], _LABEL)
+    labels = wrapped_names([each.name for each in ranked], *_LABEL)
     points: list[dict[str, Any]] = [
         {
             "model": each.name,
@@ -125,8 +122,10 @@ def _place_labels(points: list[dict[str, Any]], line: float, sign: int) -> None:
     """On the frontier's empty side, each at least a line beyond the one before."""
     reached = -np.inf
     for point in sorted(points, key=lambda point: sign * point["yvalue"]):
-        reached = max(sign * point["yvalue"] + 0.7 * line, reached + 1.1 * line)
-        point["label_at"] = float(f"{sign * reached:.9g}")
+        nearest = max(sign * point["yvalue"] + 0.7 * line, reached + 1.1 * line)
+        reached = nearest + line * (len(point["label"]) - 1)
+        # A label hangs from its first line.
+        point["label_at"] = float(f"{max(sign * nearest, sign * reached):.9g}")
 
 
 def pairs(board: BoardLine, ranked: Sequence[Ranked], pairs_of: Mapping[str, Sequence[PairLine]]) -> Figure | None:
@@ -134,13 +133,12 @@ def pairs(board: BoardLine, ranked: Sequence[Ranked], pairs_of: Mapping[str, Seq
     names = [each.name for each in ranked[:_MOST_CHARTED]]
     if len(names) < 3:
         return None
-    short = short_names(names, _LABEL)
     numbers = {name: place for place, name in enumerate(names, 1)}
     cells = [
         {
-            "row": f"{short[name]} · {numbers[name]}",
+            "row": f"{name} · {numbers[name]}",
             "column": numbers[pair.other],
-            "against": short[pair.other],
+            "against": pair.other,
             "verdict": _VERDICTS[0 if pair.winner == name else 2 if pair.winner else 1],
             "difference": gap(board, pair.difference, signed=True) + gap_unit(board),
         }
@@ -164,7 +162,7 @@ def pairs(board: BoardLine, ranked: Sequence[Ranked], pairs_of: Mapping[str, Seq
                 title=None,
                 sort=None,
                 scale=alt.Scale(paddingInner=0.1),
-                axis=alt.Axis(labelLimit=200, labelPadding=5, **bare),
+                axis=alt.Axis(labelPadding=5, **bare),
             ),
             color=alt.Color(
                 "verdict:N",

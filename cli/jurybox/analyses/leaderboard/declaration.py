@@ -105,6 +105,8 @@ class BoardLine(NamedTuple):
     solved_by_none: int | None = None
     solved_by_all: int | None = None
     backwards: int | None = None
+    labelled: int | None = None
+    """Of a corrected ranking: the problems with a label on every answer. Only those are counted and shown singly."""
 
     @property
     def scope(self) -> Scope:
@@ -128,6 +130,14 @@ class StandingLine(NamedTuple):
     on_ranked_problems: float | None = None
     """Its mean on those problems alone."""
     unranked_because: str | None = None
+    value: float | None = None
+    """The figure that it is ranked by."""
+    low: float | None = None
+    high: float | None = None
+    cost: float | None = None
+    """Per problem."""
+    cost_low: float | None = None
+    cost_high: float | None = None
 
 
 class PairLine(NamedTuple):
@@ -142,8 +152,8 @@ class PairLine(NamedTuple):
     high: float | None
     p_adjusted: float | None
     winner: str | None
-    subject_ahead: int
-    other_ahead: int
+    subject_ahead: int | None
+    other_ahead: int | None
 
 
 class ProblemLine(NamedTuple):
@@ -156,6 +166,6 @@ class ProblemLine(NamedTuple):
 
 
 BOARDS = Listing("leaderboard_boards", "What each ranking rests on, and what it can tell", BoardLine)
-STANDINGS = Listing("leaderboard_standings", "Subjects in order, with rank intervals", StandingLine)
+STANDINGS = Listing("leaderboard_standings", "Models in order, with their ranks, figures and costs", StandingLine)
 PAIRS = Listing("leaderboard_pairs", "Every two subjects, on the problems that they share", PairLine)
 PROBLEMS = Listing("leaderboard_problems", "Problems that none or all solve, or that favour the weak", ProblemLine)

@@ -23,7 +23,7 @@ _LONGEST_TEXT = 200
 
 def grid(board: Board) -> dict[str, Any]:
     """Models in order, and problems from the easiest. Past the limits, evenly spaced problems stand for the rest."""
-    values = board.contest.values[board.order]
+    values, problems = board.by_problem[board.order][:, board.known_problems], board.contest.problems
     span = np.array(board.contest.range)
     if board.is_log:
         values, span = np.exp(values.clip(max=LARGEST_LOGARITHM)), np.full(2, np.inf)
@@ -36,7 +36,7 @@ def grid(board: Board) -> dict[str, Any]:
         columns = columns[np.arange(room) * len(columns) // room]
     shaded = np.where(np.isfinite(span), span, np.nanquantile(values, [0.01, 0.99]))
     return {
-        "problems": [board.contest.problems.id.name(column) for column in columns.tolist()],
+        "problems": [problems.id.name(column) for column in board.known_problems[columns].tolist()],
         "values": [as_json(row) for row in values[:, columns]],
         "worst_and_best": as_json(shaded[:: board.contest.sign]),
     }

@@ -33,6 +33,16 @@ def gap_unit(board: BoardLine) -> str:
     return "" if board.by == "score" else " points"
 
 
+def basis_of_problems(board: BoardLine) -> str:
+    """For a corrected ranking, the sentence that says what its counts of problems rest on; else nothing."""
+    if board.labelled is None:
+        return ""
+    if not board.labelled:
+        return "Single problems are not compared: none has a label on every answer, and the judge's verdicts err."
+    problems = counted(board.labelled, "problem")
+    return f"Single problems are compared by their labels, on the {problems} where every answer has one."
+
+
 def findings(own: Standings, failures: Mapping[str, Row], gaps: Mapping[str, Row], *, leads: bool) -> list[Finding]:
     """A board's findings, the answer first. Only the answer and cautions of the board that `leads` reach the overview.
 
@@ -103,7 +113,7 @@ def _leader(own: Standings) -> Finding:
     priced = [line.subject for line in own.lines if line.on_frontier is not None and line.subject in (top, *rivals)]
     cheapest = min(priced, key=lambda name: own.costs[name].value or 0, default=top)
     if cheapest != top and top in priced:
-        parts.append(f"The cheapest of them all is {cheapest}, at {shown(own.costs[cheapest])}.")
+        parts.append(f"{cheapest} is not shown to be worse, and costs {shown(own.costs[cheapest])}.")
     if board.metric == "corrected.pass_rate":
         parts.append(f"The rates are {board.judge}'s, corrected with labels that must be a random sample.")
     if figure.note:
@@ -155,8 +165,9 @@ def cost_findings(own: Standings) -> Iterator[Finding]:
         return
     steps = [f"{name} ({shown(own.figures[name])} for {shown(own.costs[name])})" for name in names]
     priced = sum(line.on_frontier is not None for line in own.lines)
+    none = "No model" if priced == len(own.lines) else f"Of the {priced:,} models that can be placed by cost, none"
     headline = (
-        f"No model is cheaper or better than {names[0]}."
+        f"{none} is cheaper or better than {names[0]}."
         if len(names) == 1
         else f"{len(names):,} of {priced:,} models give the best {measure_name(own.board)} at their cost."
     )

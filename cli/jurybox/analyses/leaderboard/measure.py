@@ -64,7 +64,7 @@ def measure(study: Study) -> Section:
         section.add(listings.STANDINGS, own.lines)
         section.add(listings.PAIRS, own.pairs)
         section.add(listings.PROBLEMS, own.problems)
-        if study.with_excerpts and board.order:
+        if study.with_excerpts and board.order and len(board.known_problems):
             _add_excerpts(section, study, cells, board, own)
     failures = _by_subject(study.section("consistency").metrics, "consistency.error_rate") if cells.failing else {}
     gaps = _by_subject(section.metrics, "leaderboard.score_gap")

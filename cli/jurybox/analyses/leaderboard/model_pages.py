@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from urllib.parse import urlencode
 
 from jurybox.analyses.leaderboard.declaration import BOARDS, PATH, PairLine, StandingLine
-from jurybox.analyses.leaderboard.findings import gap, gap_unit, measure_name
+from jurybox.analyses.leaderboard.findings import basis_of_problems, gap, gap_unit, measure_name
 from jurybox.analyses.leaderboard.page import SUITE_PATH, StoredBoard, gap_interval, model_path
 from jurybox.formatting import MISSING, p_value
 from jurybox.naming import slug
@@ -95,8 +95,9 @@ def _opponents(board: StoredBoard, subject: str, index: int) -> TableView:
     ]
     caption = (
         "This model minus the other, on the problems that they share. An interval is for its pair alone; the verdict "
-        "and p allow for all pairs. A verdict leads to the problems that divide the two."
-    )
+        "and p allow for all pairs. A verdict leads to the problems that divide the two. "
+        + basis_of_problems(board.line)
+    ).rstrip()
     if len(pairs) < len(everyone):
         caption += f" These are the {len(pairs)} models nearest in rank."
     return table("opponents", "Against the other models", pairs, fields, caption, for_paper=False)

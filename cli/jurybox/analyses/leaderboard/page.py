@@ -24,13 +24,13 @@ from jurybox.analyses.leaderboard.declaration import (
     StandingLine,
 )
 from jurybox.analyses.leaderboard.excerpts import MOST_LISTED, Doubt
-from jurybox.analyses.leaderboard.findings import gap, gap_unit, measure_name
+from jurybox.analyses.leaderboard.findings import basis_of_problems, gap, gap_unit, measure_name
 from jurybox.analyses.pairwise.page import rankings as rankings_by_preference
 from jurybox.analyses.ratings.page import rankings as rankings_by_rating
 from jurybox.formatting import MISSING, counted, p_value
 from jurybox.metrics import declaration
 from jurybox.naming import slug
-from jurybox.render.elements import Cell, Column, Figure, Page, TableView, metric_cell, metric_column
+from jurybox.render.elements import Aside, Cell, Column, Figure, Page, TableView, metric_cell, metric_column
 from jurybox.render.rankings import Ranked, Ranking
 from jurybox.render.tables import Field, link, number, table, text, with_text
 from jurybox.report.model import Finding, Report, Scope, View
@@ -41,6 +41,7 @@ _RANGES = (
     "Brackets show where a rank may truly lie. With 95% confidence, all of them are right at once. "
     "Each bar is the 95% interval of one figure alone, so two models whose bars overlap may still differ."
 )
+_RANGES_IN_BRIEF = "Brackets show where a rank may lie. Models whose bars overlap may still differ."
 _NO_ANSWER = "consistency.no_answer_rate"
 _MANY_UNANSWERED = 0.05
 _OF_A_SLICE = (_NO_ANSWER, "consistency.answered_pass_rate", "leaderboard.cost", "consistency.error_rate")
@@ -178,6 +179,8 @@ class BoardView:
     backwards: TableView
     unsolved: TableView
     has_gaps: bool
+    basis: str
+    """What the counts and lists of problems rest on, where that is not what the ranking does."""
     explorer: dict[str, Any]
     """What leaderboard.js needs to set two models side by side, and to draw the grid."""
 
@@ -196,10 +199,12 @@ def pages(report: Report) -> Iterator[Page]:
         "left_out": left_out,
         "lead_table": _leaders(boards[0]) if leads else None,
     }
+    asides: tuple[Aside, ...] = ()
     if first := next(iter(views.values()), None):
+        asides = tuple(Aside("At what cost?", each, first.frontier) for each in first.on_cost if first.frontier)
         whole = [first.ranking_chart, first.frontier, next(iter(first.rankings.values()))]
         context["for_print"] = whole if leads else [first.frontier]
-    yield Page(PATH, "Leaderboard", "leaderboard.html", context)
+    yield Page(PATH, "Leaderboard", "leaderboard.html", context, asides=asides)
 
 
 def _view(board: StoredBoard) -> BoardView:
@@ -233,6 +238,7 @@ def _view(board: StoredBoard) -> BoardView:
             board, "solved_by_none", "Problems that no model solves", "They are either the hardest or broken."
         ),
         has_gaps=any(each.problems < line.problems for each in standings),
+        basis=basis_of_problems(line),
         explorer=_explorer(board),
     )
 
@@ -275,7 +281,7 @@ def _leaders(board: StoredBoard) -> TableView:
     names = [each.name for each in board.ranking.ranked[:_ON_THE_OVERVIEW]]
     top = _ranking_table(board, replace(board.ranking, among=names), "leaders", "", _OF_THE_LEADERS)
     cut = f"The first {len(names)} of {len(board.standings):,}. " if len(names) < len(board.standings) else ""
-    return replace(top, caption=cut + top.caption, for_paper=False)
+    return replace(top, caption=cut + top.caption.replace(_RANGES, _RANGES_IN_BRIEF), for_paper=False)
 
 
 def _odd_problems(board: StoredBoard, kind: str, title: str, caption: str, *figures: Field[ProblemLine]) -> TableView:
@@ -310,14 +316,14 @@ def _explorer(board: StoredBoard) -> dict[str, Any]:
         "share": line.by != "score",
         "sign": 1 if line.better == "higher" else -1,
         "points": gap_unit(line),
-        "sampled": len(grid["problems"]) < line.problems,
+        "sampled": len(grid["problems"]) < (line.labelled or line.problems),
         "pairs": [_duel(line, pair) for pair in PAIRS.read(board.report, by=line.by)],
         "pages": [[column, paths[name]] for column, name in enumerate(grid["problems"]) if name in paths],
         **grid,
     }
 
 
-def _duel(board: BoardLine, pair: PairLine) -> list[str | int]:
+def _duel(board: BoardLine, pair: PairLine) -> list[str | int | None]:
     """A list, since there are thousands. They follow the order of every model with each one below it."""
     if pair.difference is None:
         verdict = "none"

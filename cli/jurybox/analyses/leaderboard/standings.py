@@ -11,7 +11,6 @@ import numpy as np
 from jurybox.analyses.grades import change_from_logarithms, exponential
 from jurybox.analyses.leaderboard.boards import Board
 from jurybox.analyses.leaderboard.declaration import BoardLine, PairLine, ProblemLine, StandingLine
-from jurybox.arrays import Floats
 from jurybox.report.model import Row, View
 from jurybox.report.rows import published, row
 from jurybox.stats.benchmark import FEWEST_MODELS, backwards_problems, frontier, resolution
@@ -58,6 +57,7 @@ def standings(board: Board, figures: Mapping[str, Row], costs: Mapping[str, Row]
     on_frontier = _frontier(graded, board.eligibility.problems, figures, costs, board.outcomes.sign)
     lines = [_ranked_line(board, index, on_frontier) for index in board.order]
     lines += [_line(board, name)._replace(unranked_because=reason) for name, reason in board.unranked.items()]
+    lines = [_with_figures(line, figures, costs) for line in lines]
     pairs = [_pair(board, first, second) for first, second in combinations(board.order, 2)]
     found, gap = _problems(board), resolution(board.ranking) if pairs and not board.is_log else None
     sizes = {kind: len(lines) for kind, lines in found.items()}
@@ -79,8 +79,17 @@ def standings(board: Board, figures: Mapping[str, Row], costs: Mapping[str, Row]
         solved_by_none=sizes.get("solved_by_none"),
         solved_by_all=sizes.get("solved_by_all"),
         backwards=sizes.get("backwards"),
+        labelled=len(board.known_problems) if board.is_corrected and board.order else None,
     )
     return Standings(summary, lines, pairs, [line for kind in found.values() for line in kind], figures, costs)
+
+
+def _with_figures(line: StandingLine, figures: Mapping[str, Row], costs: Mapping[str, Row]) -> StandingLine:
+    if figure := figures.get(line.subject):
+        line = line._replace(value=figure.value, low=figure.low, high=figure.high)
+    if cost := costs.get(line.subject):
+        line = line._replace(cost=cost.value, cost_low=cost.low, cost_high=cost.high)
+    return line
 
 
 def _line(board: Board, name: str) -> StandingLine:
@@ -154,7 +163,7 @@ def suite_standings(suite: View, costs: Mapping[str, Row]) -> Standings | None:
         pairs=len(pairs),
         pairs_separated=len(wins),
     )
-    return Standings(summary, lines, [], [], means, costs)
+    return Standings(summary, [_with_figures(line, means, costs) for line in lines], [], [], means, costs)
 
 
 def _whole(number: float | None) -> int | None:
@@ -195,8 +204,9 @@ def _pair(board: Board, first: int, second: int) -> PairLine:
         )
         paired = change_from_logarithms(paired) if board.is_log else paired
         difference, low, high = paired.delta if board.is_log else difference, paired.low, paired.high
-    apart = np.abs(ours - theirs) > _ROUNDING * np.abs(ours)
-    ahead = int(np.count_nonzero(apart & (board.contest.sign * (ours - theirs) > 0)))
+    leads = board.contest.sign * (board.by_problem[first] - board.by_problem[second])
+    least = _ROUNDING * np.abs(board.by_problem[first])
+    ahead, behind = (int(np.sum(side > least)) if len(board.known_problems) else None for side in (leads, -leads))
     return PairLine(
         board.by,
         *names,
@@ -207,22 +217,23 @@ def _pair(board: Board, first: int, second: int) -> PairLine:
         p_adjusted=published(float(ranking.p[first, second])),
         winner=names[0] if ranking.beats[first, second] else names[1] if ranking.beats[second, first] else None,
         subject_ahead=ahead,
-        other_ahead=int(apart.sum()) - ahead,
+        other_ahead=behind,
     )
 
 
 def _problems(board: Board) -> dict[str, list[ProblemLine]]:
     """By kind, for the kinds that this board can show."""
-    if len(board.contest.subjects) < 2:
+    if len(board.contest.subjects) < 2 or not len(board.known_problems):
         return {}
-    known = ~np.isnan(board.contest.values)
-    counts, means = known.sum(axis=0), np.nanmean(board.contest.values, axis=0)
+    values, problems = board.by_problem[:, board.known_problems], board.contest.problems.take(board.known_problems)
+    known = ~np.isnan(values)
+    counts, means = known.sum(axis=0), np.nanmean(values, axis=0)
 
     def line(kind: str, column: int, correlation: float | None = None) -> ProblemLine:
         sizes = int(counts[column]), published(float(means[column])), published(correlation)
-        return ProblemLine._make((board.by, board.contest.problems.id.name(column), kind, *sizes))
+        return ProblemLine._make((board.by, problems.id.name(column), kind, *sizes))
 
-    def all_at(end: float, values: Floats) -> list[int]:
+    def all_at(end: float) -> list[int]:
         return np.flatnonzero(
             (np.isclose(values, end, rtol=_ROUNDING, atol=0) | ~known).all(axis=0) & (counts > 1)
         ).tolist()
@@ -230,11 +241,11 @@ def _problems(board: Board) -> dict[str, list[ProblemLine]]:
     found = {}
     # Where no model is shown to be better than another, there are no weaker ones to do well.
     if len(board.contest.subjects) >= FEWEST_MODELS and board.ranking.beats.any():
-        odd = backwards_problems(board.contest.sign * board.contest.values)
+        odd = backwards_problems(board.contest.sign * values)
         found["backwards"] = [
             line("backwards", *each) for each in zip(odd.problems.tolist(), odd.correlation.tolist(), strict=True)
         ]
     for kind, end in zip(("solved_by_none", "solved_by_all"), board.contest.range[:: board.contest.sign], strict=True):
         if math.isfinite(end):
-            found[kind] = [line(kind, column) for column in all_at(end, board.contest.values)]
+            found[kind] = [line(kind, column) for column in all_at(end)]
     return found

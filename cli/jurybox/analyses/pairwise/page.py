@@ -340,7 +340,7 @@ def _win_grid(order: Sequence[str], rates: Sequence[Row]) -> Chart:
         for row in rates
         if row.value is not None
     ]
-    plain = alt.Axis(ticks=False, domain=False, labelLimit=190)
+    plain = alt.Axis(ticks=False, domain=False)
     cells = base(records).encode(
         x=alt.X(
             "against:N",

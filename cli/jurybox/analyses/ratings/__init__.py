@@ -25,6 +25,9 @@ With $\bar\rho$ the mean correlation between two judges' residuals from a straig
 <% if "ratings.rank" in measured %>
 A model's rating is a mean over prompts, and the intervals of the models' ranks hold together.
 <% endif %>
+<% if "ratings.overall" in measured %>
+For the mean of criteria, each is put on 0 to 1 by its scale and all have equal weight; a prompt's ratings on all criteria are sampled together.
+<% endif %>
 """  # noqa: E501
 
 

@@ -70,6 +70,14 @@ METRICS: tuple[Metric, ...] = (
         gate=Gate(essential=True),
     ),
     _metric("ratings.rank", "Rank by rating", "count", "lower", is_rank=True),
+    _metric(
+        "ratings.overall",
+        "Mean of criteria",
+        "share",
+        "higher",
+        redefined_by=("ratings.off_scale", "ratings.scale", "ratings.scales", "ratings.better"),
+    ),
+    _metric("ratings.overall_rank", "Rank over the criteria", "count", "lower", is_rank=True),
 )
 
 

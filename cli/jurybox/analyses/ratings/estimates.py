@@ -74,6 +74,16 @@ class Rater:
         """Whether it clearly gives high ratings where the people give low ones."""
         return "kendall" in self.rows and (self.rows["kendall"].high or 0) < _REVERSED_BELOW
 
+    @property
+    def can_lead(self) -> bool:
+        """Whether its ranking of the models may be the one that is shown."""
+        return bool(self.of_subjects) and not self.is_reversed
+
+    @property
+    def claim(self) -> tuple[bool, int]:
+        """To lead: whether its ratings vary, and how many items it rated."""
+        return bool(self.value("spread")), len(self.rated.answered.items)
+
     def add(self, name: str, estimate: Estimate) -> None:
         self.rows[name] = row(f"ratings.{name}", self.scope, estimate)
 
@@ -109,8 +119,7 @@ class Estimates:
     @property
     def ranker(self) -> Rater | None:
         """Whose ranking leads: of those whose ratings vary, whoever rated most items, and the people in a tie."""
-        rankers = (rater for rater in self.raters if rater.of_subjects and not rater.is_reversed)
-        return max(rankers, key=lambda each: (bool(each.value("spread")), len(each.rated.answered.items)), default=None)
+        return max((rater for rater in self.raters if rater.can_lead), key=lambda rater: rater.claim, default=None)
 
     def rows(self) -> Iterator[Row]:
         """Every row of the panel and of each rater."""

@@ -1,7 +1,7 @@
 """What a config's ratings show, in a sentence for each question over all its criteria."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from statistics import fmean
 
 import numpy as np
@@ -10,8 +10,10 @@ from msgspec.structs import replace
 from jurybox.analyses.judges.findings import under_prompt
 from jurybox.analyses.ratings.declaration import RatingsSettings
 from jurybox.analyses.ratings.estimates import SHARED_NOISE, Estimates, Flag
+from jurybox.analyses.ratings.overall import Overall
 from jurybox.analyses.stand_in import stand_in_sentences
 from jurybox.formatting import counted, joined, number, percent
+from jurybox.metrics import declaration
 from jurybox.report.model import Finding, Level, Report, Row
 from jurybox.report.rows import Headline, quoted, shown
 from jurybox.stats.ceiling import WEAK_AGREEMENT, StandIn
@@ -31,6 +33,7 @@ _FLAG_WORDS = {
 
 def of_config(
     measured: Sequence[Estimates],
+    together: Overall | None,
     alphas: Sequence[Row],
     flags: Sequence[Flag],
     settings: RatingsSettings,
@@ -51,7 +54,7 @@ def of_config(
         *config.off_scale(),
         *config.nulls(),
         *config.votes(),
-        *config.best_model(),
+        *config.best_model(together),
     ]
     found = [under_prompt(each, named) if named and "config" in each.scope else each for each in found]
     return [replace(each, overview=each.overview and leads) for each in found]
@@ -323,21 +326,29 @@ class _ConfigFindings:
             headline = f"The {len(self._names)} judges' ratings are worth {worth} independent votes."
             yield Finding.about(rows[0], "info", headline, f"Effective votes: {self._range(rows)}. {SHARED_NOISE}")
 
-    def best_model(self) -> Iterator[Finding]:
+    def best_model(self, together: Overall | None) -> Iterator[Finding]:
+        if together:
+            yield from _best(together.rater, together.of_subjects, f" over {together.criteria} criteria", leads=True)
         for estimates in self._measured:
-            if (rater := estimates.ranker) is None:
-                continue
-            order = sorted(rater.of_subjects, key=lambda name: rater.of_subjects[name][1].value or 0)
-            (top, rank), last = rater.of_subjects[order[0]], rater.of_subjects[order[-1]][0]
-            if rank.value is None:
-                continue
-            rivals = [name for name in order[1:] if rater.of_subjects[name][1].low == 1]
-            headline = f"Rated by {rater.name}, {order[0]} is the best of {len(order)} models{self._on(top)}."
-            if rank.high != 1:
-                others = joined(rivals or order[1:2])
-                headline = f"Rated by {rater.name}, {order[0]} is not clearly ahead of {others}{self._on(top)}."
-            detail = f"Its mean rating is {quoted(top)}. {order[-1]} comes last, with {quoted(last)}. {rank.note or ''}"
-            yield Finding.about(top, "info", headline, detail.strip(), overview=self._criteria == 1)
+            if rater := estimates.ranker:
+                where = f" on {rater.criterion}" * (self._criteria > 1)
+                yield from _best(rater.name, rater.of_subjects, where, leads=self._criteria == 1)
+
+
+def _best(rater: str, of_subjects: Mapping[str, tuple[Row, Row]], where: str, *, leads: bool) -> Iterator[Finding]:
+    """Which of the models that have a rank is first, given each one's mean and rank."""
+    ranks = {name: rank for name, (_, rank) in of_subjects.items() if rank.value is not None}
+    if not (order := sorted(ranks, key=lambda name: ranks[name].value or 0)):
+        return
+    (top, rank), last = of_subjects[order[0]], of_subjects[order[-1]][0]
+    rivals = [name for name in order[1:] if ranks[name].low == 1]
+    models = "ranked models" if len(order) < len(of_subjects) else "models"
+    headline = f"Rated by {rater}, {order[0]} is the best of {len(order)} {models}{where}."
+    if rank.high != 1:
+        headline = f"Rated by {rater}, {order[0]} is not clearly ahead of {joined(rivals or order[1:2])}{where}."
+    measure = declaration(top.metric).title.lower()
+    detail = f"Its {measure} is {quoted(top)}. {order[-1]} comes last, with {quoted(last)}. {rank.note or ''}"
+    yield Finding.about(top, "info", headline, detail.strip(), overview=leads)
 
 
 def _nearness_to_passing(result: StandIn) -> tuple[bool, ...]:

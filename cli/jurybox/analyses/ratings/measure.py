@@ -10,6 +10,7 @@ from jurybox.analyses.ratings import findings
 from jurybox.analyses.ratings.criteria import Criterion, stored_lengths
 from jurybox.analyses.ratings.declaration import DISPUTED, FLAGS, RATERS, USE, RaterLine, RatingsSettings
 from jurybox.analyses.ratings.estimates import Estimates, Rater, flags_of
+from jurybox.analyses.ratings.overall import overall
 from jurybox.analyses.stand_in import with_a_yes_leading
 from jurybox.analyses.study import Study
 from jurybox.formatting import counted
@@ -85,7 +86,9 @@ def measure(study: Study) -> Section:
                 section.add(USE, estimates.use_of_scale(rater))
         flags, named = flags_of(measured, settings), config if len(configs) > 1 else None
         section.add(FLAGS, (flag.line for flag in flags))
-        section.findings += findings.of_config(measured, alphas, flags, settings, place == 0, named)
+        if together := overall(measured):
+            section.metrics += (each for both in together.of_subjects.values() for each in both)
+        section.findings += findings.of_config(measured, together, alphas, flags, settings, place == 0, named)
     judges = (judge for own in configs.values() for each in own for judge in each.judges)
     passing = [judge.scope for judge in judges if judge.stand_in and judge.stand_in.answer == "yes"]
     section.findings = with_a_yes_leading(section.findings, "ratings.advantage", passing)

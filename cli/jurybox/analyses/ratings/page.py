@@ -15,7 +15,7 @@ from jurybox.naming import slug
 from jurybox.render.addresses import evidence_href
 from jurybox.render.charts.dots import dot_figure
 from jurybox.render.charts.style import INK, VERMILION, base
-from jurybox.render.elements import Cell, Chart, Column, Figure, Page, TableView, metric_cell, metric_column
+from jurybox.render.elements import Aside, Cell, Chart, Column, Figure, Page, TableView, metric_cell, metric_column
 from jurybox.render.rankings import Ranking, RankingView, rank_cell
 from jurybox.render.tables import Field, answer, estimate, link, name, number, table
 from jurybox.report.model import Finding, Report, View
@@ -26,6 +26,7 @@ _MOST_ON_LEADERBOARD = 10
 _MOST_NUMBERED = 12
 _DARK = 0.6
 _ANSWERS = ("ratings.kendall", "ratings.human_alpha", "ratings.advantage", "ratings.spread")
+_OF_MODELS = ("ratings.mean", "ratings.overall")
 _HABITS = ("ratings.average", "ratings.spread", "ratings.length_correlation", "ratings.kappa", "ratings.weighted_kappa")
 _FAULTS = ("ratings.off_scale_share", "ratings.null_share")
 """These get a column only when some judge has any."""
@@ -61,6 +62,9 @@ class ConfigView:
     """The rest are folded."""
     more: list[Finding]
     summary: TableView
+    best_model: list[Finding]
+    models: TableView | None
+    """Over all criteria."""
     criteria: dict[str, CriterionView]
 
 
@@ -72,18 +76,26 @@ def pages(report: Report) -> Iterator[Page]:
     views = {config: _config_view(report, criteria, len(configs) > 1) for config, criteria in configs.items()}
     lead = next(iter(views.values()), None)
     checked = report.within().defined("ratings.kendall")
+    models = lead and (lead.models or next(iter(lead.criteria.values())).models)
+    best = [each for each in report.findings_of("ratings") if each.overview and each.metric in _OF_MODELS]
+    asides = tuple(Aside("Which model is rated best?", each, models) for each in best if models and checked)
     context = {
         "lead_figure": lead and lead.chart,
-        "lead_table": next(iter(lead.criteria.values())).models if lead and not checked else None,
+        "lead_table": None if checked else models,
         "views": views,
         "left_out": left_out,
     }
-    yield Page(_PATH, "Ratings", _PATH, context)
+    yield Page(_PATH, "Ratings", _PATH, context, asides=asides)
 
 
 def rankings(report: Report) -> Iterator[RankingView]:
-    """The leading config's ranking on each criterion, for the Leaderboard page."""
+    """The leading config's ranking over all criteria and on each, for the Leaderboard page."""
     configs = _criteria_by_config(report)
+    for config, criteria in list(configs.items())[:1]:
+        if ranking := _overall_ranking(report, config):
+            draw = partial(_overall_table, criteria, f": config {config}" * (len(configs) > 1))
+            title = f"Rating over all criteria, by {ranking.view['judge']}"
+            yield ranking.offered(title, _best_overall(report, config), draw, "All items", _PATH)
     ranked = [criterion for criterion in next(iter(configs.values()), []) if _best_model(report, criterion)]
     for criterion in ranked[:_MOST_ON_LEADERBOARD]:
         if ranking := _ranking(criterion):
@@ -117,15 +129,18 @@ def _config_view(report: Report, criteria: Sequence[View], several: bool) -> Con
     found = [
         each
         for each in report.findings_of("ratings")
-        if each.metric != "ratings.mean" and each.scope.get("config", config) == config
+        if each.metric not in _OF_MODELS and each.scope.get("config", config) == config
     ]
     found.sort(key=lambda each: (each.level != "serious", each.metric != "ratings.kendall"))
     answers = found[:1] + [each for each in found[1:] if each.overview and each.metric in _ANSWERS]
+    overall = _overall_ranking(report, config)
     return ConfigView(
         chart=_agreement_chart(report.within(config=config), ending) or _averages_chart(criteria[0], several),
         answers=answers,
         more=[each for each in found if each not in answers],
         summary=_panel(report, criteria, ending),
+        best_model=_best_overall(report, config),
+        models=_overall_table(criteria, ending, overall) if overall else None,
         criteria={each["criterion"]: _criterion_view(report, each, _title_ending(each, several)) for each in criteria},
     )
 
@@ -232,6 +247,32 @@ def _ranking_table(ending: str, ranking: Ranking) -> TableView:
     return ranking.table(_id("ranking", ranking.view), "The models", by, caption)
 
 
+def _best_overall(report: Report, config: str) -> list[Finding]:
+    found = report.findings_of("ratings")
+    return [each for each in found if each.metric == "ratings.overall" and each.scope["config"] == config]
+
+
+def _overall_ranking(report: Report, config: str) -> Ranking | None:
+    for best in _best_overall(report, config):
+        view = report.within(config=config, judge=best.scope["judge"])
+        return Ranking(view, "ratings.overall_rank", "ratings.overall", group=lambda rank: rank.value is None)
+    return None
+
+
+def _overall_table(criteria: Sequence[View], ending: str, ranking: Ranking) -> TableView:
+    def mean(criterion: str, model: View) -> Cell:
+        return replace(metric_cell(model.row("ratings.mean", criterion=criterion)), interval="")
+
+    names = [each["criterion"] for each in criteria]
+    fields = [Field(Column(each, numeric=True, metric="ratings.mean"), partial(mean, each)) for each in names]
+    caption = (
+        "For the mean, each criterion's scale runs from 0 to 100%, with higher better. "
+        "The range beside a rank holds every rank that the data allow."
+    )
+    by = f" over all criteria, rated by {ranking.view['judge']}{ending}"
+    return ranking.table(f"ratings-overall-{slug(ranking.view['config'])}", "The models", by, caption, fields).defined()
+
+
 def _models_by_each(criterion: View, ranking: Ranking, raters: Sequence[str], ending: str) -> TableView:
     def mean_and_rank(rater: str, model: View) -> Cell:
         rank = rank_cell(model.row("ratings.rank", judge=rater))
@@ -314,7 +355,7 @@ def _grid(cells: list[dict[str, Any]], judges: Sequence[str], columns: Sequence[
         cell["ink"] = INK if cell["value"] is None else "white" if cell["value"] > _DARK else "black"
     plain: dict[str, Any] = {"ticks": False, "domain": False, "labelPadding": 6}
     angle = 0 if max(map(len, columns)) * len(columns) <= 60 else -40
-    across = alt.Axis(labelAngle=angle, labelLimit=110, **plain)
+    across = alt.Axis(labelAngle=angle, **plain)
     grid = base(cells).encode(
         x=alt.X("column:N", title=title, scale=alt.Scale(domain=columns, paddingInner=0.03), axis=across),
         y=alt.Y("judge:N", title=None, scale=alt.Scale(domain=judges, paddingInner=0.06), axis=alt.Axis(**plain)),

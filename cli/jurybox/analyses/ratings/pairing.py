@@ -8,9 +8,10 @@ import numpy as np
 
 from jurybox.analyses.chosen_labels import withholds
 from jurybox.analyses.ratings.criteria import Rated, Scale, StoredLengths
+from jurybox.analyses.ratings.overall import as_suite
 from jurybox.arrays import Floats
 from jurybox.metrics import declaration
-from jurybox.records.columns import Coded
+from jurybox.records.columns import ABSENT, Coded
 from jurybox.report.diff.model import Change, Gap, Measured, NotComparableError, Notice
 from jurybox.report.diff.naming import Naming
 from jurybox.report.diff.pairing import NOTHING_SHARED, PairedOutcomes, in_one_numbering
@@ -52,6 +53,15 @@ class _Side:
     """By criterion, four rows: each item's length, and the fields of the people's `Consensus`."""
     is_chosen: bool
     """The people's ratings are no random sample, and the report's figures count only some."""
+
+    def ranking_scales(self, config: str) -> dict[str, Range]:
+        """The ends of the scale of each criterion that enters the config's mean of criteria."""
+        return {
+            criterion: (sheet.scale.low, sheet.scale.high)
+            for (own, criterion), sheet in sorted(self.sheets.items())
+            if own == config and sheet.scale.high > sheet.scale.low
+            if any((self.subject.codes[rated.answered.items] != ABSENT).any() for rated in sheet.raters.values())
+        }
 
 
 def _read(report: Report, naming: Naming) -> _Side | None:
@@ -214,10 +224,26 @@ class PairedRatings(Paired):
 
     def _of(self, scope: Scope) -> _PairedSheets | None:
         """The people are the same in every config, so their own figures may take any."""
-        wanted = (key for key in self._sheets if key == (scope.get("config", key[0]), scope["criterion"]))
+        wanted = (key for key in self._sheets if key == (scope.get("config", key[0]), scope.get("criterion")))
         return next((self._sheets[key] for key in wanted), None)
 
+    def _over_criteria(self, config: str, judge: str, subject: str) -> PairedOutcomes:
+        """A model's ratings as they enter its mean of criteria."""
+        old, new = (side.ranking_scales(config) if side else {} for side in self._sides)
+        if not old or old != new:
+            raise NotComparableError("The sides have different criteria or scales.")
+        sign = declaration("ratings.mean").sign_under(self.releases.new.settings)
+        each = [self._sheets[config, name].of_subject(judge, subject, sign) for name in old]
+        criteria = [(name, Scale(*ends, "")) for name, ends in old.items()]
+        before, after = (
+            as_suite(criteria, [(place, subject, own) for place, own in enumerate(side)]).scaled()
+            for side in ([one.old for one in each], [replace(one.old, values=one.new.values) for one in each])
+        )
+        return PairedOutcomes(before, after, np.concatenate([one.gone for one in each]))
+
     def outcomes(self, metric: str, scope: Scope) -> PairedOutcomes | None:
+        if metric == "ratings.overall":
+            return self._over_criteria(*(str(scope[key]) for key in ("config", "judge", "subject")))
         if (sheets := self._of(scope)) is None or "judge" not in scope:
             return None
         if metric == "ratings.mean":

@@ -79,14 +79,14 @@ def across_versions(points: Sequence[Point], versions: Sequence[str], title: str
             "version:O",
             title=None,
             scale=alt.Scale(domain=list(versions)),
-            axis=alt.Axis(labelAngle=0 if len(versions) <= 3 else -40, labelOverlap=True, labelLimit=110),
+            axis=alt.Axis(labelAngle=0 if len(versions) <= 3 else -40, labelOverlap=True, labelLimit=160),
         ),
         xOffset=alt.XOffset("series:N", scale=alt.Scale(domain=names, paddingOuter=len(names))),
         color=alt.Color(
             "series:N",
             title=None,
             scale=alt.Scale(domain=names, range=list(SERIES)),
-            legend=alt.Legend(columns=3, symbolOpacity=1),
+            legend=alt.Legend(symbolOpacity=1),
         ),
     )
     y_axis = alt.Axis(title=title, tickCount=5, format="~%" if unit == "share" else "~g")

@@ -5,7 +5,7 @@ from typing import Any
 
 import altair as alt
 
-from jurybox.naming import DisplayNames, short_names
+from jurybox.naming import DisplayNames, wrapped_names
 from jurybox.render.elements import Figure
 
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart, on light and dark.
@@ -36,7 +36,7 @@ CONFIG: dict[str, Any] = {
         "titleFontSize": 12,
         "titleFontWeight": 500,
         "titlePadding": 8,
-        "labelLimit": 200,
+        "labelLimit": 0,
         "domainColor": GREY,
         "tickColor": GREY,
         "gridColor": GREY,
@@ -48,42 +48,53 @@ CONFIG: dict[str, Any] = {
         "titleColor": INK,
         "labelFontSize": 12,
         "titleFontSize": 12,
-        "labelLimit": 260,
+        "labelLimit": 0,
         "columnPadding": 14,
     },
 }
 
 
-_LABEL_LENGTH, _LEGEND_LENGTH = 26, 36
-"""About what fits `labelLimit`, past which Vega cuts the end, where model names differ."""
+LINE_HEIGHT = 14
+_ROOM = {"x": (60, 1), "y": (26, 4), "legend": (36, 3)}
+"""The characters in a line of a label, and its most lines. Beside a line of 26, a phone still has room for the plot."""
 _GUIDES = {"x": "axis", "y": "axis", "color": "legend", "shape": "legend", "strokeDash": "legend"}
-_LOOK_UP = "labels[datum.label] || datum.label"
 
 
 def _label_names(spec: dict[str, Any], shown: Mapping[str, str]) -> None:
-    """Label axes and legends with the author's names, shortened so that they stay distinct."""
+    """Label axes and legends with the author's names, whole and in as many lines as they need."""
     layers = [spec, *spec.get("layer", ())]
     records = [record for layer in layers for record in layer.get("data", {}).get("values", ())]
     records += [record for rows in spec.get("datasets", {}).values() for record in rows]
     channels = [
-        (encoding, guide)
+        (encoding, guide, channel if guide == "axis" else guide)
         for layer in layers
         for channel, guide in _GUIDES.items()
         if (encoding := layer.get("encoding", {}).get(channel, {})).get("type") == "nominal"
         if (own := encoding.get(guide, {})) is not None and "labelExpr" not in own
     ]
-    labels: dict[str, str] = {}
-    for guide, field in {(guide, encoding["field"]): None for encoding, guide in channels}:
+    labels: dict[str, dict[str, list[str]]] = {}
+    for place, field in {(place, encoding["field"]): None for encoding, _, place in channels}:
         names = {
             name: DisplayNames(shown).in_text(name) for record in records if isinstance(name := record.get(field), str)
         }
-        short = short_names(list(names.values()), _LABEL_LENGTH if guide == "axis" else _LEGEND_LENGTH)
-        labels |= {name: short[full] for name, full in names.items() if short[full] != name}
-    if labels:
-        # Users' names are data here, never part of the expression.
-        spec["params"] = [*spec.get("params", ()), {"name": "labels", "value": labels}]
-        for encoding, guide in channels:
-            encoding[guide] = {**encoding.get(guide, {}), "labelExpr": _LOOK_UP}
+        lines = wrapped_names(list(names.values()), *_ROOM[place])
+        if place == "legend":  # charts.js folds a legend into as many columns of this length as fit
+            longest = max((len(line) for own in lines.values() for line in own), default=0)
+            spec["usermeta"] = {"legend": max(longest, spec.get("usermeta", {}).get("legend", 0))}
+        if changed := {name: lines[full] for name, full in names.items() if lines[full] != [name]}:
+            labels.setdefault(place, {}).update(changed)
+            if place == "y" and isinstance(spec.get("height"), int):
+                spec["height"] = max(spec["height"], len(names) * (LINE_HEIGHT * max(map(len, changed.values())) + 2))
+    # Users' names are data here, never part of the expression.
+    for place, own in labels.items():
+        spec.setdefault("params", []).append({"name": f"{place}_labels", "value": own})
+    for encoding, guide, place in channels:
+        if place in labels:
+            own = f"{place}_labels[datum.label]"
+            encoding[guide] = {**encoding.get(guide, {}), "labelExpr": f"isArray({own}) ? {own} : datum.label"}
+            if place == "y":  # Vega centres only the first line
+                lift = f"isArray({own}) ? {LINE_HEIGHT / 2} * (1 - length({own})) : 0"
+                encoding[guide] |= {"labelLineHeight": LINE_HEIGHT, "labelOffset": {"expr": lift}}
 
 
 def _spec(figure: Figure, width: int | str, config: dict[str, Any], names: Mapping[str, str]) -> dict[str, Any]:

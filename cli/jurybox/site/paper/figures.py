@@ -15,7 +15,6 @@ from jurybox.render.elements import Figure
 _POINTS_IN_A_MILLIMETRE = 72 / 25.4
 # Charts are lettered at 12 pixels. At this scale that is 7 points.
 _POINTS_IN_A_PIXEL = 7 / 12
-_MOST_FOR_A_LABEL = 0.45
 _ADDRESS_SPACE = 80 * 2**30
 """The JavaScript engine reserves 64 GiB that it never fills, beside what the process has."""
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -48,7 +47,7 @@ def figure_files(figure: Figure, millimetres: float, *, simulated: bool, names: 
     """The figure as SVG and PDF, by file ending."""
     points = millimetres * _POINTS_IN_A_MILLIMETRE
     spec = static_spec(figure, round(points / _POINTS_IN_A_PIXEL), names)
-    spec = _for_paper(spec, round(spec["width"] * _MOST_FOR_A_LABEL))
+    spec = _for_paper(spec)
     if simulated:
         spec["title"] = {"text": "Simulated data", "anchor": "end", "fontSize": 12, "fontWeight": "normal"}
         spec["title"] |= {"fontStyle": "italic", "orient": "bottom", "color": "black"}
@@ -81,17 +80,15 @@ def fonts_in(pdf: bytes) -> set[bytes]:
     return set(_FONT.findall(pdf))
 
 
-def _for_paper(part: Any, least: int) -> Any:
-    """On paper there is no tooltip to give the rest of a name that was cut short, and no control character."""
+def _for_paper(part: Any) -> Any:
+    """With control characters spelt out, as an SVG cannot hold them."""
     if isinstance(part, str):
         return _NOT_IN_XML.sub(lambda match: f"[U+{ord(match[0]):04X}]", part)
     if isinstance(part, list):
-        return [_for_paper(entry, least) for entry in part]
+        return [_for_paper(entry) for entry in part]
     if not isinstance(part, dict):
         return part
-    inner = {_for_paper(key, least): _for_paper(value, least) for key, value in part.items()}
-    limit = part.get("labelLimit")
-    return inner | {"labelLimit": least} if isinstance(limit, int) and 0 < limit < least else inner
+    return {_for_paper(key): _for_paper(value) for key, value in part.items()}
 
 
 def _drawn(spec: dict[str, Any]) -> str:
