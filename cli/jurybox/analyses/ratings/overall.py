@@ -7,7 +7,7 @@ import numpy as np
 
 from jurybox.analyses.ratings.criteria import Scale
 from jurybox.analyses.ratings.estimates import Estimates, Rater
-from jurybox.analyses.suite.standings import Standings, Suite, Task
+from jurybox.analyses.task_standings import Standings, Suite, Task
 from jurybox.records.columns import Coded
 from jurybox.report.model import Row, Scope
 from jurybox.report.outcomes import Outcomes, Units

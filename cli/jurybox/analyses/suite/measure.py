@@ -13,8 +13,8 @@ from jurybox.analyses.suite import declaration as listings
 from jurybox.analyses.suite.declaration import FIGURE_OF, MARK_OF, Measure, SuiteSettings, TaskLine
 from jurybox.analyses.suite.findings import findings, too_many_tasks, unknown_tasks
 from jurybox.analyses.suite.pairing import StoredSuite
-from jurybox.analyses.suite.standings import Standings
 from jurybox.analyses.suite.tasks import suite_of_runs
+from jurybox.analyses.task_standings import Standings
 from jurybox.formatting import counted
 from jurybox.records.columns import ABSENT
 from jurybox.records.fields import MOST_TASKS

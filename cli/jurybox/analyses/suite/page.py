@@ -12,20 +12,9 @@ import numpy as np
 from jurybox import formatting
 from jurybox.analyses.consistency.listings import problem_href, problem_paths
 from jurybox.analyses.grades import exponential
-from jurybox.analyses.suite.declaration import (
-    CELLS,
-    HINGES,
-    PAIRS,
-    PATH,
-    TASK_PAIRS,
-    TASKS,
-    WHOLE_TABLE,
-    CellLine,
-    PairLine,
-    TaskLine,
-    TaskPairLine,
-)
+from jurybox.analyses.suite.declaration import CELLS, HINGES, PAIRS, PATH, TASK_PAIRS, TASKS, WHOLE_TABLE, TaskLine
 from jurybox.analyses.suite.pairing import StoredSuite
+from jurybox.analyses.task_lines import CellLine, PairLine, TaskPairLine
 from jurybox.formatting import MISSING, counted
 from jurybox.naming import slug
 from jurybox.render import tables

@@ -12,7 +12,7 @@ from msgspec import Meta, Struct, structs
 from jurybox.analyses.grades import change_from_logarithms
 from jurybox.analyses.suite.declaration import Measure
 from jurybox.analyses.suite.restating import restated_suites
-from jurybox.analyses.suite.standings import Standings, Suite, Task
+from jurybox.analyses.task_standings import Standings, Suite, Task
 from jurybox.records.columns import ABSENT, Coded
 from jurybox.report.diff.model import Measured, NotComparableError
 from jurybox.report.diff.naming import Naming, Rows

@@ -8,7 +8,7 @@ import numpy as np
 
 from jurybox.analyses.consistency.pairing import ReleasedCells, failed_calls_rule, paired_subjects
 from jurybox.analyses.suite.declaration import Measure
-from jurybox.analyses.suite.standings import Suite, Task
+from jurybox.analyses.task_standings import Suite, Task
 from jurybox.arrays import Floats
 from jurybox.records.columns import ABSENT, Coded
 from jurybox.report.diff.naming import Naming

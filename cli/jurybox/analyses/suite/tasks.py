@@ -13,7 +13,7 @@ from jurybox.analyses.leaderboard.declaration import LeaderboardSettings
 from jurybox.analyses.leaderboard.means import Cells
 from jurybox.analyses.leaderboard.scales import Scale, find_scale
 from jurybox.analyses.suite.declaration import Measure, SuiteSettings, TaskSettings
-from jurybox.analyses.suite.standings import Suite, Task
+from jurybox.analyses.task_standings import Suite, Task
 from jurybox.arrays import Bools, Floats, Ints
 from jurybox.errors import JuryboxError
 from jurybox.records.columns import ABSENT, Coded

@@ -10,7 +10,7 @@ import numpy as np
 
 from jurybox.analyses.eligibility import LEAST_COVERAGE, Eligibility
 from jurybox.analyses.grades import from_logarithm
-from jurybox.analyses.suite.declaration import CellLine, HingeLine, PairLine, StandingLine, TaskPairLine
+from jurybox.analyses.task_lines import CellLine, HingeLine, PairLine, StandingLine, TaskPairLine
 from jurybox.arrays import Bools, Floats, Ints
 from jurybox.formatting import joined
 from jurybox.records.columns import ABSENT, Coded
