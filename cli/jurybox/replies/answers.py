@@ -17,7 +17,7 @@ _NEARBY = 200
 _NEW_TURN = re.compile(
     r"^[#*\[ \t]*+(?:(?P<name>Q|(?i:question|problem|exercise|user|human|frage|aufgabe|pregunta|pergunta|domanda"
     r"|вопрос|задача|问题|問題|질문))(?P<number> ?\d+)?[*\] ]*+"
-    r"(?:[:：]|(?<![Qrn])(?=\n)|(?<=tion)(?=\n))|INST\]|<\|(?:im_start\|>user|user\|>))",
+    r"(?:[:：]|(?<![Qrn])(?=\n)|(?<=tion)(?=\n)|(?<=\])|(?<=\] ))|INST\]|<\|(?:im_start\|>user|user\|>))",
     re.MULTILINE,
 )
 _OWN_PART = re.compile(r"^[#* ]*+(?:A(?=: )|Assistant|Solution)\**:\**", re.MULTILINE)
@@ -48,7 +48,7 @@ _MARKER = re.compile(
     r"|(?:答案|答え|正解|정답)(?:[是为為は은][：:]?|[：:])|^####(?= -?[$\d][\d,./]*+$))(?:\*\*(?=\s))?\s*+(?=\S)",
     re.IGNORECASE | re.MULTILINE,
 )
-_OWN_OPTION = re.compile(r"\b(?:correct|right|best|closest|final|my)(?: answer)? $", re.IGNORECASE)
+_OWN_OPTION = re.compile(r"\b(?:correct|right|best|closest|final|selected|chosen|my)(?: answer)? $", re.IGNORECASE)
 _OTHER_ANSWER = re.compile(r"\b(?:whose|this|that|an|no|each|your|wrong|incorrect|previous) $", re.IGNORECASE)
 _HEADING = re.compile(r"(?:^|\n)[#*> \t]*(?:\w+ ){0,2}$")
 _UNASSERTED = re.compile(

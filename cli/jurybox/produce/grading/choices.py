@@ -10,15 +10,15 @@ _LONGEST_STATEMENT = 2_000
 _SHORT_REPLY = 100
 _EMPHASIS = re.compile(r"\\(?:text\w*|math\w+)|[*_`${}]|\\[()]")
 _YES_OR_NO = {"yes": "yes", "true": "yes", "no": "no", "false": "no"}
-_NAMED = re.compile(
-    r"\[((?i:yes|no|true|false))\]|(?<![\w)])[(\[]([A-J])[)\]]|\b(?i:options?|choices?|letter) \(?([A-J])\b\)?"
-)
+_WORD_FOR_OPTION = r"(?i:options?|choices?|letter|opción|opção|opzione|alternativa|lett?e?ra|lettre|вариант)"
+_NAMED = re.compile(rf"\[((?i:yes|no|true|false))\]|(?<![\w)])[(\[]([A-J])[)\]]|\b{_WORD_FOR_OPTION} \(?([A-J])\b\)?")
 """An option that is one wherever it stands."""
 _OPTION = re.compile(
-    rf"{_NAMED.pattern}|\b((?i:yes|no|true|false))(?=$|[^\w ]| [-–—(]| or\b)"
+    rf"{_NAMED.pattern}|\b((?i:yes|no|true|false))(?=$|[^\w ]| [-–—(]| (?:or|it)\b)"
     r"|(?<![A-Za-z\d°'’.-])([B-HJ]|[AI](?! (?!(?:is|because|and|or|as|since)\b)[a-z]))"
     r"(?![A-Za-z\d'’^+-]| ?=|\.[A-Za-z])\)?"
-    r"|^(?i:option |choice )?[(\[\"']{0,2}([a-j])(?=$|[)\]\"']|[.:](?: |$)|,? (?:or|and) |, ?[a-j]\b)[)\]]?"
+    rf"|^(?:(?:l?a )?{_WORD_FOR_OPTION} )?[(\[\"']{{0,2}}"
+    r"([a-j])(?=$|[)\]\"']|[.:](?: |$)|,? (?:or|and) |, ?[a-j]\b)[)\]]?"
     r"|(?:(?<=or )|(?<=and )|(?<=,)|(?<=, ))\(?([a-j])\)?(?=\W*$)"
 )
 """Also a letter, yes or no that is not the first word of a phrase, as it is in "A tree", "I think" and "No one"."""

@@ -60,6 +60,7 @@ _REJECTED = re.compile(
     r"[\"')\]]*,? (?:which )?(?:(?:is|are|was|would be)(?: \w+ly| also)? (?:wrong|incorrect|false|ruled out|too \w+"
     r"|not (?:the |an? )?(?:answer|correct|right|valid|possible|among|option))"
     r"|isn't|can(?:no|')t be|does not (?:fit|work))"
+    r"|\w{0,3}(?:では(?:ない|ありません)|じゃない|[이가] 아[니닙]| नहीं| değil)"
 )
 _BOUND = _ending(
     r"\b(?:at (?:least|most)|(?:more|less|fewer|greater|larger|smaller|higher|lower) than(?: or equal to)?|up to"
@@ -79,7 +80,8 @@ _REASON = re.compile(
     re.IGNORECASE,
 )
 _LEAD_IN = re.compile(
-    r"(?:\W|\\[(\[]|\b(?:\w+ly|about|around|thus|therefore|hence|then|just|still|also|again|equal to|\w(?= ?=))\b)*+",
+    r"(?:\W|\\[(\[]|\b(?:\w+ly|about|around|thus|therefore|hence|then|just|still|also|again|equal to|la"
+    r"|\w(?= ?=))\b)*+",
     re.IGNORECASE,
 )
 _CLAUSE_END = re.compile(r"[,;，(—]|\. | [-–] | (?:which|because|since|as)\b")
@@ -89,6 +91,10 @@ _CONSEQUENCE = re.compile(
     re.IGNORECASE,
 )
 _BARE_SUM = re.compile(r"[\W\d]*[-+*/^×=] ?\d*")
+_LAST_ASIDE = re.compile(
+    r"\n[#*( ]*+(?:confidence|(?:double-)?check|verification|note)\b[^\n:]{0,20}:\**\s*+((?:.++\n?)++)\Z", re.IGNORECASE
+)
+_SUPPOSITION = re.compile(r"\b(?:if|assuming|suppos\w+)\b.*\bwould\b", re.IGNORECASE)
 _EQUALS = re.compile(r"[$ ]*[=≈]")
 _REFUSAL = re.compile(
     r"(?:\b(?:cannot|can't|unable to|impossible to|no way to)|\bnot possible to) (?:\w+ ){0,2}?"
@@ -186,11 +192,14 @@ def _joined(text: str, mentions: Sequence[Mention], sets: bool) -> list[Mention]
 
 def closing(text: str, read: Reader, prompt: str) -> Reading | None:
     """What the last sentence with a value commits to, if it is near the end and nothing after it gives up."""
-    last = sentences(text[-_CLOSING_CHARACTERS:])[len(text) > _CLOSING_CHARACTERS :]
+    end = text[-_CLOSING_CHARACTERS:]
+    if (aside := _LAST_ASIDE.search(end)) and not (_CONSEQUENCE.search(aside[1]) or withdraws(aside[1])):
+        end = end[: aside.start()]  # A check or a confidence has figures of its own.
+    last = sentences(end)[len(text) > _CLOSING_CHARACTERS :][-_CLOSING_SENTENCES:]
     if len(text) > _LONG_REPLY and _BARE_SUM.fullmatch(text[-200:].rpartition("\n")[2]):
         return None  # It stops in the midst of its sums, although the log may not say that it was cut off.
-    for sentence in reversed(last[-_CLOSING_SENTENCES:]):
-        if refuses(sentence):
+    for sentence in reversed(last):
+        if refuses(sentence) or (_SUPPOSITION.search(sentence) and any(map(refuses, last))):
             return NoAnswer.NONE_GIVEN
         if reading := read(Statement(sentence, marker=None), prompt):
             return reading

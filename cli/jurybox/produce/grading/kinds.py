@@ -115,7 +115,7 @@ def _after_second_thoughts(answer: Answer, following: str, kind: AnswerKind, pro
     thoughts = second_thoughts(following) if len(following) > 2 else None
     if thoughts is None:
         return answer
-    is_withdrawn = withdraws(thoughts)
+    is_withdrawn = withdraws(thoughts) or answer.written.endswith("?")
     if not is_withdrawn and _CONFIRMS.search(thoughts[-200:]):
         return answer
     if kind in (*IN_WORDS, "literal"):

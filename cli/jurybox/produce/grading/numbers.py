@@ -29,6 +29,8 @@ SCALES = {
 }
 FUNCTIONS = r"(?:sqrt|cbrt|exp|ln|log|(?:arc)?(?:sin|cos|tan)h?|cot|sec(?=\()|csc)"
 _LONGEST_ANSWER = 2_000
+_LONGEST_QUESTION = 400
+"""Further back in a prompt stand its worked examples."""
 _DECIMALS = Context(prec=2_000)
 
 _SCALE = re.compile("|".join(sorted(SCALES, key=len, reverse=True)))
@@ -93,6 +95,8 @@ _PROSE = (
     (r"(?<=[$€£])([\d.]+)[bB]\b", r"\1 billion"),
     (r"(?<=\d)k\b", " thousand"),
     (r"\{,\}", ","),
+    (r"(?<![\d.,])([1-9]\d{0,2})\.(\d{3})(?= ?€| Euro\b)", r"\1\2"),
+    (r"(\b(?:probability|chances?|fraction|proportion)\b\D{1,80}\d+) (?:out of|in) (?=\d)", r"\1/"),
     (r"[$€£¥₹`]|(?<![\w)* ])\*+|(?<![^ ])\*+(?=[^ ])(?<!\d \*)|(?<=[^ ])\*+(?![\w(*]| [\d(])", ""),
     (r"  +", " "),
     (r"(?<=\d) ?[×x*] ?10\^[{(]?([-+]?\d{1,3})(?!\d)[})]?", r"e\1"),
@@ -108,6 +112,18 @@ _PROSE = (
     (rf"(?<=\d)[ -](squared|cubed|factorial|and a \w+|{_PARTS})\b", r"_\1"),
     (r"\b(?:the )?(?:(square|cube) )?(root|half|third|quarter|twice|reciprocal|factorial)(?: of)? (?=\d)", r"{\1\2}"),
 )
+_CLOSING_FACTORIAL = re.compile(r"(?<![\d.,$€£])\b([3-9]|[1-9]\d)!\**$")
+_COUNTING = re.compile(r"factorial|permut|arrange|ordering|\b(?:ways|orders)\b|\b[\dn]! ?[=/×*]", re.IGNORECASE)
+_ASKED_FOR = {
+    re.compile(asked, re.IGNORECASE): re.compile(repeated)
+    for asked, repeated in (
+        (r"\b(?:how many|in) dozen", r"(?<=\d) dozens?\b"),
+        *((rf"\b(?:how many|in) {word}s", rf"(?<=\d) {word}s?\b") for word in ("thousand", "million", "billion")),
+        (r"\b(?:minimum|fewest|the least|smallest)\b[^.?\n]{0,200}\?", r"\bat least "),
+        (r"\b(?:maximum|the most|greatest|largest)\b[^.?\n]{0,200}\?", r"\b(?:at most|up to) "),
+    )
+}
+"""Words that only repeat the question: to "How many dozen?", "7 dozen" is 7, and a minimum is "at least" so much."""
 _LATEX_RULES, _PROSE_RULES = ([(re.compile(pattern), to) for pattern, to in rules] for rules in (_LATEX, _PROSE))
 
 
@@ -132,11 +148,17 @@ def read_number(statement: Statement, prompt: str) -> Reading | None:
     """The number that a statement commits to. A formula such as 2π is an answer too, which equals no number."""
     if len(statement.text) > _LONGEST_ANSWER:
         return None
-    if alone := NUMBER.fullmatch(statement.text):
+    if (alone := NUMBER.fullmatch(statement.text)) and not alone["scales"]:
         return Answer(statement.text, _exact_value(alone))
     text = without_typography(statement.text)
+    question = prompt[-_LONGEST_QUESTION:]
+    for asked, repeated in _ASKED_FOR.items():
+        if repeated.search(text) and asked.search(question):
+            text = repeated.sub("", text)
     if not statement.enclosed:
-        text = re.sub(r"(?<!!)!$", ".", text)  # More often an exclamation than a factorial.
+        if _may_end_in_a_factorial(statement.text, question):
+            return NoAnswer.SEVERAL
+        text = re.sub(r"(?<!!)!$", ".", text)
     return committed(
         text,
         number_mentions(text),
@@ -145,6 +167,12 @@ def read_number(statement: Statement, prompt: str) -> Reading | None:
         stressed={each.reading for bold in _BOLD.findall(statement.text) for each in _mentions_in(bold)},
         given=lambda: {each.reading for each in _mentions_in(prompt[-_LONGEST_ANSWER:])},
     )
+
+
+def _may_end_in_a_factorial(sentence: str, prompt: str) -> bool:
+    """A closing "!" is an exclamation, unless things are being counted, or no prompt says what a small number is."""
+    found = _CLOSING_FACTORIAL.search(sentence)
+    return found is not None and bool(_COUNTING.search(f"{prompt} {sentence}") or (not prompt and int(found[1]) <= 12))
 
 
 @functools.lru_cache(maxsize=16)

@@ -19,7 +19,10 @@ _MARK = re.compile(
     r"|(?<=\d)[!'\"]|(?<=\b[^\W\d])'+|(?<=\b\w )-(?= \w\b)|(?<=\b\w)-(?=\w\b)|!(?==)|[#%‰&@*/\\])|[^\w\s]"
 )
 """Punctuation. It is `telling` as a sign, as a part of a number or as an operator, and `silent` within a word."""
-_IDLE_ARTICLE = re.compile(r"\bthe (?=\S)|^an? (?=\w\w)")
+_IDLE_ARTICLE = re.compile(
+    r"\bthe (?=\S)|^an? (?=\w\w)(?!(?:(?:positive|negative|plus|minus|major|minor|flat|sharp) ?)+$)"
+)
+"""In a blood group, a mark or a musical key, the A is a name."""
 
 
 def normalised(text: str) -> str:
