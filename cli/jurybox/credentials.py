@@ -22,18 +22,33 @@ _DETECTORS = {
 """Those of detect-secrets whose keys have a fixed start, and these starts in lower case. Only their patterns are used,
 so none calls its service. Its entropy rules would take digests and ids for keys."""
 
-_RANDOM = r"(?=[\w+/=~-]{0,200}\d)(?=[\w+/=~-]{0,200}[A-Za-z])[\w+/=~-]{16,}+(?![(\[]|\.[a-z_]+\()"
+_RANDOM = (
+    r"(?![a-z]+\d*(?:_[a-z]+\d*)+\b(?![+/=-]))"  # A variable's name is none.
+    r"(?=[\w+/=~%-]{0,200}\d)(?=[\w+/=~%-]{0,200}[A-Za-z])[\w+/=~%-]{16,}+(?![(\[]|\.[a-z_]+\()"
+)
+_QUOTE = r"""(?:\\*["']|&#3[49];|&quot;){0,2}"""
+"""Also as JSON, CSV and HTML escape it."""
+_IS_SET_TO = rf"(?:_[A-Z\d]{{1,12}})?{_QUOTE} {{0,8}}[:=] {{0,8}}{_QUOTE}(?:Basic |Token )?({_RANDOM})"
+_OWNED = r"(?i:(?<=api)|(?<=api[ _-])|(?<=access|secret)|(?<=access_|secret_)|(?<=subscription-))|(?<=[A-Z]_)(?=KEY)"
+"""What comes before "key" where that is a credential's name, as it is not in `cache_key`."""
 _OTHERS = (
     ("a model provider's key", "sk-", r"sk-(?=[\w-]{0,200}[A-Za-z0-9]{16})(?=[\w-]{0,200}[\dA-Z])[\w-]{20,}"),
-    ("a model provider's key", "hf_ gsk_ xai- pplx- r8_ nvapi-", r"[a-z8]+[_-](?=[a-z]*[\dA-Z])[A-Za-z0-9]{30,}"),
+    (
+        "a service's key",
+        "hf_ gsk_ xai- pplx- r8_ nvapi- csk- sk_ npm_ lsv2_ tgp_v1_ wandb_v1_",
+        r"[a-z\d]+(?:_[a-z\d]{2})?[_-](?=[a-z]*[\dA-Z])[A-Za-z0-9]{24,}",
+    ),
     ("a Google key", "aiza ya29.", r"AIza[\w-]{35}|ya29\.[\w-]{20,}"),
     ("a GitHub token", "github_pat_", r"github_pat_\w{22,}"),
     ("a password in an address", "%3a%2f%2f", r"%3A%2F%2F[\w.-]+%3A((?!password%)[\w.-]+)%40"),
+    ("a password in an address", "://:", r"://:([^\s:/@]+)@"),
     ("a bearer token", "bearer", rf"(?i:bearer) ({_RANDOM})"),
+    ("a key under its name", "key", rf"(?:{_OWNED})...(?: provided)?{_IS_SET_TO}"),
+    ("a key under its name", "--api-key ?key= &key= &sig= -signature=", rf"[?&-][\w-]+[ =]({_RANDOM})"),
     (
         "a key under its name",
-        "api_key api-key apikey access_key access_token auth_token authtoken hf_token secret password authorization",
-        rf"""[\w-]{{6,20}}\\?["']? ?[:=] ?\\?["']?(?:Basic |Token )?({_RANDOM})""",
+        "token secret password authorization",
+        rf"(?i:token|secret|password|authorization){_IS_SET_TO}",
     ),
     (
         "a private key",
