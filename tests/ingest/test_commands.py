@@ -41,7 +41,8 @@ def test_convert_writes_records_that_read_the_same():
     others = [{"problem_id": "p0", "prompt": "q"}, {"item_id": "item-0", "text": "t"}, run(), run()]
     sources = save("v.csv", as_csv(VERDICTS)), save("r.json", json.dumps(RUNS + others))
     assert jurybox("convert", *sources, "--out", "plain").exit_code == 0
-    assert sorted(path.stem for path in Path("plain").iterdir()) == ["labels", "problems", "runs", "texts", "verdicts"]
+    kinds = sorted(path.stem for path in Path("plain").glob("*.jsonl"))
+    assert kinds == ["labels", "problems", "runs", "texts", "verdicts"]
     assert contents(read("plain")) == contents(read(*sources))
 
 

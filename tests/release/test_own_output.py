@@ -38,6 +38,16 @@ def test_convert_leaves_no_kind_of_the_earlier_inputs_behind():
     assert [path.name for path in Path("plain").glob("*.jsonl")] == ["runs.jsonl"]
 
 
+def test_convert_replaces_records_that_have_no_sums_only_if_nothing_of_them_is_lost():
+    old = {"problem_id": "p", "subject": "m", "run_index": 0, "raw_output": "4"}
+    log = write_jsonl(Path("log.jsonl"), [old | {"cached": True}, old | {"problem_id": "q"}])
+    Path("plain").mkdir()
+    for there, status in (([old | {"passed": True}], 2), ([old | {"subject": "other"}], 2), ([old], 0)):
+        write_jsonl(Path("plain/runs.jsonl"), there)
+        assert jurybox("convert", log, "--out", "plain").exit_code == status
+        assert read_jsonl(Path("plain/runs.jsonl")) == (there if status else read_jsonl(log))
+
+
 def test_the_gate_adds_only_to_a_log_of_records():
     ruling = write_jsonl(Path("ruling.jsonl"), [{"item_id": "i", "judge": "j", "verdict": True}])
     Path("notes.md").write_bytes(NOTES)

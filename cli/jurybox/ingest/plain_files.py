@@ -4,6 +4,7 @@ import hashlib
 import tempfile
 from collections.abc import Iterator
 from functools import partial
+from itertools import zip_longest
 from pathlib import Path
 
 import msgspec
@@ -13,7 +14,7 @@ from jurybox.ingest.joining.sink import RecordSink
 from jurybox.records.columns import FieldStore
 from jurybox.records.dataset import Dataset
 from jurybox.records.fields import KINDS, OPINION_KINDS, RULINGS, Kind
-from jurybox.writing import check_replaceable
+from jurybox.writing import check_replaceable, json_lines
 
 _SUMS = ".jurybox-convert"
 """The sums of the files last written here. Plain records bear no other mark that tells them from paid-for runs."""
@@ -31,9 +32,8 @@ def write_plain_files(dataset: Dataset, sink: RecordSink, folder: Path, *, repla
             staged = Path(staging, target.name)
             with staged.open("wb") as file:
                 file.writelines(line + b"\n" for line in _lines(dataset, sink, kind))
-            written[target.name] = sha256 = _sum(staged)
-            is_own = partial(_is_among, {sha256, *earlier})
-            check_replaceable(target, "convert", is_own, replace=replace)
+            written[target.name] = _sum(staged)
+            check_replaceable(target, "convert", partial(_may_replace, staged, earlier), replace=replace)
         Path(staging, _SUMS).write_text(" ".join(written.values()))
         # A kind that only the earlier inputs had would otherwise be read along with these.
         others = (folder / f"{kind}s.jsonl" for kind in KINDS if kind not in targets)
@@ -47,6 +47,12 @@ def write_plain_files(dataset: Dataset, sink: RecordSink, folder: Path, *, repla
 
 def _earlier_output(folder: Path) -> set[str]:
     return set((folder / _SUMS).read_text("latin-1").split()) if (folder / _SUMS).is_file() else set()
+
+
+def _may_replace(staged: Path, earlier: set[str], target: Path) -> bool:
+    """Whether the target was written here, or loses nothing. 0.2.0 left no sums, and wrote fewer fields."""
+    pairs = zip_longest(json_lines(target), json_lines(staged), fillvalue=dict[str, object]())
+    return _is_among(earlier, target) or all(old.items() <= new.items() for old, new in pairs)
 
 
 def _sum(path: Path) -> str:
