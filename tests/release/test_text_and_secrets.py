@@ -9,8 +9,10 @@ from pathlib import Path
 
 import pytest
 
+from jurybox.errors import InputError
 from jurybox.records import fields
 from jurybox.render.addresses import evidence_href, problem_path
+from jurybox.site.paper.secrets import require_no_credentials
 from support import jurybox, write_jsonl
 from support.browsing import visiting
 from support.links import broken_links
@@ -138,6 +140,19 @@ def test_a_short_prompt_that_tells_runs_apart_enters_no_name(field):
     assert counts["problems"] * counts["subjects"] == 2 and MARK not in report
 
 
+@pytest.mark.parametrize(
+    ("field", "prompt", "flags"),
+    [("problem_id", "What is the secret?", []), ("prompt", "name it", ["--map", "problem_id=prompt"])],
+)
+def test_ids_that_are_the_prompts_leave_only_on_request(remote, field, prompt, flags):
+    data = write_jsonl(Path("runs.jsonl"), [{field: prompt, "subject": "m", "passed": True}])
+    assert jurybox("build", data, *flags).exit_code == 0
+    for refused in (jurybox("publish"), jurybox("export", "--without-inputs")):
+        assert refused.exit_code == 2 and prompt in refused.stderr
+    assert subprocess.check_output(["git", "for-each-ref"], cwd=remote) == b""
+    assert jurybox("publish", "--with-text").exit_code == 0
+
+
 def test_a_site_restored_from_the_branch_takes_new_versions_and_gets_its_text_back(remote):
     build(0, "--version", "v1")
     jurybox("publish")
@@ -204,6 +219,18 @@ def test_export_refuses_inputs_that_hold_a_key(name, plain_pages, monkeypatch):
     assert refused.exit_code == 2 and f"{name}:3: field 'raw_output'" in refused.stderr
     assert KEY[3:12] not in refused.output and not Path("v1.zip").exists()
     assert jurybox("export", "--allow-credentials").exit_code == 0
+
+
+def test_the_row_and_column_of_a_credential_are_named_in_a_spreadsheet():
+    rows = [["problem_id", "raw_output"], ["p", "a"], ["q", KEY]]
+    book = pytest.importorskip("openpyxl").Workbook()
+    for row in rows:
+        book.active.append(row)
+    book.save("runs.xlsx")
+    Path("runs.csv").write_text("\n".join(map(";".join, rows)))
+    for name in ("runs.xlsx", "runs.csv"):
+        with pytest.raises(InputError, match=f"{name}.*:3: field 'raw_output'"):
+            require_no_credentials({name: Path(name)})
 
 
 def test_a_bundle_opens_alone_and_has_text_only_with_its_inputs_or_on_request():

@@ -26,6 +26,7 @@ def bundle(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
         patch.setenv("XDG_CACHE_HOME", str(folder / "cache"))
+        Path("jurybox.toml").write_text('[site]\ndescription = "A study."\nauthors = ["A lab"]\n')
         jurybox("build", write_jsonl(folder / "runs.jsonl", runs()), "--version", "v1")
         jurybox("export", "v1")
     return folder / "v1.zip"
@@ -135,6 +136,12 @@ def test_an_added_or_damaged_file_is_named(bundle):
     stored.write_bytes(stored.read_bytes().replace(b"# Results bundle", b"# Results bungle"))
     result = jurybox("verify", stored)
     assert result.exit_code == 1 and "README.md: damaged" in result.stdout
+
+
+def test_the_last_line_names_every_file_that_has_only_its_sum(bundle):
+    edited = {"README.md": b"It scored 99%.", "paper/best.tex": b"99"}
+    last = verified(members(bundle) | edited, new_sums=True).stdout.splitlines()[-1]
+    assert [name for name in (*edited, "site/", "macros.tex") if name in last] == [*edited, "site/"]
 
 
 def test_a_bundle_from_other_code_is_checked_by_its_metrics_and_says_so(bundle):

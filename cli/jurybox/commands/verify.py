@@ -86,8 +86,8 @@ def verify(bundle: Path, sources: tuple[str, ...], max_size: int, list_corrected
             "and run `jurybox verify` there."
         )
     say(f"The bundle's SHA-256 is {sums.of_file(bundle)}")
-    others = [] if result.whole else ["paper/tables/", "paper/methods.tex", "paper/example.tex"]
-    unchecked = ", ".join([*result.figures_not_checked, *others, "the pages in site/"])
+    others = [] if result.whole else ["paper/tables/", "paper/methods.tex", "paper/example.tex", "jurybox.toml"]
+    unchecked = ", ".join([*result.figures_not_checked, *others, *result.others_not_checked, "the pages in site/"])
     say(f"Not checked, except by sums that anyone can rewrite: {unchecked}.")
     if result.unreproduced:
         sys.exit(2)

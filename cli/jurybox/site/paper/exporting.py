@@ -27,7 +27,7 @@ from jurybox.site.paper.recomputing import find_inputs, mismatches, recompute, u
 from jurybox.site.paper.secrets import require_no_credentials
 from jurybox.site.versions import stored_files, sums, versions
 from jurybox.site.versions.building import recall_origins
-from jurybox.site.versions.consent import pages_hold_text
+from jurybox.site.versions.consent import pages_hold_text, require_ids_without_text
 from jurybox.site.versions.new_project import installed_from
 from jurybox.site.versions.opening import open_side
 from jurybox.site.versions.shared_files import entry_files, read_report
@@ -103,6 +103,8 @@ def export_version(
             f"An earlier jurybox built '{version.label}' with prompts and replies in its pages, so they cannot be left "
             "out. Build it again with --replace, or give --with-text."
         )
+    if not (with_text or with_inputs):
+        require_ids_without_text(report, version.label)
 
     with tempfile.TemporaryDirectory(prefix="jurybox-") as scratch:
         inputs = find_inputs(

@@ -22,6 +22,7 @@ from jurybox.records.provenance import InputFile
 from jurybox.report import storage
 from jurybox.report.model import Report, Row
 from jurybox.settings import Settings
+from jurybox.settings.site import SiteSettings
 from jurybox.site.versions import sums
 from jurybox.site.versions.versions import holds_text
 
@@ -30,6 +31,8 @@ RELATIVE_TOLERANCE, ABSOLUTE_TOLERANCE = 1e-6, 1e-12
 _NUMBERS = ("value", "low", "high", "n")
 _PARTS = ("title", "simulated", "digest", "settings", "inputs", "counts", "left_out", "findings", "tables", "outcomes")
 _SHOWN_LENGTH = 80
+_OF_THE_SITE = set(SiteSettings.__struct_fields__) - {"out", "content", "templates", "logo"}
+"""The settings of the site that name no path. Those that a report records are part of its digest."""
 
 
 class InputsNotFound(JuryboxError):
@@ -86,7 +89,9 @@ def recompute(report: Report, inputs: Mapping[str, Path], machine: Mapping[str, 
     """
     shaping = Settings().recorded(settings_tables())
     recorded = {name: value for name, value in report.settings.items() if name in shaping}
-    recorded["site"] = {"include_text": holds_text(report)}
+    site = report.settings.get("site")
+    stated = {name: value for name, value in site.items() if name in _OF_THE_SITE} if isinstance(site, dict) else {}
+    recorded["site"] = {**stated, "include_text": holds_text(report)}
     settings = settings_from({**recorded, **machine}, f"the settings recorded by jurybox {report.tool_version}")
     again = make_report(ingest.load_named(sorted(inputs.items()), settings), settings)
     return storage.loads(storage.dumps(again), "the recomputed report")  # masked, as the stored one is

@@ -25,6 +25,9 @@ from jurybox.site.versions.sums import SUMS_FILE
 _NUMERICAL_PACKAGES = ("numpy", "scipy", "rapidfuzz")
 _DRAWING_PACKAGES = ("altair", "vl-convert-python")
 _FIGURES, _EXAMPLE = "paper/figures/", "paper/example.tex"
+_CHECKED_FOLDERS = ("csv/", "site/", "paper/tables/", _FIGURES)
+_CHECKED_FILES = (MANIFEST_FILE, SUMS_FILE, MACROS_FILE, _EXAMPLE, "paper/methods.tex", "jurybox.toml")
+"""With those folders, what is either checked or named apart as unchecked."""
 _NUMBER = re.compile(rb"\d+(?:[.,]\d+)*")
 
 
@@ -48,6 +51,8 @@ class Verification:
     """The figures' files that were drawn again, and came out the same."""
     figures_not_checked: list[str] = field(default_factory=list)
     """The figures' files that have only their sums."""
+    others_not_checked: list[str] = field(default_factory=list)
+    """The other files outside `site/` that have only their sums, such as the README."""
 
 
 def verify_bundle(path: Path, most_bytes: int, sources: Sequence[str] = (), workers: int | None = None) -> Verification:
@@ -84,6 +89,11 @@ def verify_bundle(path: Path, most_bytes: int, sources: Sequence[str] = (), work
                 raise
         figures = (name for name in sums.files_under(root) if name.startswith(_FIGURES))
         result.figures_not_checked = [name for name in figures if name not in result.redrawn]
+        result.others_not_checked = [
+            name
+            for name in sums.files_under(root)
+            if not name.startswith(_CHECKED_FOLDERS) and name not in (*_CHECKED_FILES, *about.inputs.values())
+        ]
         return result
 
 

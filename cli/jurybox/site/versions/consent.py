@@ -1,17 +1,22 @@
 """What keeps users' text and keys off the published branch unless they ask for it."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from jurybox.credentials import find_credentials
 from jurybox.errors import JuryboxError
 from jurybox.report.evidence import Stored
+from jurybox.report.model import Report
 from jurybox.report.store import is_text
 from jurybox.settings import Settings
 from jurybox.site.versions import sums, versions
 from jurybox.site.versions.shared_files import Reader, folder_reader, names_in, read_report, stored_by, with_evidence
 from jurybox.site.versions.stored_files import STORED_FILE
 from jurybox.site.versions.versions import Version
+
+_SENTENCE = re.compile(r"\n|[。？]|\S \S+ \S+[.?!]\W?$|(?<!\S)(?:\S++ ){20}")
+_FIELD_OF_TEXT = re.compile(r"(?:prompt|question|input|instruction|query|text)$", re.IGNORECASE)
 
 
 def text_files(version: Version, read: Reader) -> list[str]:
@@ -26,6 +31,26 @@ def pages_hold_text(version: Version, read: Reader) -> bool:
     report = with_evidence(version, read)
     stored = Stored.of(report)
     return versions.holds_text(report) and (stored is None or stored.may_hold_text())
+
+
+def require_ids_without_text(report: Report, label: str) -> None:
+    """Refuse a report whose ids are the prompts themselves, since every page and table shows ids."""
+    mapped = report.settings.get("input", {}).get("fields", {})
+    are_mapped = any(_FIELD_OF_TEXT.search(str(mapped.get(field))) for field in ("problem_id", "item_id"))
+    for name in _ids(report.outcomes):
+        if _SENTENCE.search(name) or (are_mapped and " " in name):
+            raise JuryboxError(
+                f"The ids of '{label}' look like prompts, such as {name[:60]!r}, and ids cannot be left out, so "
+                "nothing was sent. Give the records short ids and build that version again with --replace. "
+                "To make its text public, give --with-text."
+            )
+
+
+def _ids(outcomes: object) -> Iterator[str]:
+    for key, value in outcomes.items() if isinstance(outcomes, dict) else ():
+        if key in ("problems", "problem_id", "ids") and isinstance(value, list):
+            yield from map(str, value)
+        yield from _ids(value)
 
 
 def check_consent(site: Path, new: Sequence[Version], sending: Sequence[Version], settings: Settings) -> None:
@@ -48,6 +73,8 @@ def check_consent(site: Path, new: Sequence[Version], sending: Sequence[Version]
             f"{_labels(with_text)}. Publish without text, or delete their folders from {site / 'v'}."
         )
     for version in new:
+        if not settings.publish.with_text:
+            require_ids_without_text(read_report(version, read), version.label)
         if STORED_FILE not in names_in(version, read):
             _check_unmasked(site / version.path)
 
