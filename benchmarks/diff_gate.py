@@ -1,19 +1,28 @@
-"""python -m benchmarks.diff_gate [--pairs N]: how often `diff`, with default settings, fails simulated releases.
+"""python -m benchmarks.diff_gate [--pairs N]: how often `diff`, with default settings, fails simulated releases,
+and how often it explains a change by something that is not there.
 
 Outcomes are simulated in the form that reports store them, and go through the product's own `compare`.
 """
 
 import argparse
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from scipy.special import expit, logit
 
 from benchmarks.intervals.differences import chances
 from jurybox.analyses import ANALYSES
-from jurybox.report.diff import compare
+from jurybox.analyses.suite.pairing import StoredSuite
+from jurybox.analyses.suite.standings import Suite, Task
+from jurybox.records.columns import Coded
+from jurybox.report.diff import Diff, compare
+from jurybox.report.evidence import STORED, AtHand
 from jurybox.report.model import Report, Row
-from jurybox.report.stored import StoredVerdictCalls, StoredVerdicts, pack_column
+from jurybox.report.outcomes import Outcomes, Units
+from jurybox.report.stored import StoredLeaderboard, StoredMeans, StoredVerdictCalls, StoredVerdicts, pack_column
+from jurybox.report.traits import StoredReplies, Traits
 from jurybox.settings import Settings
 from jurybox.stats.pass_rates import pass_all_k
 from jurybox.stats.resampling import generator
@@ -91,6 +100,75 @@ def verdicts(rng: np.random.Generator, problems: int, drop: float = 0.0) -> tupl
     return _verdicts_report(rng, [usual] * 3, labels), _verdicts_report(rng, [worse, usual, usual], labels)
 
 
+def _counted(passes: np.ndarray, runs: int, **columns: list) -> dict:
+    size = len(passes)
+    counts = {"runs": [runs] * size, "errors": [0] * size, "graded": [runs] * size, "passes": passes.tolist()}
+    return {"cells": {"model": {"problem_id": [str(row) for row in range(size)], **counts, **columns}}}
+
+
+def few_problems(rng: np.random.Generator, problems: int, drop: float = 0.0) -> tuple[Report, Report]:
+    """Twenty runs of each."""
+    hardness, rows = rng.normal(size=problems), [("consistency.pass_rate", {"subject": "model"})]
+    old, new = (rng.binomial(20, chances(hardness, rate, CORRELATION)) for rate in (PASS_RATE, PASS_RATE - drop))
+    return _report(rows, _counted(old, 20)), _report(rows, _counted(new, 20))
+
+
+def _parts_report(rng: np.random.Generator, chance: np.ndarray, part: np.ndarray, as_tasks: bool) -> Report:
+    """One run a problem, with a pass and a score. As tasks, the parts are measured by one or the other in turn."""
+    passed = (rng.random(len(chance)) < chance).astype(int)
+    scores = (passed + rng.beta(4 * chance + 0.01, 4 * (1 - chance) + 0.01)) / 2
+    ids, names = [str(row) for row in range(len(part))], [f"part-{code}" for code in range(part.max() + 1)]
+    if as_tasks:
+        units = Units.of_items(ids, task=Coded(part, names))
+        outcomes = Outcomes(units, np.where(part % 2, scores, passed))
+        tasks = [Task(name, (0.0, 1.0), 1, 1.0, False, False) for name in names]
+        measures = ["score" if code % 2 else "passed" for code in range(len(names))]
+        stored = StoredSuite.of(Suite(tasks, outcomes, Coded(np.zeros_like(part), ["model"])), measures)
+        rows = [("suite.task_mean", {"subject": "model", "task": name}) for name in names]
+        return _report([("suite.mean", {"subject": "model"}), *rows], stored.as_outcomes())
+    means = StoredMeans(list(range(len(part))), part.tolist(), None, {"score": scores.tolist()})
+    board = StoredLeaderboard(
+        problems=ids, units=None, slices=names, ranges={"score": (0, 1)}, subjects={"model": means}
+    )
+    scopes = [{"subject": "model"}, *({"subject": "model", "slice": name} for name in names)]
+    rows = [(metric, scope) for metric in ("consistency.pass_rate", "leaderboard.score") for scope in scopes]
+    return _report(rows, _counted(passed, 1, slice=[names[code] for code in part]) | board.as_outcomes())
+
+
+def parts(rng: np.random.Generator, problems: int, drop: float = 0.0, as_tasks: bool = False) -> tuple[Report, Report]:
+    """Twelve slices or tasks. The first has 30 problems, and loses `drop` of a pass rate of 72%."""
+    hardness, part = rng.normal(size=problems), np.where(np.arange(problems) < 30, 0, 1 + np.arange(problems) % 11)
+    old = chances(hardness, 0.72, CORRELATION)
+    new = np.where(part == 0, chances(hardness, 0.72 - drop, CORRELATION), old)
+    return _parts_report(rng, old, part, as_tasks), _parts_report(rng, new, part, as_tasks)
+
+
+def with_fields(rng: np.random.Generator, problems: int, drop: Callable[..., np.ndarray]) -> tuple[Report, Report]:
+    """Four slices and three fields of four values, which all bear on difficulty. The replies' features never change.
+
+    `drop` gives each problem's new chance from its old one, and from whether it has the last field's last value.
+    """
+    codes, values = rng.integers(0, 4, (4, problems)), list("abcd")
+    old = expit(1 + 0.5 * (codes - 1.5).sum(axis=0) + rng.normal(size=problems))
+    fields = {f"field-{number}": pack_column(values, own) for number, own in enumerate(codes[1:])}
+
+    def report(chance: np.ndarray) -> Report:
+        replies = StoredReplies(
+            size=problems,
+            problem=pack_column(range(problems), np.arange(problems)),
+            truncated=pack_column([False, True], rng.binomial(1, 0.1, problems)),
+            code_fence=pack_column([False, True], rng.binomial(1, 0.3, problems)),
+            answer=pack_column(values, rng.integers(0, 4, problems)),
+        )
+        ids = [str(row) for row in range(problems)]
+        traits = Traits(problems=ids, fields=fields, run_fields={}, replies={"model": replies})
+        outcomes = _counted(rng.binomial(1, chance), 1, slice=[values[code] for code in codes[0]])
+        bare = _report([("consistency.pass_rate", {"subject": "model"})], outcomes)
+        return replace(bare, excerpts={STORED: AtHand(dict, lambda: traits)})
+
+    return report(old), report(drop(old, codes[-1] == 3))
+
+
 SCENARIOS: dict[str, Releases] = {
     "runs: no change": runs,
     "verdicts: no change": verdicts,
@@ -102,22 +180,71 @@ SCENARIOS: dict[str, Releases] = {
     "one judge of three 5 points less accurate": partial(verdicts, drop=0.05),
     "one judge of three 10 points less accurate": partial(verdicts, drop=0.1),
 }
+FAMILY: dict[str, tuple[Releases, int]] = {
+    "12 slices, with passes and scores: no change": (parts, 750),
+    "one slice of 30 problems falls from 72% to 22%": (partial(parts, drop=0.5), 750),
+    "12 tasks, of passes or scores: no change": (partial(parts, as_tasks=True), 750),
+    "one task of 30 problems falls from 72% to 22%": (partial(parts, drop=0.5, as_tasks=True), 750),
+    "20 runs a problem: no change": (few_problems, 6),
+    "20 runs a problem, from 70% to 55%": (partial(few_problems, drop=0.15), 6),
+}
+EVEN_DROPS = {
+    "every problem loses 30% of its chance": lambda old, _: 0.7 * old,
+    "every problem's odds fall to a third": lambda old, _: expit(logit(old) - np.log(3)),
+    "every problem loses 15 points, or all it has": lambda old, _: np.maximum(old - 0.15, 0),
+}
+EXPLAINED_SIZES = (200, 2000)
+
+
+def _diffs(name: str, releases: Releases, problems: int, pairs: int, seed: int) -> Iterator[Diff]:
+    for pair in range(pairs):
+        yield compare(*releases(generator(seed, name, problems, pair), problems), Settings(), ANALYSES)
 
 
 def failure_rate(scenario: str, problems: int, pairs: int, seed: int = 0) -> float:
-    releases = (SCENARIOS[scenario](generator(seed, scenario, problems, pair), problems) for pair in range(pairs))
-    return sum(not compare(old, new, Settings(), ANALYSES).passed for old, new in releases) / pairs
+    releases = SCENARIOS.get(scenario) or FAMILY[scenario][0]
+    return sum(not diff.passed for diff in _diffs(scenario, releases, problems, pairs, seed)) / pairs
+
+
+def false_explanations(scenario: str, problems: int, pairs: int, seed: int = 0) -> float:
+    """The share of diffs that name any group or feature."""
+    diffs = _diffs(scenario, partial(with_fields, drop=EVEN_DROPS[scenario]), problems, pairs, seed)
+    return sum(any(account.explanations for account in diff.accounts) for diff in diffs) / pairs
+
+
+def planted_group_found(problems: int, pairs: int, seed: int = 0) -> float:
+    """The share of diffs that name it first, where a quarter of the problems lose half of their chance."""
+    releases = partial(with_fields, drop=lambda old, planted: np.where(planted, old / 2, old))
+    diffs = _diffs("planted", releases, problems, pairs, seed)
+    firsts = (group for diff in diffs for account in diff.accounts for group in account.groups[:1])
+    return sum((group.slice, group.field, group.value) == (None, "field-2", "d") for group in firsts) / pairs
+
+
+def _row(*cells: object) -> None:
+    print("|", " | ".join(f"{cell:.1%}" if isinstance(cell, float) else str(cell) for cell in cells), "|", flush=True)
+
+
+def _heading(*columns: str) -> None:
+    print()
+    _row("change", *columns)
+    _row("---", *["---:"] * len(columns))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--pairs", type=int, default=1000)
+    parser.add_argument("--pairs", type=int, default=200)
     parser.add_argument("--seed", type=int, default=0)
-    options = parser.parse_args()
-    print(f"| change | {' | '.join(f'{size} problems' for size in SIZES)} |\n| --- |{' ---: |' * len(SIZES)}")
+    options = vars(parser.parse_args())
+    _heading("problems", "fails")
+    for scenario, (_, size) in FAMILY.items():
+        _row(scenario, size, failure_rate(scenario, size, **options))
+    _heading(*(f"{size:,} problems" for size in EXPLAINED_SIZES))
+    for scenario in EVEN_DROPS:
+        _row(scenario, *(false_explanations(scenario, size, **options) for size in EXPLAINED_SIZES))
+    _row("a planted group", *(planted_group_found(size, **options) for size in EXPLAINED_SIZES))
+    _heading(*(f"{size} problems" for size in SIZES))
     for scenario in SCENARIOS:
-        rates = (failure_rate(scenario, size, options.pairs, options.seed) for size in SIZES)
-        print(f"| {scenario} | {' | '.join(f'{rate:.1%}' for rate in rates)} |", flush=True)
+        _row(scenario, *(failure_rate(scenario, size, **options) for size in SIZES))
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """The Python API."""
 
+import html
 import os
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -17,16 +18,18 @@ from jurybox.analyses import ANALYSES
 from jurybox.analyses.assemble import make_report
 from jurybox.analyses.suite.declaration import FIGURE_OF, MARK_OF, WHOLE_TABLE
 from jurybox.configuration import load_settings
+from jurybox.credentials import masked
 from jurybox.ingest.finding.sources import Given, saved_source
 from jurybox.records.dataset import Dataset
 from jurybox.render.charts.style import static_spec
 from jurybox.report import diff as diffs
 from jurybox.report import model, storage
 from jurybox.report.csv_tables import metric_records
+from jurybox.report.diff.text import as_markdown, as_text
 from jurybox.settings import Settings
 from jurybox.site.rendering import exhibits
 from jurybox.site.versions.building import build_site
-from jurybox.site.versions.opening import open_side
+from jurybox.site.versions.opening import open_release, open_side
 from jurybox.site.versions.templating import render
 
 Source = str | os.PathLike[str]
@@ -137,6 +140,22 @@ class Diff:
         """What `jurybox diff --json` prints."""
         return self._content.to_dict()
 
+    @cached_property
+    def explanations(self) -> pd.DataFrame:
+        """Why it changed: a row for each group of problems that stands out, and each feature of replies that moved."""
+        return pd.DataFrame(self.to_dict()["explanations"])
+
+    def to_markdown(self) -> str:
+        """What `jurybox diff --markdown` prints."""
+        return masked(as_markdown(self._content))
+
+    def __repr__(self) -> str:
+        return masked(as_text(self._content))
+
+    def _repr_html_(self) -> str:
+        """What a notebook shows."""
+        return f'<pre style="white-space: pre; overflow-x: auto">{html.escape(repr(self))}</pre>'
+
 
 def _settings(given: SettingsGiven, **flags: Any) -> Settings:
     if isinstance(given, Mapping):
@@ -183,12 +202,12 @@ def analyze(*inputs: Input | Records, settings: SettingsGiven = None) -> Report:
     """The report on what `load` returned, or on anything that it takes. Renders nothing."""
     chosen = _settings(settings)
     if len(inputs) == 1 and isinstance(inputs[0], Records):
-        return Report(make_report(inputs[0]._dataset, chosen))
+        return Report(make_report(inputs[0]._dataset, chosen, with_evidence=True))
     unread = [source for source in inputs if not isinstance(source, Records)]
     if len(unread) < len(inputs):
         raise TypeError("Give analyze either one Records or paths. To join inputs, pass them all to load.")
     with _sources(unread, chosen) as sources:
-        return Report(make_report(ingest.load(sources, chosen), chosen))
+        return Report(make_report(ingest.load(sources, chosen), chosen, with_evidence=True))
 
 
 def build(
@@ -206,15 +225,25 @@ def build(
 
 
 def diff(
-    old: Report | Source,
-    new: Report | Source,
+    old: Report | Records | Input,
+    new: Report | Records | Input | None = None,
     *,
     pairs: Mapping[str, str] | None = None,
     settings: SettingsGiven = None,
 ) -> Diff:
-    """Compare two reports, as `jurybox diff` does. `pairs` maps a renamed subject's old name to its new one."""
+    """Compare two reports or sets of logs, as `jurybox diff` does.
+
+    `pairs` maps a renamed subject's old name to its new one. With no `new`, it names two subjects of `old` to compare.
+    """
+    if new is None and not pairs:
+        raise TypeError("Give diff a new side, or pairs to compare within one report.")
     chosen = _settings(settings)
-    sides = [side if isinstance(side, Report) else Report.open(side, site=chosen.site.out) for side in (old, new)]
-    return Diff(
-        diffs.compare(sides[0]._content, sides[1]._content, chosen, ANALYSES, pairs=list((pairs or {}).items()))
-    )
+
+    def report(side: Report | Records | Input) -> model.Report:
+        if isinstance(side, str | os.PathLike):
+            return open_release(os.fspath(side), chosen)[1]
+        return (side if isinstance(side, Report) else analyze(side, settings=settings))._content
+
+    before = report(old)
+    after = before if new is None else report(new)
+    return Diff(diffs.compare(before, after, chosen, ANALYSES, pairs=list((pairs or {}).items())))

@@ -74,7 +74,7 @@ def test_flags_win_over_the_settings_file(site):
     [
         (["1", "3"], "no version is labelled '3'"),
         (["1", "missing/report.json"], "no such file"),
-        (["1", "."], "holds no report.json"),
+        (["1", "site/v"], "site/v"),
         (["1"], "Give NEW"),
         (["1", "2", "--json", "--markdown"], "Choose one"),
         (["1", "2", "--margin", "5"], "diff.margin"),

@@ -98,6 +98,13 @@ def test_the_gate_catches_a_ten_point_drop():
     assert diff_gate.failure_rate("pass rate 10 points lower in repeats 2 to 10 alone", 100, pairs=30) >= 0.9
 
 
+@pytest.mark.slow
+def test_even_drops_are_seldom_explained_and_a_planted_group_is_found():
+    rates = [diff_gate.false_explanations(drop, 1000, pairs=30) for drop in diff_gate.EVEN_DROPS]
+    assert np.mean(rates) <= 0.05
+    assert diff_gate.planted_group_found(2000, pairs=10) >= 0.9
+
+
 def test_correlations_from_a_handful_of_errors_hold_the_truth_and_warn():
     for coverage in measure(differences.scenario("errors 3% to 5%", 30, population=50_000), studies=120):
         if coverage.metric in ("panel.rho", "panel.n_eff"):

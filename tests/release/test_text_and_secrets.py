@@ -93,6 +93,37 @@ def holding(files, text):
     return sorted(name for name, content in files.items() if text.encode() in content or text in name)
 
 
+def explained(passing, answer):
+    """Forty problems of which half have a secret field and reference, and get `answer`. The others always pass."""
+    records = []
+    for number in range(40):
+        problem, kind = {"problem_id": f"p{number}"}, f"{MARK}-{number % 2}"
+        records.append(problem | {"prompt": "?", "reference": kind, f"{MARK}-topic": kind})
+        reply = {"raw_output": answer if number % 2 else kind, "passed": passing or not number % 2}
+        records.append(problem | {"subject": "m", f"{MARK}-source": f"{MARK} {number % 4}"} | reply)
+    return records
+
+
+def test_fields_and_what_they_explain_are_text(remote, browser):
+    for label, records in (("v1", explained(True, f"{MARK}-1")), ("v2", explained(False, f"```{MARK}-0"))):
+        assert jurybox("build", write_jsonl(Path("data/all.jsonl"), records), "--version", label).exit_code == 0
+    found = json.loads(jurybox("diff", "v1", "v2", "--json").stdout)["explanations"]
+    assert {(each["field"], each["value"]) for each in found} >= {("reference", f"{MARK}-1"), ("answer", f"{MARK}-0")}
+    assert {name.partition("/")[0] for name in holding(contents(Path("site")), MARK)} == {"text"}
+    assert jurybox("publish").exit_code == 0
+    every_object = subprocess.check_output(["git", "cat-file", "--batch-all-objects", "--batch"], cwd=remote)
+    assert MARK.encode() not in every_object
+    site = checked_out(remote)
+    public = json.loads(jurybox("diff", site / "v/v1", site / "v/v2", "--json").stdout)["explanations"]
+    assert {each["field"] for each in public} <= {"length"}
+    with visiting(browser) as visit:
+        for folder, has_text in ((site, False), (Path("site").resolve(), True)):
+            page = visit.open(f"{folder.as_uri()}/changes/v2.html")
+            page.wait_for_function("() => !document.querySelector('[aria-busy=true]')")
+            assert page.locator("#why").count() == 1
+            assert (f"whose reference is {MARK}-1" in page.text_content("main")) == has_text
+
+
 def test_no_text_is_pushed_until_it_is_asked_for(remote, browser):
     build_study(MARK)
     local = contents(Path("site"))

@@ -10,7 +10,7 @@ from msgspec import structs
 
 from jurybox._version import __version__
 from jurybox.analyses import ANALYSES, settings_tables
-from jurybox.analyses.evidence import shelves
+from jurybox.analyses.evidence import at_hand
 from jurybox.analyses.leaderboard.declaration import LeaderboardSettings
 from jurybox.analyses.leaderboard.scales import direction
 from jurybox.analyses.study import Study
@@ -18,20 +18,25 @@ from jurybox.analyses.title import default_title
 from jurybox.formatting import counted
 from jurybox.records.columns import ABSENT
 from jurybox.records.dataset import Dataset
-from jurybox.report.evidence import SHELVES
+from jurybox.report.evidence import STORED
 from jurybox.report.model import Report, Scope, Section
 from jurybox.report.stored import stored_tasks
 from jurybox.settings import Settings
 
 
-def make_report(dataset: Dataset, settings: Settings, *, with_excerpts: bool = False) -> Report:
-    """The report on these records. `with_excerpts` also gathers the text that pages show."""
+def make_report(
+    dataset: Dataset, settings: Settings, *, with_excerpts: bool = False, with_evidence: bool = False
+) -> Report:
+    """The report on these records.
+
+    `with_evidence` keeps the records at hand for a diff, and `with_excerpts` also gathers the text that pages show.
+    """
     study = Study(dataset, settings, ANALYSES, with_excerpts)
     sections = [study.section(analysis.name) for analysis in ANALYSES]
     sections = [_noting_skipped_lines(section, dataset) for section in sections]
     excerpts = {name: excerpt for part in sections for name, excerpt in part.excerpts.items()}
-    if with_excerpts:
-        excerpts[SHELVES] = shelves(dataset)
+    if with_excerpts or with_evidence:
+        excerpts[STORED] = at_hand(dataset)
     counts = _counts(study)
     return Report(
         tool_version=__version__,

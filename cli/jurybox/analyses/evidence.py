@@ -4,26 +4,32 @@ import json
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from msgspec import UNSET
 
 from jurybox.analyses.consistency.answers import lines_in_turn, shown_calls
+from jurybox.analyses.traits import traits
 from jurybox.arrays import Ints
 from jurybox.credentials import masked, without_home_folders
 from jurybox.records.columns import ABSENT
 from jurybox.records.dataset import Dataset
 from jurybox.records.judgements import FULL, Judgements
 from jurybox.records.kinds import Run, decode_run
-from jurybox.report.evidence import Answer, Entry, Room, Rulings, Shelf
+from jurybox.report.evidence import Answer, AtHand, Entry, Room, Rulings, Shelf
 
 _NO_RULING = "no ruling"
 _RULINGS = {1: "accepts", 0: "rejects", ABSENT: _NO_RULING}
 _LABELS = {1: "right", 0: "wrong"}
 _SIDES = {0: "A", 1: "B", 2: "tie", ABSENT: _NO_RULING}
 _MOST_ITEMS_OF_A_PROBLEM = 200
+
+
+def at_hand(dataset: Dataset) -> AtHand:
+    """The evidence in these records."""
+    return AtHand(partial(shelves, dataset), partial(traits, dataset))
 
 
 def shelves(dataset: Dataset) -> dict[str, Shelf]:

@@ -1,9 +1,11 @@
 import json
 import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
+from jurybox.commands.input_options import input_options
 from jurybox.commands.options import config_option, replace_option
 from jurybox.commands.terminal import say
 from jurybox.writing import check_replaceable, whole_file
@@ -44,6 +46,7 @@ from jurybox.writing import check_replaceable, whole_file
     help="Pass although a model was replaced, or what is missing could hide a regression.",
 )
 @config_option
+@input_options
 def diff(
     old: str,
     new: str | None,
@@ -60,11 +63,13 @@ def diff(
     strict: bool | None,
     allow_missing: bool | None,
     config: Path | None,
+    input_overrides: dict[str, Any],
 ) -> None:
     """Compare two releases, paired by problem, and fail on a regression.
 
-    OLD and NEW are each a report.json, a version's folder or label, a site's folder, `latest`, `previous` or a
-    published URL. With --pair and no NEW, two subjects, judges or configs of one report are compared.
+    OLD and NEW are each a report.json, a version's folder or label, a site's folder, `latest`, `previous`, a
+    published URL, or logs as `build` takes them. With --pair and no NEW, two subjects, judges or configs of one report
+    are compared.
 
     Exit status: 0 passed, 1 regressed, 2 bad input or data that the gate could not compare.
     """
@@ -76,7 +81,7 @@ def diff(
     from jurybox.configuration import load_settings
     from jurybox.report.diff import compare
     from jurybox.report.diff.text import as_markdown, as_text
-    from jurybox.site.versions.opening import open_side
+    from jurybox.site.versions.opening import open_release
 
     if html is not None:
         from jurybox.site import changes
@@ -84,9 +89,9 @@ def diff(
         check_replaceable(html, "diff --html", changes.is_diff_page, replace=replace)
     flags = {"diff.gates": gates or None, "diff.margin": margin, "diff.fail_on_inconclusive": fail_on_inconclusive}
     flags |= {"diff.strict": strict, "diff.allow_missing": allow_missing}
-    settings = load_settings(config, {"site.out": site, "diff.baseline": baseline, **flags})
-    old_name, old_report = open_side(old, settings.site.out)
-    new_name, new_report = (old_name, old_report) if new is None else open_side(new, settings.site.out)
+    settings = load_settings(config, {"site.out": site, "diff.baseline": baseline, **flags, **input_overrides})
+    old_name, old_report = open_release(old, settings)
+    new_name, new_report = (old_name, old_report) if new is None else open_release(new, settings)
     result = compare(old_report, new_report, settings, ANALYSES, pairs=pairs, names=(old_name, new_name))
     if html is not None:
         with whole_file(html) as file:

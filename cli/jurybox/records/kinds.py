@@ -73,6 +73,8 @@ class Problem(Struct, frozen=True, kw_only=True):
     task: str | None = None
     given_id: str | None = None
     """The id in its record, where `problem_id` is another."""
+    own_fields: str = "{}"
+    """The record's fields that jurybox does not define, as JSON."""
 
     def naming_fields(self) -> dict[str, str]:
         """The fields by which a new record names this problem: its id as given, and any task."""

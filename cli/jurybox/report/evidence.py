@@ -5,11 +5,13 @@ A version holds only an index. The entries lie in the site's store, in parts: al
 """
 
 import zlib
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain, zip_longest
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import msgspec
 from msgspec import Struct
@@ -21,10 +23,13 @@ from jurybox.report.model import Report
 from jurybox.report.storage import encode
 from jurybox.report.store import FROM_VERSION, as_script, is_stored, script_content, stored_path
 
+if TYPE_CHECKING:
+    from jurybox.report.traits import Traits
+
 VIEWER = "evidence/open.html"
 INDEX = "evidence/index.js"
-SHELVES, STORED = "shelves", "stored"
-"""Keys in `Report.excerpts`: what a build fills the store from, and the store of a version that was read back."""
+STORED = "stored"
+"""The key of a report's `Evidence` in `Report.excerpts`."""
 
 Kind = Literal["problem", "item", "pair", "rated"]
 
@@ -33,7 +38,9 @@ _SHARE_WITH_TEXT = 0.85
 """The rest is kept for entries without their text, which are small, so that many more can be opened."""
 _MOST_IN_ONE = 0.2
 _FRAMING = 0.01
-_INDEX_BYTES = 300
+_INDEX_BYTES = 400
+_ROOM_AT_HAND = 10_000_000
+_DAMAGE = (OSError, ValueError, TypeError, ZeroDivisionError, JuryboxError)
 
 
 class Answer(Struct, omit_defaults=True, kw_only=True):
@@ -85,6 +92,8 @@ class Index(Struct, kw_only=True):
     files: list[str] = []
     """Each part's path from the version's folder. Format 1 has them in `evidence/`, with their text."""
     text_files: list[str] = []
+    traits: str | None = None
+    """The file of text that a diff explains a change by."""
     text: bool
     megabytes: float
     held: int
@@ -138,13 +147,21 @@ def _part_of(key: str, parts: int) -> int:
 
 
 def store_files(
-    shelves: Mapping[str, Shelf], first: Iterable[tuple[str, str]], megabytes: float, *, text: bool
+    evidence: "AtHand | None", first: Iterable[tuple[str, str]], megabytes: float, *, text: bool
 ) -> tuple[Index, dict[str, bytes]]:
     """The index, and the files by path from the version's folder.
 
     It takes the kinds and ids in `first`, then each shelf's in turn, until `megabytes` are used.
     """
     size = megabytes * 1e6 * (1 - _FRAMING) - _INDEX_BYTES
+    shelves = evidence.shelves if evidence else {}
+    files: dict[str, bytes] = {}
+    if text and evidence and evidence.traits:
+        script = masked_file(as_script(encode(evidence.traits)))
+        if len(script) <= size * _MOST_IN_ONE:
+            files[FROM_VERSION + stored_path(script, text=True)] = script
+            size -= len(script)
+    traits = next(iter(files), None)
     in_turn = zip_longest(*([(kind, name) for name in shelf.rows] for kind, shelf in shelves.items()))
     plain: dict[str, bytes] = {}
     with_text: dict[str, bytes] = {}
@@ -166,7 +183,6 @@ def store_files(
 
     # With a power of two, a version that is a little larger than the last still shares its unchanged parts.
     parts = 1 << (used // _PART_BYTES).bit_length()
-    files: dict[str, bytes] = {}
 
     def add(lines: Mapping[str, bytes], *, text: bool) -> list[str]:
         groups: list[list[bytes]] = [[] for _ in range(parts)]
@@ -181,6 +197,7 @@ def store_files(
         parts=parts,
         files=add(plain, text=False),
         text_files=add(with_text, text=True) if with_text else [],
+        traits=traits,
         text=text,
         megabytes=megabytes,
         held=len(plain),
@@ -197,8 +214,50 @@ def _line(key: str, shelf: Shelf, name: str, characters: int) -> tuple[bytes, in
     return encode((key, entry)) + b",\n", room.refused
 
 
+class Evidence(ABC):
+    """What stands behind one report."""
+
+    @classmethod
+    def of(cls, report: Report) -> Self | None:
+        """None for a lone report.json, and for a version from before the store."""
+        return evidence if isinstance(evidence := report.excerpts.get(STORED), cls) else None
+
+    @abstractmethod
+    def entry(self, kind: Kind, name: str) -> Entry:
+        """What is held of this problem or item; an empty entry if nothing."""
+
+    @property
+    @abstractmethod
+    def traits(self) -> "Traits | None":
+        """The problems' fields and the replies' features, where they are held."""
+
+    def answers(self, problem_id: str, subject: str) -> list[Answer]:
+        """What is held of this subject's runs on this problem."""
+        return dict(self.entry("problem", problem_id).answers).get(subject, [])
+
+
 @dataclass
-class Stored:
+class AtHand(Evidence):
+    """The evidence of records that were just read, taken from them when it is asked for."""
+
+    make_shelves: Callable[[], Mapping[str, Shelf]]
+    make_traits: Callable[[], "Traits | None"]
+
+    @cached_property
+    def shelves(self) -> Mapping[str, Shelf]:
+        return self.make_shelves()
+
+    @cached_property
+    def traits(self) -> "Traits | None":
+        return self.make_traits()
+
+    def entry(self, kind: Kind, name: str) -> Entry:
+        shelf = self.shelves[kind]
+        return shelf.entry(shelf.rows[name], Room(_ROOM_AT_HAND)) if name in shelf.rows else Entry()
+
+
+@dataclass
+class Stored(Evidence):
     """A stored version's evidence, read a part at a time."""
 
     read: Callable[[str], bytes]
@@ -206,11 +265,6 @@ class Stored:
     name: str
     _parts: dict[str, Any] = field(default_factory=dict, repr=False)
     _warned: bool = False
-
-    @staticmethod
-    def of(report: Report) -> "Stored | None":
-        """None for a lone report.json, and for a version from before the store."""
-        return report.excerpts.get(STORED)
 
     def _content(self, path: str) -> Any:
         if path not in self._parts:
@@ -227,27 +281,38 @@ class Stored:
         return dict(msgspec.convert(entries, list[tuple[str, object]]))
 
     def entry(self, kind: Kind, name: str) -> Entry:
-        """What the store holds of this problem or item; an empty entry if nothing."""
         key = _key(kind, name)
         try:
             parts = msgspec.convert(self._content(INDEX), Index).parts
             return msgspec.convert(self._entries(_part_of(key, parts)).get(key, {}), Entry)
-        except (OSError, ValueError, TypeError, ZeroDivisionError, JuryboxError) as error:
-            # No decision rests on the answers, so their loss stops nothing.
-            if not self._warned:
-                progress.warn(f"{self.name}: its evidence is damaged ({error}), so answers are left out.")
-            self._warned = True
+        except _DAMAGE as error:
+            self._warn(error)
             return Entry()
 
-    def answers(self, problem_id: str, subject: str) -> list[Answer]:
-        """What the store holds of this subject's runs on this problem."""
-        return dict(self.entry("problem", problem_id).answers).get(subject, [])
+    @cached_property
+    def traits(self) -> "Traits | None":
+        from jurybox.report.traits import Traits  # slow to import
+
+        try:
+            path = msgspec.convert(self._content(INDEX), Index).traits
+            return msgspec.convert(self._content(path), Traits).check() if path and _is_in_store(path) else None
+        except FileNotFoundError:
+            return None
+        except _DAMAGE as error:
+            self._warn(error)
+            return None
+
+    def _warn(self, error: Exception) -> None:
+        """No decision rests on the answers, so their loss stops nothing."""
+        if not self._warned:
+            progress.warn(f"{self.name}: its evidence is damaged ({error}), so answers are left out.")
+        self._warned = True
 
     def may_hold_text(self) -> bool:
         """False if the store has every problem and item, and the logs gave none of them any text."""
         index = msgspec.convert(self._content(INDEX), Index)
         entries = (entry for part in range(index.parts) for entry in self._entries(part).values())
-        return index.whole < index.of or any(map(_has_text, entries))
+        return index.whole < index.of or index.traits is not None or any(map(_has_text, entries))
 
 
 def _is_in_store(path: str) -> bool:

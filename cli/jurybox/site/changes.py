@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from jurybox.render.addresses import evidence_href, opening
 from jurybox.render.charts.changes import Effect, forest
 from jurybox.render.elements import Cell, Column, Figure, Page, TableView, number_cell
 from jurybox.report.csv_tables import as_csv
-from jurybox.report.diff import story, wording
+from jurybox.report.diff import reasons, story, wording
 from jurybox.report.diff.model import Diff, ItemChange, ProblemChange, declared
 from jurybox.report.diff.wording import Line
 from jurybox.report.model import Value
@@ -27,6 +28,7 @@ _MOST_ROWS = 200
 _MOST_EFFECTS = 16
 _MOST_CHAPTERS = 12
 _MOST_SIDE_BY_SIDE = 20
+_MOST_EXAMPLES = 3
 _LONGEST_ANSWER = 10_000
 _AXES = {"share": "Change in points", "score": "Change in score", "votes": "Change in effective votes"}
 _DROPS = (
@@ -51,6 +53,10 @@ def in_one_line(diff: Diff) -> str:
     parts = story.story(diff, len(diff.changes))
     passages = [(chapter.name, passage) for part in parts for chapter in part.chapters for passage in chapter.passages]
     caveat = " Not everything could be compared." if diff.obstacles or diff.gaps else ""
+    if diff.arrivals and not diff.failures:
+        first, more = diff.arrivals[0], len(diff.arrivals) - 1 + len(passages)
+        place = f" at rank {first.rank.value:.0f} of {first.ranked:,}" if first.rank.value else ""
+        return f"{first.subject} enters{place}{', with ' + counted(more, 'other change') if more else ''}.{caveat}"
     if not passages:
         return "no figure is shown to have changed." + (caveat or " What was measured changed." * bool(diff.notices))
     (name, passage), more = passages[0], len(passages) - 1
@@ -109,6 +115,14 @@ def diff_page(diff: Diff, path: str, version: str | None = None, download: str |
         "gating": _changes("gating", "Metrics that gate", selection.gating, version),
         "others": _changes("others", "Other metrics worth a look", selection.others, version),
         "story": story.story(diff, _MOST_CHAPTERS),
+        "entrances": list(map(reasons.entrance, diff.arrivals[:_MOST_CHAPTERS])),
+        "why_title": reasons.title(diff),
+        "why": reasons.why(diff, _MOST_CHAPTERS, _MOST_EXAMPLES),
+        "why_without_text": reasons.why(diff, _MOST_CHAPTERS, _MOST_EXAMPLES, with_text=False),
+        "is_name": lambda piece: isinstance(piece, reasons.Name),
+        "shown_text": _shown_text,
+        "side_names": partial(_side_names, diff),
+        "example_href": lambda subject, name: _href(diff, ProblemChange(subject, name, None, 0), version),
         "more_text": story.more_text,
         "side_by_side": (),  # users' copies of the template would put these in the page itself
         "answers": _side_by_side(diff, drops, version),
@@ -119,6 +133,14 @@ def diff_page(diff: Diff, path: str, version: str | None = None, download: str |
         "download": download,
     }
     return Page(path, f"From {diff.old_name} to {diff.new_name}", "diff.html", context)
+
+
+def _shown_text(text: str) -> str:
+    return masked(text)[:_LONGEST_ANSWER] + "…" * (len(text) > _LONGEST_ANSWER)
+
+
+def _side_names(diff: Diff, subject: str) -> tuple[str, str]:
+    return (diff.old_subject(subject), subject) if diff.is_within_one else (diff.old_name, diff.new_name)
 
 
 def _forests(lines: Sequence[Line]) -> list[Figure]:

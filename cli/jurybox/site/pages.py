@@ -13,7 +13,7 @@ from jurybox.render.addresses import evidence_named
 from jurybox.render.content import Document
 from jurybox.render.elements import Cell, Column, Figure, Page, TableView, number_cell
 from jurybox.report.csv_tables import whole_lists
-from jurybox.report.evidence import SHELVES, Index, store_files
+from jurybox.report.evidence import AtHand, Index, store_files
 from jurybox.report.model import Finding, Report
 from jurybox.settings.site import SiteSettings
 from jurybox.site.summary import headlines, leading_findings, restated_findings, urgent_findings
@@ -178,7 +178,7 @@ def evidence_store(report: Report, pages: list[Page], site: SiteSettings) -> tup
     """The evidence's index and files. Where not all fits, what the pages list comes first, then paged problems."""
     paged = (("problem", page.context["problem_id"]) for page in pages if "problem_id" in page.context)
     first = filter(None, chain.from_iterable(zip_longest(_linked(pages), paged)))
-    return store_files(report.excerpts.get(SHELVES, {}), first, site.evidence_mb, text=site.include_text)
+    return store_files(AtHand.of(report), first, site.evidence_mb, text=site.include_text)
 
 
 def _settings(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[Cell, Cell]]:

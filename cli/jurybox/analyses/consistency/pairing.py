@@ -18,13 +18,14 @@ from jurybox.metrics import declaration
 from jurybox.records.columns import ABSENT
 from jurybox.report.diff.conditions import redefining_setting
 from jurybox.report.diff.model import Change, Gap, Measured, NotComparableError, Notice, ProblemChange
-from jurybox.report.diff.naming import Naming
+from jurybox.report.diff.naming import Naming, Rows
 from jurybox.report.diff.pairing import PairedOutcomes, expected_repeats, in_one_numbering, matching_rows, shortfall
 from jurybox.report.diff.releases import Paired, Releases, require_alike
-from jurybox.report.model import Report, Scope
+from jurybox.report.model import Report, Row, Scope
 from jurybox.report.stored import StoredCells
 
 _NEED_SAME_BASIS = (*OUTPUT_SCORES, "all_agree", "quadrant_share", "wrong_share", "majority_pass")
+_FAULTS = {"failed": "consistency.error_rate", "no_answer": "consistency.no_answer_rate"}
 _PAIRED_SCOPE = frozenset({"subject", "slice", "task", "k", "quadrant"})
 """A row with any other key describes a part of the data that the stored outcomes cannot pick out."""
 
@@ -173,6 +174,11 @@ class PairedCells:
 def paired_subjects(releases: Releases) -> dict[str, PairedCells]:
     """The subjects that both releases ran."""
     old, new = releases.read(partial(_read, releases=releases))
+    for name in old.keys() & new.keys():
+        # A report stores no rate where no reply is marked. 0.1.0 did not know the mark.
+        before, after = (side[name].scores["no_answer_rate"] for side in (old, new))
+        if np.isnan(before).all() and (after > 0).any() and not releases.old.tool_version.startswith("0.1."):
+            before[old[name].runs > 0] = 0
     return {name: PairedCells(old[name], cells) for name, cells in new.items() if name in old}
 
 
@@ -181,15 +187,34 @@ class PairedRuns(Paired):
         super().__init__(releases)
         self._subjects = releases.shared(paired_subjects)
 
-    def measure(self, metric: str, scope: Scope) -> Measured | None:
+    def old_rows(self, rows: Rows) -> Rows:
+        """With the rates of faults that it left out as they were zero, where the new side's are not."""
+        zeros: Rows = {}
+        for own in self.releases.new.metrics:
+            scope = self.releases.pairing.new.scope(own.scope) if own.value and own.metric in _FAULTS.values() else None
+            if scope and (key := (own.metric, frozenset(scope.items()))) not in rows:
+                paired = self.outcomes(own.metric, scope)
+                if paired and len(old := paired.old.within(scope)) and not old.values.any():
+                    zeros[key] = scope, Row(metric=own.metric, scope=scope, value=0.0, n=len(old))
+        return rows | zeros
+
+    def outcomes(self, metric: str, scope: Scope) -> PairedOutcomes | None:
         cells, name = self._subjects.get(str(scope.get("subject"))), metric.removeprefix("consistency.")
         if cells is None or name not in MEANS_OVER_PROBLEMS or not scope.keys() <= _PAIRED_SCOPE:
             return None
+        return cells.outcomes(metric, scope)
+
+    def reply_features(self, subject: str) -> dict[str, PairedOutcomes]:
+        found = {field: self.outcomes(metric, {"subject": subject}) for field, metric in _FAULTS.items()}
+        return {field: paired for field, paired in found.items() if paired}
+
+    def measure(self, metric: str, scope: Scope) -> Measured | None:
+        if (measured := super().measure(metric, scope)) is None:
+            return None
+        cells = self._subjects[str(scope["subject"])]
         # Fresh runs that happen to give the same figure are a new sample, unless no call failed at all.
-        no_failed_calls = name == "error_rate" and not (cells.old.errors.any() or cells.new.errors.any())
-        return replace(
-            cells.outcomes(metric, scope).measure(metric, scope), identical=cells.identical or no_failed_calls
-        )
+        no_failed_calls = metric == _FAULTS["failed"] and not (cells.old.errors.any() or cells.new.errors.any())
+        return replace(measured, identical=cells.identical or no_failed_calls)
 
     def check_like_for_like(self, metric: str, scope: Scope) -> None:
         if cells := self._subjects.get(str(scope.get("subject"))):

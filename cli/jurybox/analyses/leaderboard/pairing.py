@@ -9,17 +9,19 @@ import numpy as np
 from jurybox.analyses.consistency.listings import problem_paths
 from jurybox.analyses.consistency.pairing import failed_calls_rule
 from jurybox.analyses.grades import change_from_logarithms, weighed_alike
+from jurybox.analyses.leaderboard.declaration import BOARDS, PAIRS
 from jurybox.metrics import declaration
 from jurybox.report.diff.conditions import redefining_setting
 from jurybox.report.diff.model import Change, Gap, Measured, NotComparableError, ProblemChange
 from jurybox.report.diff.naming import Naming
 from jurybox.report.diff.pairing import PairedOutcomes, expected_repeats
-from jurybox.report.diff.releases import Paired, Releases
+from jurybox.report.diff.releases import Paired, Ranked, Releases
 from jurybox.report.model import Report, Scope
 from jurybox.report.outcomes import Outcomes
 from jurybox.report.stored import StoredCells, StoredLeaderboard
 
 _SCORE, _OF_ANSWERS = "leaderboard.score", "leaderboard.answers_score"
+_LENGTH = "leaderboard.output_length"
 
 
 def _read(report: Report, naming: Naming) -> dict[tuple[str, str], Outcomes]:
@@ -65,6 +67,20 @@ class PairedMeans(Paired):
         self._paired = {
             key: PairedOutcomes.of(*weighed_alike(old[key], replace(new[key], sign=sign))) for key in new if key in old
         }
+
+    def outcomes(self, metric: str, scope: Scope) -> PairedOutcomes | None:
+        return None if any(self._is_log) else self._paired.get((metric, str(scope.get("subject"))))
+
+    def reply_features(self, subject: str) -> dict[str, PairedOutcomes]:
+        return {"length": paired} if (paired := self._paired.get((_LENGTH, subject))) else {}
+
+    def rankings(self) -> Iterator[Ranked]:
+        new = self.releases.new
+        for board in BOARDS.read(new):
+            pairs = new.records("suite_pairs") if board.by == "suite" else new.records(PAIRS.name, by=board.by)
+            wins = {(pair["winner"], pair[side]) for pair in pairs for side in ("subject", "other") if pair["winner"]}
+            figures = {str(row.scope["subject"]): row for row in new.rows(board.metric, sliced=False, **board.scope)}
+            yield Ranked("leaderboard.rank", {"by": board.by}, figures, wins)
 
     def measure(self, metric: str, scope: Scope) -> Measured | None:
         if (paired := self._paired.get((metric, str(scope.get("subject"))))) is None:

@@ -313,6 +313,10 @@ class PairedPreferences(Paired):
             raise NotComparableError(NOTHING_SHARED)
         return Measured(difference, not ((old.held != new.held) & old.seen & new.seen).any(), available=0)
 
+    def outcomes(self, metric: str, scope: Scope) -> PairedOutcomes | None:
+        judge = self._judge(scope) if metric == "pairwise.win_rate" else None
+        return judge.win_rate(str(scope["subject"]), str(scope["other"])) if judge else None
+
     def measure(self, metric: str, scope: Scope) -> Measured | None:
         # Pairing on chosen labels would bring their bias back.
         if self._sides is None or (metric in _AGAINST_GOLD and any(side.is_chosen for side in self._sides)):

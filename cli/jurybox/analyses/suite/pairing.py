@@ -162,11 +162,15 @@ class PairedSuites(Paired):
                 rows[metric, frozenset(scope.items())] = scope, row(metric, scope, mean)
         return rows
 
+    def outcomes(self, metric: str, scope: Scope) -> PairedOutcomes | None:
+        old, new = (suites.get(str(scope.get("subject"))) for _, suites in self._sides)
+        return self._of_mean(old, new) if old and new and metric == "suite.mean" else None
+
     def measure(self, metric: str, scope: Scope) -> Measured | None:
         old, new = (suites.get(str(scope.get("subject"))) for _, suites in self._sides)
-        if old is None or new is None:
-            return None
-        return self._of_mean(old, new, scope) if metric == "suite.mean" else self._of_task(old, new, str(scope["task"]))
+        if old is None or new is None or metric == "suite.mean":
+            return super().measure(metric, scope)
+        return self._of_task(old, new, str(scope["task"]))
 
     def _require_alike(self, task: str) -> None:
         old, new = (definitions.get(task) for definitions, _ in self._sides)
@@ -184,7 +188,7 @@ class PairedSuites(Paired):
             return replace(measured, span=task.span if math.isfinite(task.span) else None)
         return replace(measured, difference=change_from_logarithms(measured.difference))
 
-    def _of_mean(self, old: Suite, new: Suite, scope: Scope) -> Measured:
+    def _of_mean(self, old: Suite, new: Suite) -> PairedOutcomes:
         """Over the tasks of the new side's mean that the old side has too, with the new side's weights."""
         weights = {task.name: task.weight for task in new.tasks}
         for task in old.tasks:
@@ -195,4 +199,4 @@ class PairedSuites(Paired):
         paired = PairedOutcomes.of(before, new.scaled())
         if before.units.task.among(paired.shared) != before.units.task.among(~np.isnan(before.values)):
             raise NotComparableError("In some task the sides share no problem.")
-        return paired.measure("suite.mean", scope)
+        return paired

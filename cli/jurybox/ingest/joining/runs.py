@@ -23,7 +23,7 @@ from jurybox.ingest.joining.spool import RunLines
 from jurybox.ingest.joining.tasks import settle_tasks, task_codes
 from jurybox.records.columns import ABSENT, Coded
 from jurybox.records.dataset import Runs
-from jurybox.records.fields import FIELDS, KINDS, RUN_KEYS, Kind, Unfit
+from jurybox.records.fields import ALL_FIELDS, FIELDS, KINDS, RUN_KEYS, Kind, Unfit
 from jurybox.records.kinds import Problem, TaskAndId, run_item_id
 
 _ROWS_AT_ONCE = 1_000
@@ -75,6 +75,8 @@ class Problems:
 def _decode_problem(line: bytes, name: str, key: TaskAndId | None) -> Problem:
     record = msgspec.json.decode(line)
     given = record["problem_id"]
+    own = {field: value for field, value in record.items() if field not in ALL_FIELDS}
+    record["own_fields"] = msgspec.json.encode(own).decode()
     record |= {"problem_id": name, "given_id": None if given == name else given, "task": key.task if key else None}
     for field in FIELDS["problem"].values():
         if field.unfit is not Unfit.ERROR and field.name in record and not fits(field, record[field.name]):

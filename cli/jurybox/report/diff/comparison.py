@@ -6,6 +6,8 @@ from typing import Protocol
 
 from jurybox.metrics import Metric
 from jurybox.report.diff import conditions, family, gate, missing
+from jurybox.report.diff.arrivals import arrivals
+from jurybox.report.diff.explaining import Explainer
 from jurybox.report.diff.model import (
     COULD_HIDE,
     MOSTLY_MISSING,
@@ -20,7 +22,7 @@ from jurybox.report.diff.model import (
 from jurybox.report.diff.naming import pair_names
 from jurybox.report.diff.problem_names import Names, has_tasks, under_new_names
 from jurybox.report.diff.releases import Paired, Releases
-from jurybox.report.evidence import Stored
+from jurybox.report.evidence import Evidence
 from jurybox.report.model import Report, Row, Scope
 from jurybox.report.rows import as_measured, published
 from jurybox.settings import Settings
@@ -54,17 +56,19 @@ def compare(
     *,
     pairs: Sequence[tuple[str, str]] = (),
     names: tuple[str, str] = ("old", "new"),
+    is_past: bool = False,
 ) -> Diff:
     """`pairs` sets subjects, judges or configs of different names against each other, old name first.
 
-    `names` are what the two sides are called in what is shown.
+    `names` are what the two sides are called in what is shown. With `is_past`, they may lack a task, slice or
+    baseline that today's settings name.
     """
     pairing = pair_names(old, new, pairs)
     tables = [analysis.settings for analysis in analyses if analysis.settings]
     releases = Releases(old, new, pairing, names, conditions.changed_settings(old, new, tables))
     if has_tasks(old) or has_tasks(new):
-        outcomes = under_new_names(old, *releases.read(lambda report, _: Names.read(report)))
-        releases = replace(releases, old=replace(old, outcomes=outcomes))
+        outcomes, renamed = under_new_names(old, *releases.read(lambda report, _: Names.read(report)))
+        releases = replace(releases, old=replace(old, outcomes=outcomes), renamed_problems=renamed)
     lined_up = [(analysis, analysis.pair(releases)) for analysis in analyses]
     paired = [own for _, own in lined_up]
     paired_for = {metric.name: own for analysis, own in lined_up for metric in analysis.metrics}
@@ -78,7 +82,8 @@ def compare(
         if old_row or new_row:
             own = paired_for.get(row.metric) or Paired(releases)
             measured.append(_change(row.metric, scope, old_row, new_row, own, settings.diff))
-    family.check_settings(settings.diff, measured)
+    if not is_past:
+        family.check_settings(settings.diff, measured)
     changes = gate.decide(family.with_gates(measured, settings.diff), settings.diff, new.settings)
     own_gaps = (
         gap
@@ -86,6 +91,9 @@ def compare(
         for gap in own.gaps([change for change in changes if paired_for.get(change.metric) is own])
     )
     gaps = _joined([*missing.common_gaps(changes, *rosters), *own_gaps])
+    explainer, shows_text = Explainer(releases, changes, paired_for), settings.site.include_text
+    without_text = explainer.accounts(settings.diff.alpha, with_text=False)
+    has_text = shows_text and Evidence.of(new) is not None
     return Diff(
         old_name=names[0],
         new_name=names[1],
@@ -107,9 +115,14 @@ def compare(
         gaps=gaps,
         problems=_merged(problem for own in paired for problem in own.problems()),
         items=tuple(item for own in paired for item in own.items()),
+        accounts=explainer.accounts(settings.diff.alpha, with_text=True) if has_text else without_text,
+        accounts_without_text=without_text,
+        arrivals=tuple(arrivals(rosters[1].subjects - rosters[0].subjects, new, paired)),
+        is_within_one=old is new,
+        renamed_problems=releases.renamed_problems,
         renamed_subjects=pairing.old.renamed["subject"],
-        stored=(Stored.of(old), Stored.of(new)),
-        shows_text=settings.site.include_text,
+        stored=(Evidence.of(old), Evidence.of(new)),
+        shows_text=shows_text,
     )
 
 

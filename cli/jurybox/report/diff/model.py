@@ -1,13 +1,14 @@
 """What a diff holds."""
 
+import dataclasses
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal
 
 from jurybox.formatting import counted
 from jurybox.metrics import METRICS, Better, Metric
-from jurybox.report.evidence import Stored
-from jurybox.report.model import Scope
+from jurybox.report.evidence import Evidence
+from jurybox.report.model import Row, Scope
 from jurybox.stats.differences import Difference
 
 Status = Literal["regressed", "improved", "unchanged", "inconclusive", "added", "removed"]
@@ -120,9 +121,6 @@ class Change:
         return (self.p is not None or self.status == "unchanged") and MOSTLY_MISSING not in (self.note or "")
 
 
-_PRINTED = [each.name for each in fields(Change) if each.repr]
-
-
 @dataclass(frozen=True)
 class Notice:
     """A sentence of ours and the users' names that it is about, kept apart so that each format can quote them."""
@@ -196,6 +194,85 @@ class ItemChange:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Explanation:
+    """A group of problems that moved further than the rest, or a feature of the replies whose rate moved."""
+
+    subject: str
+    kind: Literal["group", "reply"]
+    task: str | None
+    slice: str | None
+    """Where there are no tasks, the slice that it lies in."""
+    field: str
+    value: str | None
+    old: float
+    new: float
+    n: int
+    metric: str
+    """The outcome that is explained."""
+    is_remainder: bool = False
+    """The group is without the problems of those before it."""
+    examples: tuple[str, ...] = ()
+    """Problems, the clearest first."""
+
+    # The fields below serve the sentences, and are not in the JSON.
+    rest: tuple[float, float, int] = dataclasses.field(default=(0.0, 0.0, 0), repr=False)
+    """The old and new mean of the problems that a group was set against, and their number."""
+    lost: tuple[float, int] = dataclasses.field(default=(0.0, 0), repr=False)
+    """A feature's new rate on the problems that got worse, and their number."""
+    kept: tuple[float, int] = dataclasses.field(default=(0.0, 0), repr=False)
+    """The same for those that had something to lose, and held."""
+
+
+@dataclass(frozen=True)
+class Account:
+    """Why one model changed."""
+
+    change: Change
+    """Of the outcome that is explained, on all the data."""
+    explanations: tuple[Explanation, ...]
+    groups_tested: int
+    is_scaled: bool
+    """The outcomes are a suite's, each on 0 to 1."""
+
+    @property
+    def subject(self) -> str:
+        return str(self.change.scope["subject"])
+
+    @property
+    def groups(self) -> list[Explanation]:
+        return [each for each in self.explanations if each.kind == "group"]
+
+    @property
+    def is_even(self) -> bool:
+        """The whole moved, and no group stands out."""
+        return self.change.moved and self.groups_tested > 0 and not self.groups
+
+
+@dataclass(frozen=True)
+class Arrival:
+    """A model that only the new side has, in that side's ranking."""
+
+    subject: str
+    rank: Row
+    ranked: int
+    figure: Row | None
+    beats: tuple[str, ...]
+    beaten_by: tuple[str, ...]
+    undecided: tuple[str, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Its entry in the JSON."""
+        ends = {"rank": self.rank.value, "best_rank": self.rank.low, "worst_rank": self.rank.high}
+        ranks = {name: None if rank is None else int(rank) for name, rank in ends.items()}
+        return {"subject": self.subject, **ranks, "beats": list(self.beats), "beaten_by": list(self.beaten_by)}
+
+
+def _printed(entry: Change | Explanation) -> dict[str, Any]:
+    values = {each.name: getattr(entry, each.name) for each in fields(entry) if each.repr}
+    return {name: list(value) if isinstance(value, tuple) else value for name, value in values.items()}
+
+
+@dataclass(frozen=True, kw_only=True)
 class Diff:
     old_name: str
     new_name: str
@@ -211,15 +288,26 @@ class Diff:
     gaps: tuple[Gap, ...]
     problems: tuple[ProblemChange, ...]
     items: tuple[ItemChange, ...]
+    accounts: tuple[Account, ...]
+    accounts_without_text: tuple[Account, ...]
+    """By tasks, slices and rates alone."""
+    arrivals: tuple[Arrival, ...]
+    is_within_one: bool
+    """Both sides are the same report."""
+    renamed_problems: Mapping[str, str]
     renamed_subjects: Mapping[str, str]
     """The new names by the old."""
-    stored: tuple[Stored | None, Stored | None] = field(compare=False)
-    """Each side's evidence, where it is a stored version that has any."""
+    stored: tuple[Evidence | None, Evidence | None] = field(compare=False)
+    """Each side's evidence, where it has any."""
     shows_text: bool
 
     def old_subject(self, subject: str) -> str:
         """The old side's name for a subject."""
         return next((old for old, new in self.renamed_subjects.items() if new == subject), subject)
+
+    def old_problem(self, problem_id: str) -> str:
+        """The old side's name for a problem."""
+        return next((old for old, new in self.renamed_problems.items() if new == problem_id), problem_id)
 
     @property
     def passed(self) -> bool:
@@ -233,5 +321,8 @@ class Diff:
             "not_compared": [{"what": gap.noun, "count": gap.count, "names": list(gap.names)} for gap in self.gaps],
             "passed": self.passed,
             "simulated": self.simulated,
-            "changes": [{name: getattr(change, name) for name in _PRINTED} for change in self.changes],
+            "changes": list(map(_printed, self.changes)),
+            "explanations": [_printed(each) for account in self.accounts for each in account.explanations],
+            "spread_evenly": [account.subject for account in self.accounts if account.is_even],
+            "arrivals": [arrival.to_dict() for arrival in self.arrivals],
         }

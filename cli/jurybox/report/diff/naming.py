@@ -28,6 +28,10 @@ class Naming:
     def name(self, kind: str, name: str) -> str:
         return self.renamed[kind].get(name, name)
 
+    def original(self, kind: str, name: str) -> str:
+        """This side's own name for one of the diff's."""
+        return next((own for own, shown in self.renamed[kind].items() if shown == name), name)
+
     def kept(self, kind: str, by_name: Mapping[str, Named]) -> dict[str, Named]:
         """The entries that the diff covers, under its names for them."""
         return {str(scope[kind]): entry for name, entry in by_name.items() if (scope := self.scope({kind: name}))}

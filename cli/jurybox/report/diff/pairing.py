@@ -105,6 +105,11 @@ class PairedOutcomes:
         """One that holds both sides'."""
         return min(self.old.range[0], self.new.range[0]), max(self.old.range[1], self.new.range[1])
 
+    @property
+    def clusters(self) -> Ints:
+        """Each unit's, by the side that joins more."""
+        return coarser_clusters(self.old.units, self.new.units)
+
     def difference(self, part: Scope | None = None) -> Measured:
         """The change in the mean, on the units that both sides have in this slice or task."""
         inside = self.old.units.within(part or {})
@@ -113,7 +118,7 @@ class PairedOutcomes:
             raise NotComparableError(NOTHING_SHARED)
         old, new, (low, high) = kept.old, kept.new, self.range
         weights = None if old.weights is None or new.weights is None else (old.weights, new.weights)
-        clusters = coarser_clusters(old.units, new.units)
+        clusters = kept.clusters
         if old.task_weights is not None and math.isfinite(high - low):
             design = replace(old, units=replace(old.units, cluster=clusters)).design()
             difference = suite_difference(old.values, new.values, design, high - low)

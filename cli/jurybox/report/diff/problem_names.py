@@ -76,8 +76,11 @@ def has_tasks(report: Report) -> bool:
     return StoredTasks.key in report.outcomes or any(isinstance(each, dict) and "task" in each for each in layouts)
 
 
-def under_new_names(report: Report, old: Names, new: Names) -> dict[str, Any]:
-    """The old report's outcomes, in the new one's names. What had no task has that of its match."""
+def under_new_names(report: Report, old: Names, new: Names) -> tuple[dict[str, Any], dict[str, str]]:
+    """The old report's outcomes in the new one's names, and its problems' new names where they differ.
+
+    What had no task has that of its match.
+    """
     problems = _matches(old.problems, new.problems)
     tasks = {problems[name]: task or new.problems.task.get(problems[name]) for name, task in old.problems.task.items()}
     are_reported = old.are_reported if any(old.problems.task.values()) else new.are_reported
@@ -100,7 +103,7 @@ def under_new_names(report: Report, old: Names, new: Names) -> dict[str, Any]:
             stored.problem, values=[name and problems[name] for name in stored.problem.values]
         )
         outcomes |= msgspec.structs.replace(stored, ids=ids, problem=problem, task=pack_names(item_tasks)).as_outcomes()
-    return outcomes
+    return outcomes, {name: now for name, now in problems.items() if name != now}
 
 
 def _matches(old: Named, new: Named) -> dict[str, str]:

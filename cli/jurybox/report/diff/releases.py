@@ -1,6 +1,6 @@
 """Two reports as an analysis is given them, and what it gives back for a paired comparison."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -12,7 +12,7 @@ from jurybox.report.diff.model import Change, Gap, ItemChange, Measured, NotComp
 from jurybox.report.diff.naming import Naming, Pairing, Rows
 from jurybox.report.diff.pairing import PairedOutcomes
 from jurybox.report.diff.wording import title_of
-from jurybox.report.model import Report, Scope
+from jurybox.report.model import Report, Row, Scope
 
 Found = TypeVar("Found")
 
@@ -30,6 +30,8 @@ class Releases:
     names: tuple[str, str]
     """What the two sides are called in what is shown."""
     changed_settings: conditions.ChangedSettings
+    renamed_problems: Mapping[str, str] = field(default_factory=dict)
+    """The new names by the old."""
     _shared: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
 
     def read(self, reader: Callable[[Report, Naming], Found]) -> tuple[Found, Found]:
@@ -53,6 +55,19 @@ class Releases:
         return found
 
 
+@dataclass(frozen=True)
+class Ranked:
+    """One of the new side's rankings of models."""
+
+    metric: str
+    scope: Scope
+    """With a subject, it picks that model's rank."""
+    figures: Mapping[str, Row] = field(default_factory=dict)
+    """What each model is ranked by."""
+    wins: Collection[tuple[str, str]] | None = None
+    """Each winner and loser that the data tells apart. With None, only the ranks' intervals tell."""
+
+
 class Paired:
     """One analysis's outcomes in two releases, lined up. A subclass overrides what it has to offer."""
 
@@ -71,6 +86,14 @@ class Paired:
         """The paired difference. With None, the two reports' own intervals are compared, which is weaker."""
         paired = self.outcomes(metric, scope)
         return paired.measure(metric, scope) if paired else None
+
+    def reply_features(self, subject: str) -> Mapping[str, PairedOutcomes]:
+        """What both reports store of this model's replies on each problem: `failed`, `no_answer` or `length`."""
+        return {}
+
+    def rankings(self) -> Iterable[Ranked]:
+        """The new side's rankings, the leading one first."""
+        return ()
 
     def check_like_for_like(self, metric: str, scope: Scope) -> None:
         """Raise NotComparableError where the reports' own figures describe different data."""

@@ -204,22 +204,19 @@ def drop_text(problem: ProblemChange) -> str:
 
 
 def answers(diff: Diff, problem: ProblemChange) -> tuple[str, str] | None:
-    """An old answer that did well and a new one that did not, where both stored versions hold them."""
+    """An old answer that did well and a new one that did not, where both sides hold them."""
     before, after = diff.stored
     if not (diff.shows_text and before and after):
         return None
+    old_names = diff.old_problem(problem.problem_id), diff.old_subject(problem.subject)
     falling = 1 if problem.score and problem.score[1] < problem.score[0] else -1 if problem.score else 0
 
     def merit(answer: Answer) -> tuple[bool, float]:
         return bool(answer.passed), falling * (answer.score or 0)
 
     old, new = (
-        [
-            answer
-            for answer in side.answers(problem.problem_id, subject)
-            if answer.text is not None and not answer.failed
-        ]
-        for side, subject in ((before, diff.old_subject(problem.subject)), (after, problem.subject))
+        [answer for answer in side.answers(*names) if answer.text is not None and not answer.failed]
+        for side, names in ((before, old_names), (after, (problem.problem_id, problem.subject)))
     )
     return (max(old, key=merit).text or "", min(new, key=merit).text or "") if old and new else None
 

@@ -2,14 +2,15 @@
 
 import re
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 import jinja2
 from rich.cells import cell_len
 
 from jurybox import resources
 from jurybox.formatting import counted
-from jurybox.report.diff import story, wording
+from jurybox.report.diff import reasons, story, wording
 from jurybox.report.diff.model import Diff
 
 _HEADINGS = ("status", "metric", "scope", "old", "new", "change", "95% interval", "adj. p", "n", "")
@@ -33,8 +34,10 @@ def as_text(diff: Diff) -> str:
     blocks = [
         [_one_line(f"{diff.old_name} -> {diff.new_name}{simulated}")],
         *(list(_told(part)) for part in parts if part.trend == "worse"),
+        [_wrapped(_joined(reasons.entrance(arrival), _quoted)) for arrival in diff.arrivals[:_MOST_CHAPTERS]],
         [_wrapped(f"Note: {notice}") for notice in diff.notices],
         *(list(_told(part)) for part in parts if part.trend != "worse"),
+        list(_why(diff)),
         table,
         [_wrapped(f"[{number}] {note}") for number, note in enumerate(notes, start=1)],
         [_wrapped(text) for text in (selection.rest, wording.flips(diff)) if text],
@@ -53,9 +56,13 @@ def as_markdown(diff: Diff) -> str:
         lstrip_blocks=True,
     )
     environment.filters["code"] = _code
+    environment.filters["ends"] = _ends
+    environment.filters["joined"] = lambda sentence: _joined(sentence, _code)
     parts = story.story(diff, _MOST_CHAPTERS)
     selection = wording.select(diff, 40, 20, (change for part in parts for change in part.changes))
-    context = {"diff": diff, "selection": selection, "parts": parts, "drops": _drops(diff, 10, 120)}
+    context: dict[str, object] = {"diff": diff, "selection": selection, "parts": parts, "drops": _drops(diff, 10, 120)}
+    context |= {"why": reasons.why(diff, _MOST_CHAPTERS, 1), "why_title": reasons.title(diff)}
+    context |= {"entrances": list(map(reasons.entrance, diff.arrivals[:_MOST_CHAPTERS]))}
     return environment.get_template("diff.md").render(context, wording=wording, more_text=story.more_text).rstrip()
 
 
@@ -75,14 +82,35 @@ def _told(part: story.Part) -> Iterator[str]:
         yield f"  {story.more_text(part)}"
 
 
+def _joined(sentence: reasons.Sentence, quote: Callable[[str], str]) -> str:
+    return "".join(quote(piece) if isinstance(piece, reasons.Name) else piece for piece in sentence)
+
+
+def _quoted(name: str) -> str:
+    return f'"{name}"'
+
+
+def _why(diff: Diff) -> Iterator[str]:
+    if models := reasons.why(diff, _MOST_CHAPTERS, 1):
+        yield f"{reasons.title(diff)}:"
+    for model in models:
+        yield _wrapped(model.name, 2)
+        for reason in model.reasons:
+            yield _wrapped(_joined(reason.sentence, _quoted), 4)
+            for example in reason.examples:
+                texts = (f"{title} {_quoted(_ends(text, 40))}" for title, text in example.texts.items())
+                yield _wrapped(", ".join([f"e.g. {example.problem_id}", *texts]), 8)
+
+
+def _ends(text: str, width: int) -> str:
+    """A reply tends to end with its answer."""
+    text = " ".join(text.split())
+    return text if len(text) <= width else f"{text[: width // 3]}…{text[width // 3 + 1 - width :]}"
+
+
 def _drops(diff: Diff, most: int, width: int) -> list[list[str]]:
     """A row for each: the model, the problem, the drop and, if any has them, the old and the new answer."""
-
-    def ends(text: str) -> str:
-        """A reply tends to end with its answer."""
-        text = " ".join(text.split())
-        return text if len(text) <= width else f"{text[: width // 3]}…{text[width // 3 + 1 - width :]}"
-
+    ends = partial(_ends, width=width)
     problems = story.largest_drops(diff)[:most]
     said = [story.answers(diff, problem) for problem in problems]
     return [

@@ -92,8 +92,8 @@ def history_files(entries: Sequence[Entry], settings: Settings, written: Written
         else:
             report, changes, name = entry.load(), None, entry.name or entry.label
             if before:
-                names = summaries[-1].name, name
-                changes, files = _changes(held or before.load(), report, entry.label, names, settings)
+                names, is_past = (summaries[-1].name, name), entry is not entries[-1]
+                changes, files = _changes(held or before.load(), report, entry.label, names, settings, is_past=is_past)
             rows = list(filter(_is_followed, report.metrics))
             summary = _Summary(key, entry.label, name, entry.date, report.title, report.simulated, rows, changes)
             held = report
@@ -144,9 +144,9 @@ def _rendered(page: Page, title: str, simulated: bool, label: str, name: str, se
 
 
 def _changes(
-    old: Report, new: Report, label: str, names: tuple[str, str], settings: Settings
+    old: Report, new: Report, label: str, names: tuple[str, str], settings: Settings, *, is_past: bool
 ) -> tuple[_Changes, dict[str, bytes]]:
-    diff = compare(old, new, settings, ANALYSES, names=names)
+    diff = compare(old, new, settings, ANALYSES, names=names, is_past=is_past)
     page = diff_page(diff, _page_path(label), f"v/{label}/", _list_path(label))
     unchecked = diff.obstacles or not any(change.gates for change in diff.changes)
     files = _rendered(page, new.title, diff.simulated, label, names[1], settings) | {_list_path(label): as_list(diff)}

@@ -1,18 +1,48 @@
-"""Find the report that one side of a diff names."""
+"""Find the report that one side of a diff names, or make it from the logs that it names."""
 
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit, urlunsplit
 
+from jurybox import ingest
+from jurybox.analyses.assemble import make_report
 from jurybox.errors import JuryboxError
 from jurybox.ingest.finding.remote import NotFoundError, fetch, is_url, public_url
+from jurybox.ingest.finding.sources import DATA_ENDINGS
 from jurybox.report import storage
 from jurybox.report.evidence import INDEX, STORED, Stored
 from jurybox.report.model import Report
+from jurybox.settings import Settings
 from jurybox.site.versions import versions
 
 _REPORT = "report.json"
+_HEAD = 4096
+
+
+def open_release(side: str, settings: Settings) -> tuple[str, Report]:
+    """As `open_side`, where `side` may also be any input of `build`."""
+    if not _is_input(side, Path(settings.site.out)):
+        return open_side(side, settings.site.out)
+    report = make_report(ingest.load([side], settings), settings, with_evidence=True)
+    return public_url(side) if is_url(side) else side, report
+
+
+def _is_input(side: str, site: Path) -> bool:
+    if is_url(side):
+        address = Path(public_url(side).partition("#")[0].partition("://")[2].partition("/")[2].removesuffix(".gz"))
+        return address.suffix in DATA_ENDINGS - {"", ".json"}
+    if (path := Path(side)).is_dir():
+        labels = (
+            [version.label for version in versions.read_versions(site)] if (site / versions.LIST_FILE).is_file() else []
+        )
+        is_label = bool(labels) and side in (*labels, "latest", "previous")
+        return not (is_label or (path / versions.LIST_FILE).is_file() or (path / _REPORT).is_file())
+    if path.is_file() and path.name != _REPORT:
+        with path.open("rb") as file:
+            content = file.read(-1 if path.suffix == ".json" else _HEAD)
+        return not (b'"tool_version"' in content and b'"format"' in content)
+    return side == "-"
 
 
 def open_side(side: str | Path, site: str | Path = "site") -> tuple[str, Report]:
