@@ -55,7 +55,7 @@ def test_the_published_drift_is_explained(shared):
     [short] = [
         each for each in diff._content.accounts[0].explanations if (each.field, each.slice) == ("length", "prime")
     ]
-    assert (short.lost, short.kept) == ((1, 476), (pytest.approx(351 / 364), 364))
+    assert (short.lost, short.kept) == ((1, 476), (pytest.approx(352 / 364), 364))
     for text in (str(diff), diff.to_markdown(), diff._repr_html_()):
         assert all(part in text for part in ("97.6% to 2.4%", "0% to 82.0%", "Is 17077"))
 

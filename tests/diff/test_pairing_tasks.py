@@ -1,6 +1,7 @@
 """A problem is paired by its task and its id, whatever each report calls it."""
 
 import zipfile
+from dataclasses import replace
 
 import pytest
 
@@ -69,6 +70,35 @@ def test_0_2_0s_report_is_measured_by_the_new_tasks(measure):
     assert paired(diff, "suite.mean") == (13, pytest.approx(-fall / 2))
     assert change_of(diff, "suite.task_mean", task="arc").delta == pytest.approx(-fall)
     assert change_of(diff, "suite.task_mean", task="gsm8k").delta == 0
+
+
+def as_pooled(records, *without):
+    """As a report that knew neither tasks nor these fields."""
+    plain = [{name: value for name, value in record.items() if name not in ("task", *without)} for record in records]
+    report = report_of(plain)
+    return replace(report, settings=report.settings | {"input": {}})
+
+
+def scored(task, subject, score=None, **fields):
+    shared = {"task": task, "subject": subject, **fields}
+    return [shared | {"problem_id": f"{task}{n}", "score": score or n / 20, "passed": n > 9} for n in range(20)]
+
+
+def test_a_model_that_lacks_a_task_on_both_sides_passes_the_upgrade():
+    records = scored("a", "m") + scored("b", "m") + scored("a", "partial")
+    assert diff_of(as_pooled(records), report_of(records)).passed
+
+
+def test_weights_that_only_the_new_report_knows_are_no_change():
+    records = [record | {"problem_weight": 1 + 4 * record["passed"]} for record in scored("a", "m")]
+    diff = diff_of(as_pooled(records, "problem_weight"), report_of(records))
+    assert paired(diff) == paired(diff, "leaderboard.score") == (20, 0)
+
+
+def test_scores_on_another_scale_are_not_compared_and_the_diff_says_whose():
+    old, new = ([each for task in "ab" for each in scored(task, "m", score)] for score in (-3, 0.5))
+    diff = diff_of(as_pooled(old), report_of([record | {"score_min": 0, "score_max": 1} for record in new]))
+    assert diff.obstacles and ("m",) in [notice.names for notice in diff.notices]
 
 
 def test_a_task_that_went_with_the_upgrade_keeps_the_gate_from_passing():

@@ -19,7 +19,14 @@ from jurybox.records.columns import ABSENT
 from jurybox.report.diff.conditions import redefining_setting
 from jurybox.report.diff.model import Change, Gap, Measured, NotComparableError, Notice, ProblemChange
 from jurybox.report.diff.naming import Naming, Rows
-from jurybox.report.diff.pairing import PairedOutcomes, expected_repeats, in_one_numbering, matching_rows, shortfall
+from jurybox.report.diff.pairing import (
+    PairedOutcomes,
+    carried_weights,
+    expected_repeats,
+    in_one_numbering,
+    matching_rows,
+    shortfall,
+)
 from jurybox.report.diff.releases import Paired, Releases, require_alike
 from jurybox.report.model import Report, Row, Scope
 from jurybox.report.stored import StoredCells
@@ -81,6 +88,8 @@ class PairedCells:
     """One subject in both releases."""
 
     def __init__(self, old: ReleasedCells, new: ReleasedCells) -> None:
+        if (old.weight == 1).all() and (new.weight != 1).any():
+            old = replace(old, weight=carried_weights(old.units, new.units, new.weight))
         before, after = in_one_numbering(old.units, new.units)
         self.sides = replace(old, units=before), replace(new, units=after)
         rows = matching_rows(before, after)

@@ -14,7 +14,7 @@ from jurybox.metrics import declaration
 from jurybox.report.diff.conditions import redefining_setting
 from jurybox.report.diff.model import Change, Gap, Measured, NotComparableError, ProblemChange
 from jurybox.report.diff.naming import Naming
-from jurybox.report.diff.pairing import PairedOutcomes, expected_repeats
+from jurybox.report.diff.pairing import PairedOutcomes, carried_weights, expected_repeats
 from jurybox.report.diff.releases import Paired, Ranked, Releases
 from jurybox.report.model import Report, Scope
 from jurybox.report.outcomes import Outcomes
@@ -64,6 +64,10 @@ class PairedMeans(Paired):
                 for side in (old, new):
                     if (_OF_ANSWERS, subject) in side:
                         side[_SCORE, subject] = side[_OF_ANSWERS, subject]
+        for key in old.keys() & new.keys() if rules[0] is None else ():
+            # A report with no such rule is from before problems had weights.
+            if (weights := new[key].weights) is not None:
+                old[key] = replace(old[key], weights=carried_weights(old[key].units, new[key].units, weights))
         self._paired = {
             key: PairedOutcomes.of(*weighed_alike(old[key], replace(new[key], sign=sign))) for key in new if key in old
         }

@@ -1,7 +1,7 @@
 """What a report stores of a suite, and two reports' suites paired problem by problem."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Annotated, Any
@@ -9,12 +9,13 @@ from typing import Annotated, Any
 import numpy as np
 from msgspec import Meta, Struct, structs
 
+from jurybox.analyses.consistency.pairing import paired_subjects
 from jurybox.analyses.grades import change_from_logarithms
 from jurybox.analyses.suite.declaration import Measure
 from jurybox.analyses.suite.restating import restated_suites
 from jurybox.analyses.task_standings import Standings, Suite, Task
 from jurybox.records.columns import ABSENT, Coded
-from jurybox.report.diff.model import Measured, NotComparableError
+from jurybox.report.diff.model import Change, Measured, NotComparableError, Notice
 from jurybox.report.diff.naming import Naming, Rows
 from jurybox.report.diff.pairing import PairedOutcomes
 from jurybox.report.diff.releases import Paired
@@ -146,6 +147,17 @@ class PairedSuites(Paired):
     def _is_restated(self) -> bool:
         return StoredSuite.key in self.releases.new.outcomes.keys() - self.releases.old.outcomes.keys()
 
+    @cached_property
+    def _with_mean(self) -> set[str]:
+        return {str(mean.scope["subject"]) for mean in self.releases.new.rows("suite.mean") if mean.value is not None}
+
+    def notices(self, changes: Sequence[Change]) -> Iterator[Notice]:
+        (_, old), (_, new) = self._sides
+        both = self.releases.shared(paired_subjects).keys() & new.keys() if self._is_restated else ()
+        if unmatched := tuple(sorted(name for name in both if name not in old)):
+            text = "The old report is no suite, and its figures do not fit the new one's tasks or their scales."
+            yield Notice(f"{text} Give diff the old logs in its place, to compare the tasks of", unmatched)
+
     def old_rows(self, rows: Rows) -> Rows:
         """Where only the new side is a suite, the old side's figures as one. They stand in for its pooled scores."""
         suites = self._sides[0][1] if self._is_restated else {}
@@ -157,7 +169,10 @@ class PairedSuites(Paired):
         for name, suite in suites.items():
             standings = Standings(suite)
             of_tasks = (({"task": task}, "suite.task_mean", mean) for _, task, mean in standings.task_means())
-            for part, metric, mean in (({}, "suite.mean", standings.means[0]), *of_tasks):
+            # A model that lacks a task has no mean, on either side.
+            due = {task.name for task in self._sides[1][1][name].tasks if task.weight}
+            has_mean = due <= {task.name for task in suite.tasks} or name in self._with_mean
+            for part, metric, mean in (*[({}, "suite.mean", standings.means[0])] * has_mean, *of_tasks):
                 scope: Scope = {"subject": name, **part}
                 rows[metric, frozenset(scope.items())] = scope, row(metric, scope, mean)
         return rows

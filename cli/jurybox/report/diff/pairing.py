@@ -41,6 +41,11 @@ def matching_rows(old: Units, new: Units) -> Ints:
     return np.where(np.append(after, ABSENT)[rows] == before, rows, ABSENT)
 
 
+def carried_weights(old: Units, new: Units, weights: Floats) -> Floats:
+    """The new side's weights for the old side's units, so that new weights alone are no change."""
+    return np.append(weights, np.median(weights))[matching_rows(old, new)]
+
+
 def coarser_clusters(old: Units, new: Units) -> Ints:
     """For the same units on both sides. Where only one side says that some hang together, that side is believed."""
     return min(new.cluster, old.cluster, key=lambda codes: int(np.count_nonzero(np.bincount(codes))))
