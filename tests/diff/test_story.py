@@ -107,7 +107,7 @@ def test_answers_are_in_every_form_but_the_json_and_stay_text(site):
     assert "secret old" in Path("page.html").read_text() and "<img src=x>" not in Path("page.html").read_text()
     tokens = MarkdownIt().enable("table").parse(printed("--markdown"))
     pieces = [piece for token in tokens for piece in token.children or [token] if "@team" in piece.content]
-    assert Counter(piece.type for piece in pieces) == {"code_inline": 12}
+    assert Counter(piece.type for piece in pieces) == {"code_inline": 11}
     assert "secret" not in printed("--json") + (site / "v/2/report.json").read_text()
     Path("jurybox.toml").write_text("[site]\ninclude_text = false\n")
     assert "secret" not in printed("--html", "page.html") + printed("--markdown") + Path("page.html").read_text()

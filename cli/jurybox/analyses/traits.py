@@ -156,7 +156,7 @@ def _answer(record: Mapping[str, Any], reference: str | None, options: re.Patter
         for named in map(_plain, [*options.findall(text[-_ENDING:])[-1:], *([opening[0]] if opening else [])]):
             if record.get("passed") is None or named != _plain(reference):
                 return named
-    return _plain(text) if len(text) <= _LONGEST_VALUE else None
+    return _plain(text) if len(text) <= _LONGEST_VALUE and len(text.split()) <= 1 else None
 
 
 def _common(values: Collection[str | None]) -> dict[str | None, str]:
