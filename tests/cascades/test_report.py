@@ -109,7 +109,10 @@ def test_reference_genrm_shows_its_misfit(shared):
     assert observed == pytest.approx(0.0051, abs=5e-5)
     for metric in ("false_accept", "backtest_predicted"):
         assert row(report, metric, "genrm-grader", k=4).value < observed / 2
-    assert "misses the data" in row(report, "reliability", "genrm-grader", k=10).note
+    fitted, beyond = row(report, "false_accept", "genrm-grader", k=4), row(report, "reliability", "genrm-grader", k=10)
+    assert fitted.low < observed < fitted.high
+    assert beyond.value is None and beyond.low < 0.99 < beyond.high and "misses the data" in beyond.note
+    assert row(report, "checks_needed", "genrm-grader").high is None
     listed = {line["item"] for line in report.records("cascade_always_accepted")}
     assert len(listed) == 15 and {"q24-s28", "q293-s106"} <= listed
     text = page_text(report)

@@ -50,6 +50,8 @@ def test_99_percent_is_out_of_reach_on_realmistake(shared):
     findings = planned(shared / "data/realmistake-repeats")["findings"]
     said = [finding["headline"] for finding in findings if finding["metric"] == "plan.reliability"]
     assert len(said) == 3 and all("out of reach" in headline for headline in said)
+    (misfit,) = (each for each in findings if each["metric"] == "plan.reliability" and MISFIT in each["detail"])
+    assert "with 5 checks" in misfit["detail"]
 
 
 def test_a_plan_from_a_fit_that_misses_the_data_says_so(shared):

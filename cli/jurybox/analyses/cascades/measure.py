@@ -1,6 +1,7 @@
 """Measure each verifier's cascade: what its calls show, what the fit predicts, and whether the fit holds."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from jurybox.analyses.cascades.listings import add_lines
 from jurybox.analyses.cascades.verifiers import SECTION, Verifier, items_left_out, slices, verifiers
 from jurybox.analyses.contract import Readiness
 from jurybox.analyses.study import Study
+from jurybox.arrays import Floats
 from jurybox.formatting import counted
 from jurybox.records.provenance import LeftOut
 from jurybox.report.model import Row, Section
@@ -22,6 +24,7 @@ from jurybox.stats.estimate import Estimate
 
 _STOPS_EARLY = "How often an item was judged depends on its verdicts, which would bias any figure."
 MISFIT = "The fitted curve misses the data, so this may be too sure."
+_NOT_EXTRAPOLATED = "The fitted curve misses the data, so it is not followed past the calls that were made."
 _ON_WRONG_FIT = frozenset({"false_accept", "stop_share", "evidence"})
 _ON_BOTH_FITS = frozenset(
     {"reliability", "regime_confidence", "best_depth", "best_reliability", "checks_needed", "reach_confidence"}
@@ -95,16 +98,54 @@ def _metric_rows(study: Study, verifier: Verifier) -> list[Row]:
     for fit, resting_on_it in ((wrong_fit, _ON_WRONG_FIT), (right_fit, {"true_accept"})):
         if fit.value is not None and fit.value < MISFIT_P:
             doubted |= resting_on_it | _ON_BOTH_FITS
-    rows = []
+    rows, envelopes = [], _envelopes(measured, max(settings.depth, *KEY_DEPTHS)) if doubted else {}
     for name, k, result in entries:
+        if name in doubted:
+            result = _without_the_fit(result, name, k, measured, envelopes, settings.target)
         caveats = (
-            MISFIT if name in doubted else None,
+            MISFIT if name in doubted and result.note != _NOT_EXTRAPOLATED else None,
             measured.caveat if result.low is not None or (measured.cascade and name in _ON_BOTH_FITS) else None,
         )
         for caveat in filter(None, caveats):
             result = result.noting(caveat)
         rows.append(row(f"cascade.{name}", verifier.scope | ({} if k is None else {"k": k}), result))
     return rows
+
+
+def _envelopes(measured: Measurement, depth: int) -> dict[str, tuple[Floats, Floats]]:
+    """The limits on each curve that hold for any distribution."""
+    found = {
+        "false_accept": measured.wrong and measured.wrong.envelope(depth),
+        "true_accept": measured.right and measured.right.envelope(depth),
+        "reliability": measured.reliability_envelope(depth),
+    }
+    return {name: ends for name, ends in found.items() if ends}
+
+
+def _without_the_fit(
+    fitted: Estimate,
+    name: str,
+    k: int | None,
+    measured: Measurement,
+    envelopes: dict[str, tuple[Floats, Floats]],
+    target: float,
+) -> Estimate:
+    """What is left of a figure whose fit misses the data: past the calls that were made, only the envelope."""
+    if fitted.value is None:
+        return fitted
+    sides = [measured.right] if name == "true_accept" else [measured.wrong] + [measured.right] * (name == "reliability")
+    calls = min(side.usual_calls for side in sides if side)
+    if name == "checks_needed":
+        least, most = envelopes["reliability"]
+        surely, perhaps = (np.flatnonzero(end >= target) + 1.0 for end in (least[:calls], most))
+        low, high = min([fitted.low or 0.0, *perhaps.tolist()]), max([*surely[:1].tolist(), fitted.value])
+        return replace(fitted, low=low, high=high if len(surely) else None) if fitted.value else fitted
+    if k is None or name not in envelopes:
+        return fitted if k and k <= calls else Estimate.undefined(_NOT_EXTRAPOLATED, fitted.n)
+    low, high = (float(end[k - 1]) for end in envelopes[name])
+    if k > calls:
+        return Estimate(None, low, high, fitted.n, fitted.method, _NOT_EXTRAPOLATED)
+    return replace(fitted, low=min(low, fitted.value), high=max(high, fitted.value))
 
 
 def _observed(measured: Measurement, *, every_depth: bool) -> Iterator[Entry]:

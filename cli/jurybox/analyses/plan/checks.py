@@ -9,6 +9,7 @@ import numpy as np
 
 from jurybox.analyses.calls import JudgeCalls, Peers
 from jurybox.analyses.cascades.declaration import CascadeSettings
+from jurybox.analyses.cascades.measure import MISFIT
 from jurybox.analyses.cascades.verifiers import Verifier, verifiers
 from jurybox.analyses.plan.costs import Prices, prices
 from jurybox.analyses.plan.declaration import PlanSettings
@@ -17,7 +18,7 @@ from jurybox.analyses.study import Study
 from jurybox.arrays import Floats
 from jurybox.errors import JuryboxError
 from jurybox.formatting import chosen_percent, counted, number, percent
-from jurybox.report.model import Finding, Listing, Row, Section
+from jurybox.report.model import Finding, Listing, Row, Section, View
 from jurybox.report.rows import published, row
 from jurybox.settings import Settings
 from jurybox.stats.cascade.curve import Acceptance, Cascade
@@ -57,10 +58,15 @@ def add_checks(study: Study, cascades: Section, section: Section) -> None:
         (reach,) = own.rows("cascade.reach_confidence")
         best, fewest = float(cascade.best_depth()[0]), math.inf if needed.value is None else needed.value
         depth = planned_depth(fewest, best, settings.depth, settings.max_checks)
-        basis = "target" if needed.value is not None else "best depth" if depth == best else "no best depth"
+        misfits, sides = reach.value is None, (verifier.measured.wrong, verifier.measured.right)
+        if misfits:  # such a fit is not followed past the calls that were made
+            depth = min(depth, settings.depth, *(side.usual_calls for side in sides if side))
+        basis = "target" if depth == needed.value else "best depth" if depth == best else "no best depth"
         estimates = _at_depth(verifier, cascade, depth, price, settings.depth)
-        if reach.note:
-            estimates = {metric: estimate.noting(reach.note) for metric, estimate in estimates.items()}
+        if misfits:
+            estimates |= _as_on_cascades(own, depth, estimates)
+        if caveat := MISFIT if misfits else reach.note:
+            estimates = {metric: estimate.noting(caveat) for metric, estimate in estimates.items()}
         if depth > (calls := verifier.measured.wrong.usual_calls if verifier.measured.wrong else 0):
             beyond = f"Extrapolated past the {counted(calls, 'call')} observed."
             estimates = {metric: estimate.noting(beyond) for metric, estimate in estimates.items()}
@@ -79,6 +85,16 @@ def add_checks(study: Study, cascades: Section, section: Section) -> None:
         section.metrics += rows.values()
         section.findings.append(checks_finding(found, rows, price.unit, step, stop if stop <= calls else 0))
         section.add(CHECKS, [CheckLine(verifier.config, verifier.judge, basis, price.unit, step)])
+
+
+def _as_on_cascades(own: View, depth: int, estimates: dict[str, Estimate]) -> dict[str, Estimate]:
+    """The plan's two shares with the intervals that Cascades widened for a fit that misses."""
+    found = {}
+    if shipped := own.row("cascade.reliability", k=depth):
+        found["plan.reliability"] = replace(estimates["plan.reliability"], low=shipped.low, high=shipped.high)
+    if (kept := own.row("cascade.true_accept", k=depth)) and kept.low is not None and kept.high is not None:
+        found["plan.right_lost"] = replace(estimates["plan.right_lost"], low=1 - kept.high, high=1 - kept.low)
+    return found
 
 
 def _at_depth(verifier: Verifier, cascade: Cascade, depth: int, price: Prices, charted: int) -> dict[str, Estimate]:
