@@ -56,6 +56,15 @@ def test_replies_with_no_answer_are_counted_apart_and_agree_with_nothing():
     assert row_of(report_of(graded(*"ab")), "no_answer_rate") is None
 
 
+def test_only_the_replies_that_grade_read_have_a_rate_of_no_answer():
+    read = graded("a", None, raw_output=["a", "?"], final_answer=["a", ...])
+    code = cell("code", raw_output=["x", "y"], passed=[True, False])
+    report = report_of(read + code + [run | {"subject": "other"} for run in code])
+    assert [(row.scope["subject"], row.value, row.n) for row in report.rows("consistency.no_answer_rate")] == [
+        ("m", 0.5, 1)
+    ]
+
+
 def test_reasons_for_no_answer_and_answers_that_a_model_read_are_counted():
     reasons, readers = [..., ..., "several", "several", "cut off", ...], [..., "r", ..., ..., "r", ...]
     report = report_of(graded("a", "a", None, None, None, None, no_answer_reason=reasons, read_by=readers))

@@ -216,11 +216,20 @@ def cell_weights(runs: Runs, starts: Ints) -> Floats:
     return np.nan_to_num(np.fmax.reduceat(runs.problem_weight, starts), nan=1.0)
 
 
-def _went_through_grade(runs: Runs) -> bool:
-    """Whether some of an even sample of the replies have the fields that `jurybox grade` adds."""
-    replies = np.flatnonzero(~runs.failed & ~np.isnan(runs.output_length))
-    sample = replies[:: len(replies) // _RUNS_SAMPLED + 1].tolist()
-    return any({"final_answer", "result"} <= runs.records.fields(row).keys() for row in sample)
+def _were_searched(runs: Runs, starts: Ints, unanswered: Bools) -> Bools:
+    """The cells that were searched for answers: those that `grade` read, or all if the log marks `no_answer`."""
+    is_reply = ~runs.failed & ~np.isnan(runs.output_length)
+    firsts = np.minimum.reduceat(np.where(is_reply, np.arange(len(runs)), len(runs)), starts).tolist()
+
+    def is_read(row: int) -> bool:
+        return row < len(runs) and {"final_answer", "result"} <= runs.records.fields(row).keys()
+
+    # The sample only spares reading every record where there is nothing to report.
+    if not (unanswered.any() or any(map(is_read, firsts[:: len(firsts) // _RUNS_SAMPLED + 1]))):
+        return np.zeros(len(starts), bool)
+    read, subject = np.array(list(map(is_read, firsts)), bool), runs.subject.codes[starts]
+    marked = np.isin(subject, np.setdiff1d(subject[unanswered], subject[read]))
+    return np.asarray(read | unanswered | marked | ~read.any())
 
 
 def find_cells(study: Study) -> Cells:
@@ -244,9 +253,9 @@ def find_cells(study: Study) -> Cells:
     grades = Grades.of(answers, errors, subject, units, failing=study.settings.input.failed_calls == "fail")
     scores = with_lone_votes(scores, grades, subject.astype(np.int64) * (len(runs.task.names) + 1) + units.task.codes)
     replies, unanswered = answers.runs, count(~runs.failed & runs.no_answer)
-    if unanswered.any() or _went_through_grade(runs):
+    if (searched := _were_searched(runs, starts, unanswered > 0)).any():
         scores = scores.copy()
-        scores["no_answer_rate"] = np.where(replies > 0, unanswered / np.maximum(replies, 1), np.nan)
+        scores["no_answer_rate"] = np.where(searched & (replies > 0), unanswered / np.maximum(replies, 1), np.nan)
     return Cells(
         subject=subject,
         units=units,

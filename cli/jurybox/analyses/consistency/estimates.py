@@ -8,7 +8,7 @@ from itertools import chain
 import numpy as np
 from msgspec import structs
 
-from jurybox.analyses.consistency.cells import UNPLACED, Cells
+from jurybox.analyses.consistency.cells import OF_GRADES, UNPLACED, Cells
 from jurybox.analyses.consistency.declaration import (
     OUTPUT_SCORES,
     QUADRANTS,
@@ -32,6 +32,7 @@ _NO_REPEATS = "No problem has two runs with `raw_output`."
 _NO_OUTPUT = "No problem has two runs with `result`, `crash` or `passed`."
 _UNPLACED = "No problem has both a syntactic and an output score."
 _NO_GRADES = "No run has `passed`."
+_POOLED = "Pools the problems of several tasks, so large ones weigh more. It is not the mean of tasks."
 _SAMPLED = "A seeded sample of pairs stands in for {}."
 _CRASHES = "In {}, two or more runs crashed; crashes count as disagreeing, even when they are alike."
 _UNANSWERED = "In {}, two or more replies have no answer; they count as disagreeing."
@@ -51,7 +52,15 @@ def subject_rows(
         # Each task weighs its problems on a scale of its own.
         cells = replace(cells, weight=np.ones(len(cells)))
     whole = [list(part(cells)) for part in parts]
-    rows = [row(f"consistency.{name}", {"subject": subject} | extra, each) for name, extra, each in chain(*whole)]
+    pools = len(np.unique(cells.units.task.codes[cells.grades.count > 0])) > 1
+    rows = [
+        row(
+            f"consistency.{name}",
+            {"subject": subject} | extra,
+            each.noting(_POOLED) if pools and each.n and name in OF_GRADES else each,
+        )
+        for name, extra, each in chain(*whole)
+    ]
     undefined = {(name, *extra.items()) for name, extra, each in chain(*whole) if sparing and each.value is None}
     # A part that says nothing of the subject says nothing of a slice, and is not worth computing for thousands.
     telling = [
