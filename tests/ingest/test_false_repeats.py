@@ -202,3 +202,25 @@ def test_a_probability_that_is_always_as_is_refused():
 def test_a_judge_who_is_a_person_only_in_some_rows_is_refused():
     rows = [{"item_id": id, "judge": "j", "rating": 3, "human": id == "a"} for id in "ab"]
     assert [(fault.line, fault.field) for fault in faults(save("p.jsonl", rows))] == [(2, "human")]
+
+
+def test_free_paraphrases_are_repeats_and_the_same_prompts_under_other_ids_are_not():
+    ones, others = zip(
+        ("Who wrote Hamlet?", "Name the author of the play Hamlet."),
+        ("Why is the sky blue?", "Explain what gives our daytime sky its colour."),
+        ("How do vaccines work?", "Describe the mechanism of vaccination."),
+        ("What is the boiling point of water?", "At which temperature does water boil?"),
+        ("Sort a list in Python.", "Write Python code that orders some items."),
+        ("Translate cat into German.", "Say how people in Berlin call a cat."),
+        strict=True,
+    )
+    assert (problems_in(ones, others), problems_in(ones, others[2:] + others[:2])) == (6, 12)
+
+
+def test_two_files_with_the_same_answers_are_copies_only_if_their_times_agree_too():
+    def log(name, start):
+        return save(name, [run(problem_id=id, raw_output="x", elapsed_ms=start + id) for id in range(3)])
+
+    assert len(read(log("a.jsonl", 100), log("b.jsonl", 200)).runs) == 6
+    copy = save("c.jsonl", [run(problem_id=id, raw_output="x", elapsed_ms=100 + id, passed=True) for id in range(3)])
+    assert [(fault.file, fault.line) for fault in faults("a.jsonl", copy)] == [("c.jsonl", 1)]

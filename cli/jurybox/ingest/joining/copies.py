@@ -7,10 +7,9 @@ import numpy as np
 
 from jurybox.arrays import Bools, Ints
 from jurybox.ingest.joining.keys import packed
-from jurybox.ingest.joining.repeated_rows import groups_of
+from jurybox.ingest.joining.repeated_rows import groups_of, ids_by_keys
 from jurybox.ingest.joining.sink import RecordSink
 from jurybox.records.columns import ABSENT
-from jurybox.records.fields import RUN_KEYS
 from jurybox.records.kinds import run_item_id
 from jurybox.records.provenance import LeftOut
 
@@ -84,11 +83,8 @@ def _drop_judgements(sink: RecordSink, run_index: Ints, kept: Bools) -> None:
     gone = of_copies - of_kept
     for kind in ("verdict", "label", "rating"):
         table = sink.tables[kind]
-        keys = zip(*(names[field].of(table[field]) for field in RUN_KEYS[:2]), table["run_index"].tolist(), strict=True)
-        ids = (
-            own or run_item_id(str(problem), str(subject), index)
-            for own, (problem, subject, index) in zip(names["item_id"].of(table["item_id"]), keys, strict=True)
-        )
+        named = zip(names["item_id"].of(table["item_id"]), ids_by_keys(sink, kind), strict=True)
+        ids = (own or keyed for own, keyed in named)
         places = zip(ids, table.files(np.arange(table.size)).tolist(), strict=True)
         dropped = np.array([(item_id, None) in gone or (item_id, file) in gone for item_id, file in places], bool)
         if dropped.any():

@@ -12,7 +12,7 @@ from jurybox.ingest import limits
 from jurybox.ingest.faults import shown
 from jurybox.ingest.joining.columns import Column, absent, columns_of, either, is_stated, is_uniform, rows_of
 from jurybox.ingest.joining.keys import crowded, distinct_rows, group_starts, numbered, packed
-from jurybox.ingest.joining.repeated_rows import warn_of_false_repeats
+from jurybox.ingest.joining.repeated_rows import keep_setups_apart, warn_of_false_repeats
 from jurybox.ingest.joining.runs import Problems
 from jurybox.ingest.joining.sink import RecordSink
 from jurybox.ingest.joining.spool import CallLines, Lines
@@ -224,6 +224,7 @@ class _Join:
     def judgements(self) -> Judgements:
         """The calls, sorted and each once."""
         sink, kind = self.sink, self.rules.call
+        keep_setups_apart(sink, kind)
         columns = {name: sink.tables[kind][name] for name in _CALL_COLUMNS} | {"item": self.item_of[kind]}
         for name in ("config", "criterion"):
             if name in columns_of(kind):

@@ -1,10 +1,11 @@
 """The rule for repeats, applied to records that share a key.
 
-Runs under other settings get subjects of their own. Any other difference that looks like a condition is named.
+Runs and calls under other settings get subjects and judges of their own. Any other difference that looks like a
+condition is named.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import msgspec
@@ -13,12 +14,11 @@ import numpy as np
 from jurybox.arrays import Bools, Ints
 from jurybox.ingest.containers import jsontext
 from jurybox.ingest.faults import listed, shown
-from jurybox.ingest.joining.columns import Table
 from jurybox.ingest.joining.keys import group_starts, packed
-from jurybox.ingest.joining.repeats import THINKING, asking_field, described, flattened, is_data_set, role
+from jurybox.ingest.joining.repeats import THINKING, asking_field, described, flattened, is_data_set, role, sets_apart
 from jurybox.ingest.joining.sink import RAW_FIELDS, RecordSink
 from jurybox.records.columns import ABSENT
-from jurybox.records.fields import FIELDS, Kind
+from jurybox.records.fields import FIELDS, RUN_KEYS, Kind
 from jurybox.records.kinds import run_item_id
 
 ROWS_SAMPLED = 5_000
@@ -27,6 +27,7 @@ _GROUPS_COMPARED = 50
 _MOST_SETUPS = 20
 """A setting with more values than this was drawn anew for each run, and makes no subjects."""
 _SHARE_BALANCED = 0.8
+_OF_A_CALL = ("config", "judge", "criterion", "item_id", "first", "context")
 _OF_KIND: dict[Kind, tuple[str, str, str]] = {
     "run": ("run_index", "raw_output", "problem_id or subject"),
     "verdict": ("repeat", "verdict", "item_id, judge or config"),
@@ -96,59 +97,96 @@ def _differing(conditions: list[_Conditions]) -> set[str]:
     return differing
 
 
-def keep_setups_apart(sink: RecordSink) -> None:
-    """Where a cell's runs differ in a setting, add it to their subject, unless other records refer to the old name."""
-    if not (candidates := candidates_of(sink, "run")):
+def keep_setups_apart(sink: RecordSink, kind: Kind) -> None:
+    """Where repeats differ in a setting, add it to the name of their subject or judge."""
+    if not (candidates := candidates_of(sink, kind) - {"task"}):
         return
-    table = sink.tables["run"]
-    subject, problem = (sink.names[name].recoded(table[name]) for name in ("subject", "problem_id"))
-    cell = packed([subject.codes, problem.codes])
-    rows = np.argsort(cell, kind="stable")
-
-    def causes(members: Ints) -> set[str]:
-        indices = table["run_index"][members].tolist()
-        # An index of its own for each run is the user's word that they are one model's.
-        if ABSENT not in indices and len(set(indices)) == len(indices):
-            return set()
-        return {path for path in _differing(conditions_of(sink, "run", members, candidates)) if role(path) == "setup"}
-
-    if not any(map(causes, groups_of(cell, rows, ROWS_SAMPLED))):
+    table, keys = sink.tables[kind], RUN_KEYS[:2] if kind == "run" else _OF_A_CALL
+    field = "subject" if kind == "run" else "judge"
+    group = packed(
+        [sink.names[name].recoded(table[name]).codes if name in sink.names else table[name] for name in keys]
+    )
+    rows = np.argsort(group, kind="stable")
+    rows = rows[~table["human"][rows]]
+    if not _settings_that_differ(sink, kind, field, groups_of(group, rows, ROWS_SAMPLED)):
         return
-    apart: dict[int, set[str]] = defaultdict(set)
-    for members in groups_of(cell, rows):
-        if paths := causes(members):
-            apart[int(subject.codes[members[0]])] |= paths
-    chosen = np.flatnonzero(np.isin(subject.codes, list(apart)))
-    bound = subject.codes[chosen[_are_referred_to(sink, chosen)]]
-    chosen = chosen[~np.isin(subject.codes[chosen], bound)]
+    apart, owner = _settings_that_differ(sink, kind, field, groups_of(group, rows)), table[field]
+    chosen = np.flatnonzero(np.isin(owner, list(apart)))
+    if kind == "run":
+        # Other records could not follow runs that have no index.
+        unnumbered = chosen[table["run_index"][chosen] == ABSENT]
+        chosen = chosen[~np.isin(owner[chosen], owner[unnumbered[_are_referred_to(sink, unnumbered)]])]
+    old = sink.names[field].in_order_seen()
     names: dict[int, dict[int, str]] = defaultdict(dict)
-    for row, values in zip(chosen.tolist(), conditions_of(sink, "run", chosen, candidates), strict=True):
-        code = int(subject.codes[row])
-        if not apart[code].isdisjoint(values):
-            names[code][row] = f"{subject.names[code]} ({described(values, apart[code])})"
+    for row, values in zip(chosen.tolist(), conditions_of(sink, kind, chosen, candidates), strict=True):
+        if not apart[code := int(owner[row])].isdisjoint(values):
+            names[code][row] = f"{old[code]} ({described(values, apart[code], are_known=kind != 'run')})"
     names = {code: new for code, new in names.items() if len(set(new.values())) <= _MOST_SETUPS}
-    if names:
-        sink.rewrite("run", "subject", {row: name for new in names.values() for row, name in new.items()})
+    if renamed := {row: name for new in names.values() for row, name in new.items()}:
+        if kind == "run":
+            _follow_runs(sink, renamed)
+        sink.rewrite(kind, field, renamed)
         differing = listed(sorted(set().union(*map(apart.__getitem__, names))))
         sink.warnings.append(
-            f"Some runs of one problem_id and subject differ in {differing}. They are no repeats, so they get their "
-            f"own subject, such as {shown(min(names[min(names)].values()))}. If they are, give each its own run_index."
+            f"Some {kind}s of one {field} differ in {differing}. They are no repeats, so they get their own {field}, "
+            f"such as {shown(min(renamed.values()))}. If they are, leave the field out."
         )
+
+
+def _settings_that_differ(sink: RecordSink, kind: Kind, field: str, groups: Iterable[Ints]) -> dict[int, set[str]]:
+    """By the code of a subject or judge. One that is drawn anew for each numbered run, or each call, is left out."""
+    table, candidates = sink.tables[kind], candidates_of(sink, kind)
+    apart: dict[int, set[str]] = defaultdict(set)
+    sizes: Counter[int] = Counter()
+    designs: Counter[tuple[int, str, tuple[str, ...]]] = Counter()
+    for members in groups:
+        sizes[owner := int(table[field][members[0]])] += 1
+        indices, conditions = table["run_index"][members].tolist(), conditions_of(sink, kind, members, candidates)
+        for path in _differing(conditions):
+            if kind == "run" and (ABSENT in indices or len(set(indices)) < len(indices)):
+                if role(path) == "setup":
+                    apart[owner].add(path)
+            elif sets_apart(path, kind):
+                designs[owner, path, tuple(sorted(str(each.get(path)) for each in conditions))] += 1
+    for (owner, path, _), count in designs.items():
+        if count >= _SHARE_BALANCED * sizes[owner]:
+            apart[owner].add(path)
+    return apart
 
 
 def _are_referred_to(sink: RecordSink, rows: Ints) -> Bools:
     """Whether another record names each run's cell, by its keys or in an item's id."""
-    problems, subjects, items = (sink.names[field].in_order_seen() for field in ("problem_id", "subject", "item_id"))
+    named = {item.rpartition("|")[0] for item in sink.names["item_id"].in_order_seen()}
+    for kind in sink.tables.keys() - {"run"}:
+        named.update(item.rpartition("|")[0] for item in ids_by_keys(sink, kind) if item)
+    ids = ids_by_keys(sink, "run")
+    return np.array([ids[row].rpartition("|")[0] in named for row in rows.tolist()], bool)
 
-    def cells(table: Table, chosen: Ints | Bools) -> list[str]:
-        keys = zip(table["problem_id"][chosen].tolist(), table["subject"][chosen].tolist(), strict=True)
-        return [run_item_id(problems[problem], subjects[subject], 0).rpartition("|")[0] for problem, subject in keys]
 
-    named = {item.rpartition("|")[0] for item in items}
-    for kind, table in sink.tables.items():
-        if kind != "run":
-            named.update(cells(table, (table["problem_id"] != ABSENT) & (table["subject"] != ABSENT)))
-    return np.array([cell in named for cell in cells(sink.tables["run"], rows)], bool)
+def ids_by_keys(sink: RecordSink, kind: Kind) -> list[str]:
+    """For each record the id of the run that its keys name, or an empty one."""
+    table = sink.tables[kind]
+    keys = zip(*(sink.names[name].of(table[name]) for name in RUN_KEYS[:2]), table["run_index"].tolist(), strict=True)
+    return [run_item_id(problem, subject, index) if problem and subject else "" for problem, subject, index in keys]
+
+
+def _follow_runs(sink: RecordSink, subjects: dict[int, str]) -> None:
+    """Give the runs' new subjects, by row, to the records that are about them."""
+    runs, by_keys = sink.tables["run"], ids_by_keys(sink, "run")
+    problems, own_ids = (sink.names[name].of(runs[name]) for name in ("problem_id", "item_id"))
+    run_of = {item: row for row in subjects for item in (by_keys[row], own_ids[row]) if item}
+    for kind in sink.tables.keys() - {"run"}:
+        table, new_ids, new_subjects = sink.tables[kind], {}, {}
+        ids = zip(sink.names["item_id"].of(table["item_id"]), ids_by_keys(sink, kind), strict=True)
+        for row, (item, keyed) in enumerate(ids):
+            if (run := run_of.get(keyed, run_of.get(item or ""))) is None:
+                continue
+            if table["subject"][row] != ABSENT:
+                new_subjects[row] = subjects[run]
+            if item == by_keys[run]:
+                new_ids[row] = run_item_id(str(problems[run]), subjects[run], int(runs["run_index"][run]))
+        sink.rewrite(kind, "subject", new_subjects)
+        sink.rewrite(kind, "item_id", new_ids)
 
 
 def _conditions_that_differ(sink: RecordSink, kind: Kind, group: Ints, rows: Ints) -> list[str]:
@@ -185,19 +223,24 @@ def _counts_along(values: list[Any], indices: list[int]) -> bool:
 
 
 def _check_for_copies(sink: RecordSink, kind: Kind, group: Ints, rows: Ints) -> None:
-    """Two files with the same answers may be true repeats. They are not if one has the indices that the other lacks."""
+    """Two files with the same answers may be true repeats. Not so if their times agree too, or only one has indices."""
     table, (index, answer, _) = sink.tables[kind], _OF_KIND[kind]
     groups = [members for members in groups_of(group, rows, ROWS_SAMPLED) if (table[index][members] == ABSENT).any()]
     alike: dict[tuple[int, int], bool] = {}
     numbered: dict[tuple[int, int], int] = {}
+    times: dict[tuple[int, int], set[tuple[str, str]]] = defaultdict(set)
     for members in map(np.sort, groups[:: len(groups) // _GROUPS_COMPARED + 1]):
         answers = defaultdict(list)
+        clocks: dict[int, str] = defaultdict(str)
         for row, file in zip(members.tolist(), table.files(members).tolist(), strict=True):
-            answers[file].append(msgspec.json.decode(sink.line(kind, row)).get(answer))
+            record = msgspec.json.decode(sink.line(kind, row))
+            answers[file].append(record.get(answer))
+            clocks[file] += f"{record.get('timestamp')} {record.get('elapsed_ms')} "
         if len(answers) == 2:
             one, other = sorted(answers)
             is_copy = answers[one] == answers[other] and set(answers[one]) != {None}
             alike[one, other] = alike.get((one, other), True) and is_copy
+            times[one, other].add((clocks[one], clocks[other]))
             for row in members[table[index][members] == 0].tolist():
                 numbered.setdefault((one, other), row)
     for pair in sorted(pair for pair, is_copy in alike.items() if is_copy):
@@ -205,6 +248,9 @@ def _check_for_copies(sink: RecordSink, kind: Kind, group: Ints, rows: Ints) -> 
         if pair in numbered:
             remedy = f"Give only one of them, or give the {kind}s of each their own {index}."
             sink.fault_at(kind, numbered[pair], index, f"{both}, with and without it", remedy)
+        elif len(times[pair]) > 1 and all(here == there for here, there in times[pair]):
+            row = int(np.argmax(table.files(np.arange(table.size)) == pair[1]))
+            sink.fault_at(kind, row, None, f"{both}, made at the same times", "Give only one of them.")
         else:
             sink.warnings.append(
                 f"{both}, which without a {index} count twice, as repeats. "

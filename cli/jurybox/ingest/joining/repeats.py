@@ -15,6 +15,7 @@ from jurybox.formatting import counted
 from jurybox.ingest.containers import jsontext
 from jurybox.ingest.faults import listed, shown
 from jurybox.ingest.joining.sink import FileSink
+from jurybox.records.fields import Kind
 
 Role = Literal["question", "setup", "doubtful", "incidental", "unknown"]
 Setup = Mapping[str, Any]
@@ -50,6 +51,9 @@ _SETTINGS = _WEIGHTS | _names(
     n_shots nshot num_shots shots few_shot fewshot prompt_id prompt_version prompt_template template variant
     system_prompt message_limit token_limit turn_limit time_limit working_limit cost_limit scorer filter
     budget_tokens"""
+)
+_OF_THE_PROMPT = _names(
+    "prompt_id prompt_version prompt_template template variant system_prompt shots few_shot fewshot"
 )
 _DOUBTFUL = _names(
     """prompt prompt_hash input reference target gold task_id question_id slice language system config condition
@@ -119,6 +123,16 @@ def role(path: str) -> Role:
     return "incidental" if _INCIDENTAL_WORDS.intersection(words) and not is_settings else "unknown"
 
 
+def sets_apart(path: str, kind: Kind) -> bool:
+    """Whether numbered runs, or a judge's calls, that go through this field's values by design are no repeats."""
+    name = _leaf(path)
+    if kind == "run":
+        return role(path) == "setup" and name not in _OF_THE_PROMPT
+    # A pair's two orders are meant to be pooled.
+    is_order = kind != "preference" and not _ORDER_WORDS.isdisjoint(name.split("_"))
+    return role(path) == "setup" or is_order or name.partition("_")[0] in ("rubric", "criterion", "metric", "condition")
+
+
 def is_data_set(path: str) -> bool:
     """Whether a field names the data set that a question is from."""
     return _leaf(path) in _DATA_SETS
@@ -159,7 +173,7 @@ def digest(value: Any) -> str:
     return hashlib.sha256(jsontext.sorted_text(value).encode("utf-8", "replace")).hexdigest()
 
 
-def value_label(path: str, value: Any) -> str:
+def value_label(path: str, value: Any, *, is_known: bool = False) -> str:
     """A value as part of a name, which is public. Of a prompt or an unknown argument, only the digest shows."""
     if value is None:
         return "unset"
@@ -167,13 +181,15 @@ def value_label(path: str, value: Any) -> str:
         return jsontext.sorted_text(value).removesuffix(".0")
     is_plain = isinstance(value, str) and len(value) <= _SHOWN_CHARACTERS and value.isprintable() and "://" not in value
     is_plain = is_plain and _leaf(path) not in _PROMPTS
-    return str(value) if is_plain and role(_leaf(path)) in ("question", "setup") else digest(value)[:8]
+    is_known = is_known or role(_leaf(path)) in ("question", "setup")
+    return str(value) if is_plain and is_known else digest(value)[:8]
 
 
-def described(values: Mapping[str, Any], paths: Iterable[str]) -> str:
+def described(values: Mapping[str, Any], paths: Iterable[str], *, are_known: bool = False) -> str:
     """These settings in words, such as 'revision=step1000, temperature=0.7'."""
     ranked = sorted(paths, key=lambda path: (role(_leaf(path)) != "setup", _leaf(path), path))
-    parts = list(dict.fromkeys(f"{_leaf(path)}={value_label(path, values.get(path))}" for path in ranked))
+    labels = (f"{_leaf(path)}={value_label(path, values.get(path), is_known=are_known)}" for path in ranked)
+    parts = list(dict.fromkeys(labels))
     more = [digest(parts)[:8]] if len(parts) > _KEYS_SHOWN else []
     return ", ".join(parts[:_KEYS_SHOWN] + more)
 

@@ -39,7 +39,7 @@ class Problems:
     def __init__(self, sink: RecordSink) -> None:
         self.tasks = settle_tasks(sink)
         keep_questions_apart(sink, self.tasks.of_problem)
-        keep_setups_apart(sink)
+        keep_setups_apart(sink, "run")
         self._sink, table, names = sink, sink.tables["problem"], sink.names["problem_id"]
         rows = distinct_rows(sink, "problem", names.recoded(table["problem_id"]).codes)
         lines = zip(names.of(table["problem_id"][rows]), sink.lines("problem", rows).read(0, len(rows)), strict=True)

@@ -16,6 +16,8 @@ _CHARACTERS_COMPARED = 4_000
 """From a prompt's end, where its question is."""
 _LINES_COMPARED = 30
 _SHARE_OF_TEMPLATE = 0.1
+_FEWEST_PAIRS = 5
+_TIMES_CHANCE = 3
 
 _Phrase = tuple[str, ...]
 
@@ -55,9 +57,14 @@ class Wordings:
             {part for part, ids in counts.items() if ids >= least} for counts in (phrases, endings)
         )
         self._question = lru_cache(maxsize=256)(self._without_template)
+        self._are_paraphrases = False
+        firsts = (sorted(set(self.groups(prompts).values())) for prompts in prompts_by_id)
+        self._are_paraphrases = _share_their_topics([each[:2] for each in firsts if len(each) > 1])
 
     def ask_the_same(self, one: str, other: str) -> bool:
         """False only if both prompts have words of their own, and most of each one's are missing from the other."""
+        if self._are_paraphrases:
+            return True
         a, b = self._question(one), self._question(other)
         if a.last_line == b.last_line or not (a.words and b.words):
             return True
@@ -82,6 +89,22 @@ class Wordings:
         own = [word for word in words if word.text.isalnum() and self._template.isdisjoint(word.phrases)]
         phrases = {phrase for word in words for phrase in word.phrases}
         return _Question(own, [word for word in own if word.line == last], lines[last], phrases)
+
+
+def _share_their_topics(pairs: Sequence[Sequence[str]]) -> bool:
+    """Whether unlike prompts of one id mostly share rare words, and far more of them than those of two ids do."""
+    if len(pairs) < _FEWEST_PAIRS:
+        return False
+    ones, others = (
+        [{word.text for word in _words(_lines(pair[side])) if word.text.isalpha()} for pair in pairs] for side in (0, 1)
+    )
+    prompts = Counter(word for words in (*ones, *others) for word in words)
+    rare = {word for word, count in prompts.items() if count == 2}
+    within, across = (
+        [len(one & other & rare) for one, other in zip(ones, others[shift:] + others[:shift], strict=True)]
+        for shift in (0, 1)
+    )
+    return 2 * sum(map(bool, within)) > len(pairs) and sum(within) > _TIMES_CHANCE * sum(across)
 
 
 def _lines(prompt: str) -> list[str]:
