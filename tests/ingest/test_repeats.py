@@ -212,7 +212,7 @@ def test_runs_under_other_settings_are_other_subjects_in_any_order_and_after_con
 @pytest.mark.parametrize(
     "rows",
     [
-        [run(run_index=index, temperature=index) for index in range(2)],
+        [run(run_index=index, template=index) for index in range(2)],
         [run(temperature=0), run(temperature=1), {"item_id": "p|m|1", "label": True}],
         [run(temperature=number / 100) for number in range(30)],
         [run(slice="a"), run(slice="b")],
@@ -234,8 +234,46 @@ def test_verdicts_that_differ_in_an_unread_field_name_it(name, numbered):
         for item in "abc"
         for repeat, value in enumerate(values)
     ]
-    (warning,) = read(save("v.jsonl", rows)).warnings
+    dataset = read(save("v.jsonl", rows))
+    (warning,) = dataset.warnings
     assert f"differ in {name}" in warning
+    assert len(dataset.verdicts.judge.names) == (1 if name in ("persona", "metadata") else 2)
+
+
+@pytest.mark.parametrize("name", ["order", "rubric", "temperature"])
+def test_a_judge_under_each_condition_is_another_judge_unless_it_is_drawn_for_each_call(name):
+    def judges(values):
+        rows = [verdict(item_id=item, judge="j", **{name: value}) for item in range(40) for value in values()]
+        return read(save("v.jsonl", rows)).verdicts.judge.names
+
+    rng = random.Random(0)
+    assert judges(lambda: "ABA") == [f"j ({name}=A)", f"j ({name}=B)"]
+    assert judges(lambda: rng.choices("AB", k=3)) == ["j"]
+
+
+@pytest.mark.parametrize("naming", ["keys", "id", "own id"])
+def test_numbered_runs_under_other_settings_are_other_subjects_and_their_verdicts_follow(naming):
+    rows = [run(run_index=index, temperature=index // 2, item_id=f"own{index}") for index in range(4)]
+    for index in range(4):
+        keys = {"problem_id": "p", "subject": "m", "run_index": index}
+        about = {"keys": keys, "id": {"item_id": f"p|m|{index}"}, "own id": {"item_id": f"own{index}", "subject": "m"}}
+        rows.append(about[naming] | {"judge": "j", "verdict": True})
+    dataset = read(save("r.jsonl", rows))
+    assert dataset.runs.subject.names == dataset.items.subject.names == ["m (temperature=0)", "m (temperature=1)"]
+    assert (dataset.items.run.tolist(), dataset.items.subject.codes.tolist()) == ([0, 1, 2, 3], [0, 0, 1, 1])
+
+
+def test_one_retry_under_a_higher_limit_makes_no_subject():
+    rows = [
+        run(problem_id=id, run_index=index, max_tokens=9 + (id + index == 0)) for id in range(9) for index in (0, 1)
+    ]
+    assert read(save("r.jsonl", rows)).runs.subject.names == ["m"]
+
+
+def test_a_log_that_is_graded_by_another_score_is_another_task():
+    matched, scored = ([sample(id, scores) for id in (1, 2, 3)] for scores in ({"match": "C"}, {"f1": 0.5}))
+    runs = read(inspect_logs((matched, {}), (scored, {"model": "n"}), (matched, {"model": "o"}))).runs
+    assert [runs.task.name(row) for row in (0, 3, 6)] == ["t", "t (f1)", "t"]
 
 
 @pytest.mark.parametrize("numbered", [False, True])

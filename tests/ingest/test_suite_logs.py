@@ -193,6 +193,11 @@ def test_helm_counts_a_benchmarks_runs_alike_and_leaves_perturbations_out():
     assert (task_means(dataset), len(dataset.runs)) == ({("m", "mmlu (test)"): pytest.approx(0.5)}, 4)
 
 
+def test_helms_other_splits_stay_out_of_the_mean_of_tasks(shared):
+    runs = read(shared / "formats/helm").runs
+    assert sorted(runs.task.among(runs.task_weight == 0)) == ["mmlu (valid)", "narrative_qa (valid)"]
+
+
 def test_evalscope_repeats_judges_and_directions():
     def review(index, value, **score):
         return {

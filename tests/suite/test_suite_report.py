@@ -239,3 +239,32 @@ def test_models_that_share_no_problem_keep_their_means_and_have_no_ranks():
     report = suite_of(UNEVEN + task("apart", {"a": [True] * 9, "b": [None] * 9 + [False] * 9}))
     assert means(report) == pytest.approx({"a": 2.3 / 3, "b": 1 / 3})
     assert set(ranks(report).values()) == {(None, None, None)}
+
+
+def test_a_mean_is_not_made_of_the_few_tasks_that_have_a_range():
+    percents = [run for name in "xyz" for run in task(name, {"a": [80, 90], "b": [10, 20]}, "score")]
+    assert means(suite_of(UNEVEN + percents)) == {"a": None, "b": None}
+    assert means(suite_of(UNEVEN + percents, tasks={"x": {"weight": 0}})) == {"a": 0.65, "b": 0.5}
+    ranged = report_of(UNEVEN + percents, leaderboard={"score_min": 0, "score_max": 100})
+    assert means(ranged) == pytest.approx({"a": (1.3 + 3 * 0.85) / 5, "b": (1 + 3 * 0.15) / 5})
+
+
+def test_a_task_in_which_every_call_failed_counts_as_failed():
+    records = task("x", {"a": first(18, 20), "b": first(10, 20)}) + task("y", {"b": first(10, 20)})
+    report = suite_of(records + task("y", {"a": ["too long"] * 20}, "error"))
+    assert means(report) == {"b": 0.5, "a": 0.45}
+    assert report.row("consistency.pass_rate", subject="a").value == 0.45
+    assert ranks(report)["a"] == (2, 1, 2)
+
+
+def test_a_log_may_state_a_tasks_weight():
+    def weighted(*weights):
+        return [
+            run | {"task_weight": weights[at % 2]} if run["task"] == "small" else run for at, run in enumerate(UNEVEN)
+        ]
+
+    assert means(suite_of(weighted(0, 0))) == {"b": 0.8, "a": 0.4}
+    assert means(suite_of(weighted(0, 0), tasks={"small": {"weight": 1}})) == {"a": 0.65, "b": 0.5}
+    for weights in ((1, 2), (-1, -1)):
+        with pytest.raises(JuryboxError, match="task_weight"):
+            suite_of(weighted(*weights))

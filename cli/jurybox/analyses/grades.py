@@ -58,11 +58,11 @@ class Grades:
         if errors.runs.any():
             in_task = subject.astype(np.int64) * (len(units.task.names) + 1) + units.task.codes + 1
             in_slice = in_task * (len(units.slice.names) + 1) + units.slice.codes + 1
-            of_task = _graded_share(answers, in_task, np.nan)
-            shares = np.nan_to_num(_graded_share(answers, in_slice, of_task), nan=1.0)
-            # With no answer at all, only the grades of its failed calls show that a model has this measure.
-            has_grades = np.isin(in_task, in_task[answers.graded + errors.graded > 0])
-            counts = (shares > 0) & has_grades
+            # With no answer in a task, its failed calls' grades or its other tasks show that a model has this measure.
+            has_graded_errors = np.isin(in_task, in_task[errors.graded > 0])
+            elsewhere = np.where(has_graded_errors, 1.0, _graded_share(answers, subject, 0.0))
+            shares = _graded_share(answers, in_slice, _graded_share(answers, in_task, elsewhere))
+            counts = shares > 0
             errors = Tally(errors.runs * counts, errors.graded * counts, errors.total * counts)
             shares = np.where(counts & (answers.runs == 0), shares, 1.0)
         lost = (errors.runs - errors.graded) * failing

@@ -143,7 +143,12 @@ class Standings:
     def why_unranked(self, model: int) -> str | None:
         """The reason, as a sentence; None for a model that can be ranked."""
         if not self._in_mean:
-            return "No task has a range and a weight, so there is no mean."
+            if all(math.isfinite(task.span) or task.is_log for task in self.suite.tasks):
+                return "No task has a range and a weight, so there is no mean."
+            return (
+                "Too few tasks have a range for a mean. If all scores run from 0 to 100, set `score_min = 0` and "
+                "`score_max = 100` under [leaderboard]."
+            )
         if lacking := self._lacking(model):
             return f"It lacks {joined(lacking)}, so it has no mean or rank."
         for code in self._in_mean:

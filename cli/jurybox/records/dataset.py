@@ -62,6 +62,8 @@ class Runs(Columns):
     score_max: Floats
     log_score: Bools
     """The score is a logarithm, and its mean is shown as exp(mean), as for a perplexity."""
+    task_weight: Floats
+    """The task's weight in the mean of tasks."""
     problem_weight: Floats
     """The problem's weight within its task, as a harness weighted it."""
 

@@ -153,6 +153,7 @@ _DEFINITIONS = (
     _detail("score_min", NUMBER, _RUN, column=True),
     _detail("score_max", NUMBER, _RUN, column=True),
     _detail("log_score", FLAG, _RUN, column=True),
+    _detail("task_weight", NUMBER, _RUN, column=True),
     _detail("problem_weight", POSITIVE, _RUN, column=True),
     # Any reply of a model.
     _detail("cost", NUMBER, _REPLIES, column=True),

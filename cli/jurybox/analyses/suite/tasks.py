@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from jurybox.analyses.grades import Grades, weighing
 from jurybox.analyses.leaderboard.declaration import LeaderboardSettings
-from jurybox.analyses.leaderboard.means import Cells
+from jurybox.analyses.leaderboard.means import LARGEST, Cells
 from jurybox.analyses.leaderboard.scales import Scale, find_scale
 from jurybox.analyses.suite.declaration import Measure, SuiteSettings, TaskSettings
 from jurybox.analyses.task_standings import Suite, Task
@@ -40,11 +40,15 @@ def suite_of_runs(cells: Cells, settings: SuiteSettings) -> tuple[Suite, list[Me
         if measure == "score":
             scale = _scale(cells, scores, rows, name, given)
         weight = len(np.unique(runs.problem.codes[rows])) if settings.weights == "problems" else 1.0
-        weight *= 1.0 if given.weight is None else given.weight
-        weight *= math.isfinite(scale.range[1] - scale.range[0]) and not scale.is_log
+        weight *= _stated_weight(cells, rows, name) if given.weight is None else given.weight
+        weight *= not scale.is_log
         places[code] = len(tasks)
         tasks.append(Task(name, scale.range, scale.sign, weight, scale.is_log, bool(is_weighted[rows].any())))
         measures.append(measure)
+    # A mean of the few tasks that have a range would pass for that of the suite.
+    ranged = [math.isfinite(task.span) for task in tasks if task.weight]
+    is_meant = 2 * sum(ranged) >= len(ranged)
+    tasks = [task if is_meant and math.isfinite(task.span) else replace(task, weight=0.0) for task in tasks]
     return _suite(cells, tasks, measures, places[cells.units.task.codes]), measures
 
 
@@ -61,6 +65,17 @@ def _stated_measure(cells: Cells, rows: Bools, task: str) -> str | None:
             f"Give each measure a `task` of its own, or choose with the setting {_settings_of(task)}measure."
         )
     return next(iter(stated), None)
+
+
+def _stated_weight(cells: Cells, rows: Bools, task: str) -> float:
+    weights = cells.runs.task_weight[rows]
+    stated = np.unique(weights[~np.isnan(weights)])
+    if len(stated) > 1 or not ((stated >= 0) & (stated <= LARGEST)).all():
+        raise JuryboxError(
+            f"field 'task_weight': the runs of the task \"{task}\" must give one weight, of 0 or more. "
+            f"Correct it, or choose with the setting {_settings_of(task)}weight."
+        )
+    return float(next(iter(stated), 1))
 
 
 def _scale(cells: Cells, scores: Floats, rows: Bools, task: str, given: TaskSettings) -> Scale:

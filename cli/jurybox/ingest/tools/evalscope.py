@@ -88,11 +88,12 @@ def _read(entries: Entries, file: FileSink) -> None:
     headline = next((name for name in main if isinstance(name, str) and name in offered), None)
     scales = falling_by_name(offered) | _scales(report)
     grading = choose_grading(offered, (), task, file, headline=headline, scales=scales) if offered else None
+    task_by_score = grading.task if grading else task
     asked = {index: _asked(subset, review) for index, (_, review) in reviews.items()}
     problems = problem_ids(asked.values(), subset, file)
     for index, (line, review) in sorted(reviews.items(), key=lambda entry: entry[0]):
         with file.entry(line) as records:
-            about, score = {"problem_id": problems[asked[index]], "task": task}, review.sample_score.score
+            about, score = {"problem_id": problems[asked[index]], "task": task_by_score}, review.sample_score.score
             keys = about | next_run(about["problem_id"], subject, NAME, file)
             grades = grading.of(score.value, file) if grading else {}
             problem = {"slice": subset.removeprefix(f"{task}_"), "prompt": review.prompt}

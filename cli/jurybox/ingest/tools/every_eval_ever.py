@@ -227,8 +227,8 @@ def _add_runs(evaluated: _Evaluated, runs: list[dict[str, _Graded]], setup: dict
     for first, held in zip(firsts, values, strict=True):
         with file.entry(first.line) as records:
             problem_id = problems[first.asked]
-            keys = next_run(problem_id, subject, NAME, file) | {"task": task}
-            records.append(("problem", {"problem_id": problem_id, "task": task, "slice": task} | first.problem))
+            keys = next_run(problem_id, subject, NAME, file) | {"task": grading.task}
+            records.append(("problem", {"problem_id": problem_id, "task": grading.task, "slice": task} | first.problem))
             # The files of one evaluation may overlap, as shards and their merged file do.
             places[problem_id, first.epoch] += 1
             reply = [evaluated.evaluation_id, first.epoch, places[problem_id, first.epoch], first.run.get("raw_output")]

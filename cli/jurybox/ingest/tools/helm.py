@@ -104,11 +104,14 @@ def _read(entries: Entries, file: FileSink) -> None:
     for (instance, trial), values in stats.items():
         with file.entry(0, f"instance {shown(instance)}") as records:
             split = splits[instance]
-            about = {"problem_id": f"{scenario}/{instance}", "task": f"{benchmark} ({split})" if split else benchmark}
+            task = f"{grading.task} ({split})" if split else grading.task
+            about = {"problem_id": f"{scenario}/{instance}", "task": task}
             prompt, reply = texts.get((instance, str(trial)), (None, {}))
             records.append(("problem", about | {"slice": scenario, "prompt": prompt or ""}))
             # HELM's figure for a benchmark is the plain mean of its runs, such as MMLU's subjects.
             run = about | reply | {"subject": subject, "problem_weight": 1 / sizes[split]}
+            if split != "test" and "test" in sizes:
+                run["task_weight"] = 0  # HELM's tables show one split of a scenario.
             records.append(("run", run | grading.of(values, file)))
     file.note(f"Scenario {shown(scenario)} by {shown(subject)}. Each split is a task, as HELM reports them apart.")
 

@@ -358,7 +358,7 @@ def _add_samples(header: _Header, placed: list[tuple[str, _Sample]], file: FileS
     for what, sample in placed:
         with file.entry(0, what) as records:
             problem_id = problems[f"{task}/{sample.id}", sample.question]
-            about = {"problem_id": problem_id, "task": task}
+            about = {"problem_id": problem_id, "task": scoring.grading.task if scoring else task}
             keys = about | {"subject": subject, "run_index": earlier + sample.epoch - 1}
             records.append(("problem", about | {"slice": task} | sample.problem))
             run = keys | sample.run | {"cost": sample.costs.get(header.eval.model)}

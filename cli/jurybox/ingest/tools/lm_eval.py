@@ -98,9 +98,10 @@ def _read_samples(entries: Entries, file: FileSink) -> None:
     group = _group(task, results, file)
     documents = _documents(entries, task, results, file)
     grading = _grading(documents, task, results, group.scores if group else [], file)
-    if group and not (grading and grading.deciding in group.scores):
+    if group and not (grading and grading.deciding in group.scores and grading.task == task):
         group = None
     subject = _subject(task, results, documents, grading, file)
+    reported = group.name if group else grading.task if grading else task
     problems = problem_ids(((document.id, document.question) for document in documents), task, file)
     empty = []
     for document in documents:
@@ -110,7 +111,7 @@ def _read_samples(entries: Entries, file: FileSink) -> None:
             if document.replies is None and grades.get("passed") is None and grades.get("score") is None:
                 empty.append(document.id)
                 continue
-            about = {"problem_id": problems[document.id, document.question], "task": group.name if group else task}
+            about = {"problem_id": problems[document.id, document.question], "task": reported}
             records.append(("problem", about | {"slice": task} | document.problem))
             weight = group.weight if group else document.weights.get(grading.deciding) if grading else None
             run = about | grades | {"subject": subject, "problem_weight": weight}

@@ -37,6 +37,8 @@ class Grading:
     """The score that is kept as a number."""
     scale: Scale
     """What the log states of that score."""
+    task: str
+    """The log's task, with the score's name added if an earlier log of it is graded by another."""
 
     def of(self, values: Mapping[str, Any], file: FileSink) -> dict[str, Any]:
         """A run's `passed` and `score`, from its value under each name, and what is known of that score."""
@@ -147,9 +149,11 @@ def choose_grading(
     usual = next(name for name in (headline, earlier, *coded, *offered) if name is not None and name in offered)
     wanted = wanted or file.settings.scorer or None
     deciding = chosen_score(wanted, offered, usual, file)
-    if earlier not in (None, deciding):
-        why = f"{shown(deciding)} grades these runs, and {shown(earlier)} those of an earlier log of the task"
-        file.note(f"{why}. To compare them, score both alike.", warn=True)
+    first = file.shared.setdefault(("first score", task), deciding)
+    own_task = task if first == deciding else f"{task} ({deciding})"
+    if first != deciding:
+        why = f"{shown(deciding)} grades these runs, and {shown(first)} those of an earlier log of the task"
+        file.note(f"{why}, so this is {shown(own_task)}. To compare them, give a --scorer that both have.", warn=True)
     if deciding not in by_models:
         file.shared.setdefault(("deciding score", task), deciding)
     others = [name for name in offered if name != deciding]
@@ -158,7 +162,7 @@ def choose_grading(
         file.note(f"{shown(deciding)} is a model's score, so it is no gold label: the judges' accuracy needs labels.")
     if is_lower_better(scales.get(deciding, {})):
         file.note(f"{shown(deciding)} is kept as each run's score, and lower is better.{choice}")
-        return Grading(deciding, False, deciding, scales[deciding])
+        return Grading(deciding, False, deciding, scales[deciding], own_task)
     is_yes_or_no = not any(is_between(value, file) for value in offered[deciding])
     rising = (name for name in coded if not is_lower_better(scales.get(name, {})))
     fractions = (name for name in rising if _holds_fractions(offered[name], file) and _are_shares(offered[name], file))
@@ -172,7 +176,7 @@ def choose_grading(
         file.note(f"The score {shown(deciding)} says whether a run passed.{kept}{choice}")
     else:
         file.note(f"{shown(deciding)} is kept as each run's score. --threshold would say which runs passed.{choice}")
-    return Grading(deciding, is_yes_or_no, scored_by, scales.get(scored_by or "", {}))
+    return Grading(deciding, is_yes_or_no, scored_by, scales.get(scored_by or "", {}), own_task)
 
 
 def _holds_fractions(values: Sequence[Any], file: FileSink) -> bool:
