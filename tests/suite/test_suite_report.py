@@ -255,6 +255,9 @@ def test_a_task_in_which_every_call_failed_counts_as_failed():
     assert means(report) == {"b": 0.5, "a": 0.45}
     assert report.row("consistency.pass_rate", subject="a").value == 0.45
     assert ranks(report)["a"] == (2, 1, 2)
+    alone = task("x", {"a": first(18, 20)}) + task("y", {"a": ["too long"] * 20}, "error")
+    assert means(suite_of(alone)) == {"a": 0.45}
+    assert means(report_of(alone, input={"failed_calls": "leave-out"})) == {"a": 0.9}
 
 
 def test_a_log_may_state_a_tasks_weight():

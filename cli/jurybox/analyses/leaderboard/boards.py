@@ -200,6 +200,7 @@ def _of_verdicts(study: Study, cells: Cells, graded: Bools) -> Board | None:
     if not set(cells.runs.subject.among(graded)) <= subjects:
         return None
     corrects = set(items.subject.among(~items.planted & (items.label != ABSENT) & seen)) >= subjects
+    rate = "rate, corrected with labels" if corrects else "raw rate, which includes the judge's mistakes"
     return Board(
         by="pass_rate",
         metric="corrected.pass_rate" if corrects else "corrected.judged_rate",
@@ -208,8 +209,6 @@ def _of_verdicts(study: Study, cells: Cells, graded: Bools) -> Board | None:
         subject=judged.cells.subject,
         seed=study.settings.seed,
         parts=judged.cells.units.parts(cells.settings.slices),
-        note="By a judge's rate, corrected with labels."
-        if corrects
-        else "By a judge's raw rate, which includes the judge's mistakes.",
+        note=f"By a judge's {rate}." + " It pools the problems of several tasks." * (len(items.task.names) > 1),
         judged=judged,
     )

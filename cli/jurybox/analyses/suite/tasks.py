@@ -31,6 +31,9 @@ def suite_of_runs(cells: Cells, settings: SuiteSettings) -> tuple[Suite, list[Me
     for code, name in enumerate(runs.task.names):
         rows, given = runs.task.codes == code, settings.tasks.get(name, TaskSettings())
         graded = {measure: np.count_nonzero(rows & own) for measure, own in has.items()}
+        if runs.failed[rows].all() and not any(graded.values()):
+            # Dropping the task would raise the mean, so its calls count by the measure of the models' other tasks.
+            graded = {each: np.count_nonzero(cells.grades(each).count[cells.units.task.codes == code]) for each in has}
         measure = cast(
             Measure, given.measure or _stated_measure(cells, rows, name) or max(graded, key=graded.__getitem__)
         )
