@@ -2,8 +2,16 @@
 (() => {
   "use strict";
   const ROWS_WORTH_A_FILTER = 12;
-  const FOLLOW_THE_READER = ["Subject", "Config", "Judge", "Criterion"];
-  const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
+  const RESULTS_AT_ONCE = 200;
+  // A judge follows the reader only to pages about judges. On others it would change the models' figures.
+  const ABOUT_JUDGES = /\/(judges|cascades|audit|plan|evidence\/open)\.html$/;
+  const follows = (key, path) => ["Subject", "Criterion"].includes(key) || (["Config", "Judge"].includes(key) && ABOUT_JUDGES.test(path));
+  // Strings become text nodes, so users' text is never read as HTML.
+  const make = (tag, properties, ...children) => {
+    const element = Object.assign(document.createElement(tag), properties);
+    element.append(...children.flat(Infinity).filter((child) => child || child === ""));
+    return element;
+  };
   const byText = new Intl.Collator("en", { numeric: true }).compare;
 
   // The address is the one state: `#Config=brief&sort.files=-3&at=anchor`. A control writes to it, and shows what it holds.
@@ -35,7 +43,27 @@
       watcher(state);
     },
   };
-  window.jurybox = Object.assign(window.jurybox ?? {}, { address });
+
+  // A long table that shows more rows on request. `row` makes the one for an entry, and `key` holds their number.
+  function longTable(key, headings, entries, row) {
+    const body = make("tbody");
+    const more = make("button", { type: "button" });
+    const extend = () => {
+      body.append(...entries.slice(body.rows.length, Math.max(Number(state.get(key)) || 0, RESULTS_AT_ONCE)).map(row));
+      const left = entries.length - body.rows.length;
+      Object.assign(more, { hidden: !left, textContent: `Show more (${left.toLocaleString("en")} left)` });
+    };
+    more.addEventListener("click", () => {
+      address.set({ [key]: body.rows.length + RESULTS_AT_ONCE });
+      extend();
+    });
+    extend();
+    const heads = headings.map(([title, className = ""]) => make("th", { scope: "col", className }, title));
+    const table = make("table", {}, make("thead", {}, make("tr", {}, heads)), body);
+    return [make("div", { className: "scroll long", tabIndex: 0 }, table), make("p", {}, more)];
+  }
+
+  window.jurybox = Object.assign(window.jurybox ?? {}, { address, make, longTable });
 
   // A link within the site takes the chosen model, config and judge along, unless it names its own.
   function carryChoices(event) {
@@ -46,7 +74,8 @@
     const target = new URL(link.dataset.href, location.href);
     const samePage = target.pathname === location.pathname && link.dataset.href.startsWith("#");
     if (target.origin !== location.origin || !target.pathname.endsWith(".html") || link.matches(".skip, [data-whole]")) return;
-    const kept = [...state].filter(([key]) => (samePage ? key !== "at" : FOLLOW_THE_READER.includes(key)));
+    const ofPage = Object.entries(JSON.parse(document.getElementById("page-scope")?.dataset.scope ?? "{}"));
+    const kept = [...state, ...ofPage].filter(([key]) => (samePage ? key !== "at" : follows(key, target.pathname)));
     if (kept.length) target.hash = new URLSearchParams({ ...Object.fromEntries(kept), ...Object.fromEntries(parse(target.hash)) });
     link.setAttribute("href", kept.length ? target.href : link.dataset.href);
   }
@@ -96,6 +125,7 @@
   }
 
   function matching(texts, query) {
+    if (/^".+"$/.test(query)) return texts.map((cells) => cells.includes(query.slice(1, -1)));
     const holding = (terms) => {
       const patterns = terms.filter(Boolean).map(patternOf);
       return texts.map((cells) => patterns.every((pattern) => cells.some((cell) => pattern.test(cell))));
@@ -127,16 +157,28 @@
     });
   }
 
-  const overflow = new ResizeObserver((entries) => {
-    for (const { target } of entries) target.parentElement.classList.toggle("wide", target.scrollWidth > target.clientWidth + 2);
-  });
+  // A table is measured without `wide`, which narrows it, and again only when its place has another width.
+  const widths = new WeakMap();
+  function markOverflow(figure) {
+    if (widths.get(figure) === figure.clientWidth) return;
+    widths.set(figure, figure.clientWidth);
+    const box = figure.querySelector(".scroll");
+    figure.classList.remove("wide", "scrolls");
+    for (const name of ["wide", "scrolls"]) figure.classList.toggle(name, box.scrollWidth > box.clientWidth + 2);
+  }
+  const overflow = new ResizeObserver((entries) => requestAnimationFrame(() => entries.forEach(({ target }) => markOverflow(target))));
 
   function enhanceTable(figure) {
     const table = figure.querySelector("table");
     const rows = [...table.tBodies[0].rows];
     if (rows.length > 1) enhanceSorting(figure, table, rows);
-    if (rows.length >= ROWS_WORTH_A_FILTER) enhanceFiltering(figure, table, rows);
-    overflow.observe(table.parentElement);
+    let filters = false;
+    address.watch((state) => {
+      if (filters || (rows.length < ROWS_WORTH_A_FILTER && !state.has(`filter.${figure.id}`))) return;
+      filters = true;
+      enhanceFiltering(figure, table, rows);
+    });
+    overflow.observe(figure);
   }
 
   const viewsOf = (chooser) => [...chooser.querySelectorAll(":scope > details")];
@@ -164,10 +206,22 @@
     });
   }
 
+  // What stands behind a metric: a part that is marked with the anchor of its definition, else a table that has it.
+  function evidenceOf(anchor, within = document) {
+    const name = CSS.escape(anchor);
+    const inTables = within.querySelectorAll(`.table table :is([href$="#${name}"], [data-href$="#${name}"])`);
+    return [...within.querySelectorAll(`[data-shows~="${name}"]`), ...[...inTables].map((link) => link.closest("figure"))];
+  }
+
+  function offerEvidence(link) {
+    link.hidden = !evidenceOf(parse(link.hash).get("at").slice(3), link.closest(".chooser > details") ?? document).length;
+  }
+
   function followAddress({ scroll }) {
     state = parse(location.hash);
-    const at = state.get("at");
-    const target = at === "evidence" ? document.querySelector(".chooser") : document.getElementById(at);
+    show();
+    const at = state.get("at") ?? "";
+    const target = at.startsWith("of-") ? evidenceOf(at.slice(3)).find((part) => !part.closest("[hidden]")) : at ? document.getElementById(at) : null;
     for (let view = target?.closest(".chooser > details"); view; view = view.parentElement.closest(".chooser > details")) {
       for (const [key, name] of Object.entries(choiceOf(view))) state.set(key, name);
     }
@@ -184,16 +238,72 @@
     target.querySelectorAll(".chooser").forEach(enhanceChooser);
   }
 
+  // Back restores only the page's own scrolling. The history's entry keeps the rest of the reader's place.
+  const [FOLDS, LISTS] = ["main details:not(.chooser > *)", ".scroll, .duel ul, main pre"];
+  const all = (selector) => [...document.querySelectorAll(selector)].filter((element) => !element.closest("[hidden]"));
+  const hrefOf = (link) => link.dataset.href ?? link.getAttribute("href");
+  const linksTo = (href) => all("a[href]").filter((link) => hrefOf(link) === href);
+
+  function keepPlace({ target }) {
+    const link = target.closest?.("a[href]");
+    if (!link && !target.closest?.("canvas, .plot")) return;
+    const folds = all(FOLDS).map((fold) => fold.open);
+    const lists = all(LISTS).map((list) => [list.scrollLeft, list.scrollTop]);
+    const focus = link && [hrefOf(link), linksTo(hrefOf(link)).indexOf(link), link.getBoundingClientRect().top];
+    history.replaceState({ folds, lists, focus, top: scrollY }, "");
+  }
+
+  function returnToPlace({ folds, lists, focus, top }) {
+    all(FOLDS).forEach((fold, index) => (fold.open = folds[index] ?? fold.open));
+    all(".table").forEach(markOverflow);
+    all(LISTS).forEach((list, index) => list.scrollTo(...(lists[index] ?? [0, 0])));
+    const link = focus && linksTo(focus[0])[focus[1]];
+    link?.focus({ preventScroll: true });
+    scrollTo(0, link ? scrollY + link.getBoundingClientRect().top - focus[2] : top);
+  }
+
+  // Stored text and charts arrive late, and move what lies below them.
+  async function settle(isNew) {
+    if (document.querySelector("[aria-busy=true]")) {
+      await new Promise((resolve) => {
+        new MutationObserver(() => document.querySelector("[aria-busy=true]") || resolve()).observe(document.body, { subtree: true, attributeFilter: ["aria-busy"] });
+      });
+      if (state.has("at")) followAddress({ scroll: isNew && !history.state });
+    }
+    const place = history.state;
+    if (place) returnToPlace(place);
+    let moved = false;
+    for (const kind of ["wheel", "pointerdown", "keydown"]) addEventListener(kind, () => (moved = true), { once: true, passive: true });
+    await jurybox.drawVisible?.();
+    if (moved) return;
+    if (place) returnToPlace(place);
+    else if (isNew && state.has("at")) document.querySelector(".target")?.scrollIntoView();
+  }
+
   document.addEventListener("jurybox:text", enhance);
   document.addEventListener("DOMContentLoaded", (event) => {
+    const arrival = performance.getEntriesByType("navigation")[0]?.type;
+    const isNew = arrival === "navigate";
+    if (arrival === "reload") history.replaceState(null, "");
     enhance(event);
+    document.querySelectorAll("a.evidence").forEach(offerEvidence);
     address.watch(() => document.dispatchEvent(new Event("jurybox:chosen")));
-    followAddress({ scroll: performance.getEntriesByType("navigation")[0]?.type === "navigate" });
+    followAddress({ scroll: isNew });
+    setTimeout(settle, 0, isNew);
   });
-  // The link that skips to the content is no change of state.
-  addEventListener("hashchange", () => (location.hash === "#main" ? write() : followAddress({ scroll: true })));
+  addEventListener("hashchange", () => {
+    // The link that skips to the content is no change of state.
+    if (location.hash === "#main") return write();
+    followAddress({ scroll: true });
+    settle(true);
+  });
   // On Back the browser restores the controls as they were left, after the page has set them.
   addEventListener("pageshow", () => setTimeout(show));
   for (const kind of ["pointerdown", "focusin", "click"]) document.addEventListener(kind, carryChoices, true);
+  document.addEventListener("click", keepPlace, true);
+  // A link to the address that is already open changes no hash, and must still lead there.
+  document.addEventListener("click", ({ target }) => {
+    if (target.closest?.("a[href]")?.href === location.href) setTimeout(followAddress, 0, { scroll: true });
+  });
   addEventListener("pagehide", address.flush);
 })();

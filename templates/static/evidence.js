@@ -2,17 +2,15 @@
 (() => {
   "use strict";
   const KINDS = { problem: "Problem", item: "Item", pair: "Pair", rated: "Item" };
+  const ANSWER_SHOWN = 160;
   const holder = document.getElementById("entry");
   const root = new URL("../", document.currentScript.src).href;
   const names = new Map(Object.entries(JSON.parse(holder?.dataset.names ?? "{}")));
   const shown = (name) => names.get(name) ?? name;
   const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
-  // Strings become text nodes, so users' text is never read as HTML.
-  const make = (tag, properties, ...children) => {
-    const element = Object.assign(document.createElement(tag), properties);
-    element.append(...children.flat(Infinity).filter((child) => child || child === ""));
-    return element;
-  };
+  const pages = new Map(Object.entries(JSON.parse(holder?.dataset.models ?? "{}")));
+  const modelName = (name, text = shown(name)) => (pages.has(name) ? make("a", { href: root + pages.get(name) }, text) : text);
+  const { make } = jurybox;
   const say = (id) => Object.assign(document.getElementById(id), { hidden: false });
   const badge = (text, tone) => make("span", { className: `badge ${tone}` }, text);
   const block = (text) => make("pre", { tabIndex: 0 }, make("code", {}, text));
@@ -125,26 +123,51 @@
     );
   }
 
-  function tally([subject, answers]) {
+  // The report's own count where calls failed, since a setting and the model's other runs decide how those count.
+  function tally(entry, [subject, answers]) {
     const runs = (wanted) => answers.filter(wanted).reduce((sum, answer) => sum + answer.runs.length, 0);
-    const graded = runs((answer) => "passed" in answer && !answer.failed);
-    return `${shown(subject)}: ${graded ? `${runs((answer) => answer.passed && !answer.failed)} of ${graded} passed` : counted(runs(() => true), "run")}`;
+    const [passes, graded] = new Map(Object.entries(entry.tallies ?? {})).get(subject) ?? [runs((answer) => answer.passed), runs((answer) => "passed" in answer)];
+    return { passes, graded, words: graded ? `${passes} of ${graded} passed` : counted(runs(() => true), "run") };
+  }
+
+  function everyModel(entry) {
+    if (entry.answers.length < 2) return [];
+    const repeated = entry.answers.some(([, answers]) => answers.length > 1 || answers[0].runs.length > 1);
+    const withText = entry.answers.some(([, answers]) => answers.some((answer) => "text" in answer));
+    const line = (one) => {
+      const [subject, answers] = one;
+      const { passes, graded, words } = tally(entry, one);
+      const commonest = answers.find((answer) => "text" in answer) ?? answers[0];
+      const whole = badge(words, !graded ? "" : passes === graded ? "good" : passes ? "warn" : "bad");
+      const text = commonest.text?.length > ANSWER_SHOWN ? `${commonest.text.slice(0, ANSWER_SHOWN - 1)}…` : commonest.text;
+      return [
+        make("dt", {}, make("a", { href: `#${new URLSearchParams({ Subject: subject, at: "runs" })}` }, shown(subject)), " ", repeated && whole),
+        make("dd", {}, text && make("code", {}, text), " ", make("span", { className: "aside" }, repeated && `${counted(commonest.runs.length, "run")} `, gradeOf(commonest))),
+      ];
+    };
+    return [
+      make("h2", {}, `Each model's ${repeated ? "commonest " : ""}${withText ? "answer" : "result"}`),
+      make("dl", { className: "by-model" }, entry.answers.map(line)),
+      make("h2", { id: "runs" }, "One model's runs"),
+    ];
   }
 
   function runs(entry, state) {
     const place = Math.max(entry.answers.findIndex(([name]) => name === state.get("Subject")), 0);
     const [subject, answers] = entry.answers[place];
     const subjects = entry.answers.map(([name]) => name);
+    const titles = entry.answers.map((one) => `${shown(one[0])}: ${tally(entry, one).words}`);
     return make(
       "section",
       { className: "repeats" },
       subjects.length > 1
-        ? make("label", { className: "choice" }, "Model", picker("Model", "Subject", entry.answers.map(tally), subjects, place))
-        : make("p", { className: "lede" }, tally(entry.answers[0])),
+        ? make("label", { className: "choice" }, "Model", picker("Model", "Subject", titles, subjects, place))
+        : make("p", { className: "lede" }, titles[0]),
       toolCalls(answers, state),
       difference(answers, state),
       make("h2", {}, answers.length > 1 ? "Every run" : "Answer"),
       make("div", { className: answers.length > 1 ? "answers" : "" }, answers.map((answer) => answerCard(answer, subject))),
+      pages.has(subject) && make("p", { className: "more" }, modelName(subject, `The page of ${shown(subject)}`)),
     );
   }
 
@@ -186,14 +209,14 @@
   }
 
   function texts(entry) {
-    const titled = ([title, text]) => make("div", {}, make("h2", {}, title), block(text));
+    const titled = ([title, text]) => make("div", {}, make("h2", {}, title === "Task" ? "Question" : title), block(text));
     const all = Object.entries(entry.texts ?? {});
     const ofPair = ([title]) => /^Answer [AB]$/.test(title);
     return [all.filter((each) => !ofPair(each)).map(titled), make("div", { className: "pair" }, all.filter(ofPair).map(titled))];
   }
 
   function facts(entry) {
-    const value = (title, text) => (title === "Problem" ? link("problem", text, text, entry.facts.Model) : title.startsWith("Model") ? shown(text) : text);
+    const value = (title, text) => (title === "Problem" ? link("problem", text, text, entry.facts.Model) : title.startsWith("Model") ? modelName(text) : text);
     const each = ([title, text]) => make("div", {}, make("dt", {}, title), make("dd", {}, value(title, text)));
     return entry.facts && make("dl", { className: "facts" }, Object.entries(entry.facts).map(each));
   }
@@ -224,6 +247,7 @@
       facts(entry),
       lacks(kind, entry, index, atHome),
       texts(entry),
+      entry.answers && everyModel(entry),
       entry.answers && following((state) => runs(entry, state)),
       entry.rulings && following((state) => rulings(entry, state)),
       entry.items && [make("h2", {}, "Judged answers"), make("p", { className: "links" }, entry.items.map((item) => link("item", item)))],

@@ -1,18 +1,12 @@
 // Two models task by task on the Suite page, and one model's problems on a task's page. The choices are in the address.
 (() => {
   "use strict";
-  const PROBLEMS_AT_ONCE = 200;
+  const { make } = jurybox;
   const holder = document.querySelector("#duel, #results");
   if (!holder) return;
   const data = JSON.parse(holder.querySelector("script").textContent);
   const names = new Map(Object.entries(JSON.parse(holder.dataset.names)));
   const shown = (name) => names.get(name) ?? name;
-  // Strings become text nodes, so users' text is never read as HTML.
-  const make = (tag, properties, ...children) => {
-    const element = Object.assign(document.createElement(tag), properties);
-    element.append(...children.flat());
-    return element;
-  };
   const figure = (...children) => make("td", { className: "n" }, ...children);
   const badge = (text, tone) => make("span", { className: `badge ${tone}` }, text);
   const withSubject = (href, name, more = {}) => `${href}#${new URLSearchParams({ Subject: name, ...more })}`;
@@ -55,12 +49,13 @@
     const selects = [picker("Model", "Subject", data.models), picker("Against", "Against", data.models)];
     const view = make("div");
     holder.append(make("div", { className: "choice" }, selects[0], "against", selects[1]), view);
+    let drawn;
     jurybox.address.watch((state) => {
       const one = Math.max(data.models.indexOf(state.get("Subject")), 0);
       const asked = data.models.indexOf(state.get("Against"));
       const other = asked >= 0 ? asked : one === 0 ? 1 : one - 1;
       [selects[0].selectedIndex, selects[1].selectedIndex] = [one, other];
-      view.replaceChildren(...duel([one, other]));
+      if (drawn !== (drawn = `${one} ${other}`)) view.replaceChildren(...duel([one, other]));
     });
   }
 
@@ -78,15 +73,7 @@
       const link = make("a", { href: withSubject(holder.dataset.root + href, name) }, id);
       return make("tr", {}, make("td", {}, link), figure(result(values[index])));
     };
-    const list = table([["Problem, the worst result first"], [shown(name), "n"]], []);
-    const more = make("button", { type: "button" });
-    const extend = () => {
-      list.querySelector("tbody").append(...order.splice(0, PROBLEMS_AT_ONCE).map(row));
-      Object.assign(more, { hidden: !order.length, textContent: `Show more (${order.length.toLocaleString("en")} left)` });
-    };
-    more.addEventListener("click", extend);
-    extend();
-    return [list, make("p", {}, more)];
+    return jurybox.longTable("listed", [["Problem, the worst result first"], [shown(name), "n"]], order, row);
   }
 
   function showProblems() {

@@ -1,6 +1,7 @@
 (() => {
   "use strict";
   const { versions, history, onlyIn, changes } = window.juryboxSite;
+  const VIEWER = "evidence/open.html";
   const newest = versions[versions.length - 1];
 
   function link(text, href) {
@@ -18,8 +19,13 @@
     const path = page.split("/").map(encodeURIComponent).join("/");
     function address(version) {
       window.jurybox?.address?.flush();
-      const there = !onlyIn[page] || onlyIn[page].includes(versions.indexOf(version));
-      return new URL(`v/${version.label}/${there ? path + (current ? location.search : "") : "index.html"}${current ? location.hash : ""}`, root).href;
+      const has = (name) => !onlyIn[name] || onlyIn[name].includes(versions.indexOf(version));
+      let there = has(page) ? path + (current ? location.search : "") : "index.html";
+      // Which problems have a page differs between versions, and the others open in the evidence.
+      if (!has(page) && page.startsWith("problems/") && has(VIEWER)) {
+        there = `${VIEWER}?${new URLSearchParams({ problem: document.querySelector("h1").textContent })}`;
+      }
+      return new URL(`v/${version.label}/${there}${current ? location.hash : ""}`, root).href;
     }
 
     const select = document.createElement("select");

@@ -106,7 +106,7 @@ def test_thin_data_says_what_to_supply(records, expected):
 
 def test_a_problem_with_grades_alone_claims_nothing_of_behaviour():
     html = files_of(report_of(cell(passed=[False] * 3)))[problem_path("p")].decode()
-    assert "mostly graded alike" in html and "behave alike" not in html
+    assert "behaviour means only pass or fail" in html and "behave alike" not in html
 
 
 def test_a_problem_with_no_repeats_and_no_reply_needs_no_page():

@@ -57,7 +57,9 @@ def test_choices_stay_in_the_address_together(browser, site):
         page.reload()
         assert page.locator("figure.table:visible h3").first.inner_text().endswith("pass rate in odd, on 30 problems")
         lists = [each.all_inner_texts() for each in (ul.locator("li") for ul in page.locator(".duel:visible ul").all())]
-        assert lists == [[f"p{index:03}" for index in range(8, 16)], ["p059"]]
+        assert lists == [["p009", "p011", "p013", "p015"], ["p059"]]
+        page.select_option("[data-label=Slice] > .choice select:visible", "All problems")
+        assert page.locator(".duel:visible li").count() == 8 + 1
         assert "+11.7 points" in page.inner_text(".duel:visible")
         assert (page.evaluate("document.images.length"), visit.problems) == (0, [])
 

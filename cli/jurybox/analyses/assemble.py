@@ -36,7 +36,7 @@ def make_report(
     sections = [_noting_skipped_lines(section, dataset) for section in sections]
     excerpts = {name: excerpt for part in sections for name, excerpt in part.excerpts.items()}
     if with_excerpts or with_evidence:
-        excerpts[STORED] = at_hand(dataset)
+        excerpts[STORED] = at_hand(dataset, study.section("consistency"))
     counts = _counts(study)
     return Report(
         tool_version=__version__,

@@ -11,6 +11,8 @@ import numpy as np
 from msgspec import UNSET
 
 from jurybox.analyses.consistency.answers import lines_in_turn, shown_calls
+from jurybox.analyses.consistency.excerpts import reference_text
+from jurybox.analyses.consistency.listings import CELLS
 from jurybox.analyses.traits import traits
 from jurybox.arrays import Ints
 from jurybox.credentials import masked, without_home_folders
@@ -19,6 +21,7 @@ from jurybox.records.dataset import Dataset
 from jurybox.records.judgements import FULL, Judgements
 from jurybox.records.kinds import Run, decode_run
 from jurybox.report.evidence import Answer, AtHand, Entry, Room, Rulings, Shelf
+from jurybox.report.model import Section
 
 _NO_RULING = "no ruling"
 _RULINGS = {1: "accepts", 0: "rejects", ABSENT: _NO_RULING}
@@ -27,14 +30,14 @@ _SIDES = {0: "A", 1: "B", 2: "tie", ABSENT: _NO_RULING}
 _MOST_ITEMS_OF_A_PROBLEM = 200
 
 
-def at_hand(dataset: Dataset) -> AtHand:
-    """The evidence in these records."""
-    return AtHand(partial(shelves, dataset), partial(traits, dataset))
+def at_hand(dataset: Dataset, consistency: Section) -> AtHand:
+    """The evidence in these records. Failed calls count as they do in the `consistency` analysis."""
+    return AtHand(partial(shelves, dataset, consistency), partial(traits, dataset))
 
 
-def shelves(dataset: Dataset) -> dict[str, Shelf]:
+def shelves(dataset: Dataset, consistency: Section) -> dict[str, Shelf]:
     """A shelf for each kind of entry, from which the store takes as many as it has room for."""
-    entries = _Entries(dataset)
+    entries = _Entries(dataset, _tallies(consistency) if dataset.runs.failed.any() else {})
     judged = np.flatnonzero(entries.judged).tolist()
     return {
         "problem": Shelf({name: row for row, name in enumerate(entries.problem_ids)}, entries.problem),
@@ -42,6 +45,15 @@ def shelves(dataset: Dataset) -> dict[str, Shelf]:
         "pair": Shelf({name: row for row, name in enumerate(dataset.pairs.ids)}, entries.pair),
         "rated": Shelf({name: row for row, name in enumerate(dataset.rated.ids)}, entries.rated),
     }
+
+
+def _tallies(consistency: Section) -> dict[str, dict[str, tuple[int, int]]]:
+    """By problem and subject, where a call failed, the report's count of passes and of runs."""
+    found: dict[str, dict[str, tuple[int, int]]] = defaultdict(dict)
+    for cell in consistency.within().lines(CELLS):
+        if cell.errors:
+            found[cell.problem_id][cell.subject] = cell.passes, cell.graded
+    return found
 
 
 class _RowsBy:
@@ -63,8 +75,8 @@ class _RowsBy:
 class _Entries:
     """Makes the entry for one problem, item, pair or rated item, with as much of its text as fits in a `Room`."""
 
-    def __init__(self, dataset: Dataset) -> None:
-        self._dataset = dataset
+    def __init__(self, dataset: Dataset, tallies: Mapping[str, dict[str, tuple[int, int]]]) -> None:
+        self._dataset, self._tallies = dataset, tallies
         runs, items = dataset.runs, dataset.items
         named = (runs, items, dataset.pairs, dataset.rated)
         self.problem_ids = sorted({name for each in named for name in each.problem.names})
@@ -84,6 +96,7 @@ class _Entries:
         entry = Entry(
             facts=_facts({"Slice": runs.slice.name(own[0]) if len(own) else None}),
             texts=room.titled(self._task(name)),
+            tallies=self._tallies.get(name, {}),
             items=[items.ids[item] for item in judged if items.run[item] == ABSENT][:_MOST_ITEMS_OF_A_PROBLEM],
         )
         cells = np.split(own, np.flatnonzero(np.diff(runs.subject.codes[own])) + 1) if len(own) else []
@@ -122,11 +135,9 @@ class _Entries:
 
     def _task(self, problem_id: str | None, prompt: str | None = None) -> dict[str, str | None]:
         problem = self._dataset.problems.get(problem_id or "")
-        reference = problem.reference if problem else None
-        accepted = reference if isinstance(reference, tuple) else () if reference is None else (reference,)
         return {
             "Task": prompt or (problem.prompt if problem else None) or None,
-            "Reference": "\n".join(map(_as_text, accepted)) or None,
+            "Reference": reference_text(problem),
         }
 
     def _texts(self, item_id: str, problem_id: str | None, row: int) -> dict[str, str | None]:

@@ -2,11 +2,12 @@
 
 from urllib.parse import unquote_plus, urlencode
 
+from jurybox.metrics import declaration
 from jurybox.naming import slug
 from jurybox.report.evidence import VIEWER, Kind, spelled
-from jurybox.report.model import Finding, Scope
+from jurybox.report.model import Finding, Results, Scope
 
-_CHOSEN = ("subject", "config", "judge", "criterion")
+_CHOSEN = ("subject", "config", "judge", "criterion", "task", "slice")
 
 
 def choices(scope: Scope) -> dict[str, str]:
@@ -20,6 +21,17 @@ def opening(path: str, scope: Scope, at: str | None = None) -> str:
     return f"{path}#{urlencode(state)}" if state else path
 
 
+def showing(path: str, scope: Scope, metric: str) -> str:
+    """A link to the part of the page at `path` that stands behind this metric, with the scope's choices made."""
+    return opening(path, scope, f"of-{declaration(metric).anchor}")
+
+
+def filtering(path: str, scope: Scope, table_id: str, cell: str) -> str:
+    """A link to the rows of a table that have a cell with just this text."""
+    quoted = f'"{cell}"'
+    return f"{opening(path, scope, table_id)}&{urlencode({f'filter.{table_id}': quoted})}"
+
+
 def evidence_href(kind: Kind, name: str, scope: Scope | None = None) -> str:
     """A link, from the version's folder, that opens an item or a problem."""
     return opening(f"{VIEWER}?{urlencode([(kind, spelled(name))])}", scope or {})
@@ -28,6 +40,16 @@ def evidence_href(kind: Kind, name: str, scope: Scope | None = None) -> str:
 def problem_path(problem_id: str) -> str:
     """The path of a problem's page, from the version's folder."""
     return f"problems/{slug(problem_id)}.html"
+
+
+def model_path(subject: str) -> str:
+    """The path of a model's page, from the version's folder."""
+    return f"models/{slug(subject)}.html"
+
+
+def model_paths(results: Results) -> dict[str, str]:
+    """The path of the page of each model that has one, which is each that a leaderboard lists."""
+    return {line["subject"]: model_path(line["subject"]) for line in results.records("leaderboard_standings")}
 
 
 def evidence_named(href: str) -> tuple[str, str] | None:

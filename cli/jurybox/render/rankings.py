@@ -3,14 +3,17 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TypeVar
 
 from jurybox.naming import slug
+from jurybox.render.addresses import model_paths
 from jurybox.render.elements import Cell, Column, TableView, Whisker, metric_cell, metric_column
 from jurybox.render.tables import Field, table
 from jurybox.report.model import Finding, Row, Scope, View
 
 _MANY_SLICES = "The ranges do not allow for looking through many slices."
 
+Drawn = TypeVar("Drawn")
 Span = tuple[float | None, float | None, float | None]
 """An estimate between the ends of its interval."""
 
@@ -56,7 +59,7 @@ class Ranking:
     among: Sequence[str] = ()
     """Keeps just these models, if it names any."""
     href: Callable[[str], str | None] = lambda subject: None
-    """Where a model's name leads."""
+    """Where a model's name leads, if not to its page."""
     group: Callable[[Row], int] = lambda rank: 1
     """Which group a rank counts within, where not all models can be compared. Each group's models stay together."""
 
@@ -68,11 +71,11 @@ class Ranking:
     @cached_property
     def ranked(self) -> list[Ranked]:
         """The models, best first."""
-        found = []
+        found, pages = [], model_paths(self.view.results)
         for rank in self.view.within(**self.rank_scope).rows(self.rank):
             own = self.view.within(subject=(name := str(rank.scope["subject"])))
             if (figure := own.row(self.figure, **self.figure_scope)) and (not self.among or name in self.among):
-                found.append(Ranked(own.results, own.scope, name, rank, figure, self.href(name)))
+                found.append(Ranked(own.results, own.scope, name, rank, figure, self.href(name) or pages.get(name)))
         return sorted(found, key=lambda each: (self.group(each.rank), each.rank.value or 0))
 
     @cached_property
@@ -102,8 +105,8 @@ class Ranking:
         ]
         return table(id, title + ending, self.ranked, fields, caption * has_ranks, for_paper=self.slice is None)
 
-    def by_slice(self, draw: Callable[["Ranking"], TableView], whole: str) -> dict[str, TableView]:
-        """The options of a page's choice of slice: `draw`'s table of all the data, named `whole`, then each slice's."""
+    def by_slice(self, draw: Callable[["Ranking"], Drawn], whole: str) -> dict[str, Drawn]:
+        """A page's choice of slice: what `draw` makes of all the data, named `whole`, then each slice's."""
         whole = "All slices together" if whole in self.slices else whole
         return {name: draw(part) for name, part in ({whole: self} | self.slices).items()}
 

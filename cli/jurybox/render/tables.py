@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 from jurybox import formatting
 from jurybox.metrics import declaration
 from jurybox.render.elements import Cell, Column, TableView, metric_cell, metric_column, number_cell
-from jurybox.report.model import Row, View
+from jurybox.report.model import Row, Scope, View
 
 Entry = TypeVar("Entry")
 FilledFrom = TypeVar("FilledFrom", contravariant=True)
@@ -38,9 +38,9 @@ def table(
     return TableView(id, title, [field.column for field in shown], lines, caption, for_paper)
 
 
-def name(title: str, key: str) -> Field[View]:
-    """One part of each line's scope, such as its judge."""
-    return Field(Column(title), lambda view: Cell(view[key]))
+def name(title: str, key: str, href: Callable[[Scope], str | None] = lambda scope: None) -> Field[View]:
+    """One part of each line's scope, such as its judge. `href` gives where it leads."""
+    return Field(Column(title), lambda view: Cell(view[key], href=href(view.scope)))
 
 
 def estimate(metric: str, title: str | None = None, *, bar: bool = False, **more: str | int) -> Field[View]:

@@ -95,6 +95,7 @@ class Renderer:
             bracketed=formatting.bracketed,
             choices=addresses.choices,
             opening=addresses.opening,
+            model_paths=addresses.model_paths,
             finding_id=addresses.finding_id,
             finding_href=addresses.finding_href,
         )

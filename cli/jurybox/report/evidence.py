@@ -75,6 +75,8 @@ class Entry(Struct, omit_defaults=True, kw_only=True):
     """By title, such as the task and the answer."""
     answers: list[tuple[str, list[Answer]]] = []
     """By subject."""
+    tallies: dict[str, tuple[int, int]] = {}
+    """For each subject with a failed call, the runs that count as passed and those that count at all."""
     rulings: list[Rulings] = []
     right: str | None = None
     """The ruling that agrees with the label."""

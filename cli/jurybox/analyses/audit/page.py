@@ -10,6 +10,7 @@ from jurybox.analyses.audit.measure import ARBITRATION, CHECKS_MADE, GATE_LOG, I
 from jurybox.analyses.cut_off import tally
 from jurybox.metrics import declaration
 from jurybox.naming import slug
+from jurybox.render.addresses import showing
 from jurybox.render.elements import Cell, Column, Page, TableView, item_cell, metric_cell
 from jurybox.render.tables import Field, definition_cell, number, table, text, with_text
 from jurybox.report.csv_tables import where_all_are, whole_path
@@ -80,7 +81,10 @@ def _matrix(report: Report, config: str, judges: dict[str, list[Result]]) -> Tab
     ]
     if cut_off := {row.scope["judge"]: row for row in report.rows("audit.cut_off", config=config)}:
         rows.append([definition_cell("audit.cut_off"), *(Cell(tally(cut_off.get(judge))) for judge in judges)])
-    columns = [Column("Check", metric="audit.finding"), *map(Column, judges)]
+    columns = [Column("Check", metric="audit.finding")]
+    columns += [
+        Column(judge, href=showing("", {"config": config, "judge": judge}, "audit.finding")) for judge in judges
+    ]
     caption = "A check is flagged only when its whole 95% interval lies past the threshold."
     return TableView(f"audit-{slug(config)}", f"The eleven checks, prompt {config}", columns, rows, caption)
 

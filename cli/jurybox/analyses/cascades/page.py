@@ -9,6 +9,7 @@ from jurybox.analyses.cascades.findings import misfits
 from jurybox.analyses.cascades.listings import ALWAYS_ACCEPTED, DEPTHS, FITS, HISTOGRAMS, AcceptedLine, FitLine
 from jurybox.formatting import chosen_percent, percent
 from jurybox.naming import slug
+from jurybox.render.addresses import showing
 from jurybox.render.elements import (
     Cell,
     Chart,
@@ -21,7 +22,7 @@ from jurybox.render.elements import (
     metric_column,
     problem_cell,
 )
-from jurybox.render.tables import Field, estimate, number, table, text
+from jurybox.render.tables import Field, estimate, link, number, table, text
 from jurybox.report.csv_tables import where_all_are
 from jurybox.report.model import Finding, Report, Row, Scope, View
 
@@ -178,7 +179,11 @@ def _regime(verifier: ShownVerifier) -> Cell:
 
 def _summary(verifiers: list[ShownVerifier], target: float) -> TableView:
     caption = f"Reliability, checks and regime come from the Beta fit. {_INTERVALS}"
-    return table("cascade-verifiers", "Verifiers at a glance", verifiers, _at_a_glance("Verifier", target), caption)
+    _, *figures = _at_a_glance("Verifier", target)
+    names: Field[ShownVerifier] = link(
+        "Verifier", lambda each: each.name, lambda each: showing("cascades.html", each.view.scope, "cascade.rho_v")
+    )
+    return table("cascade-verifiers", "Verifiers at a glance", verifiers, [names, *figures], caption)
 
 
 def _slices(verifier: ShownVerifier, target: float) -> TableView:

@@ -8,6 +8,7 @@ from typing import Any
 import altair as alt
 
 from jurybox import formatting
+from jurybox.analyses.consistency.declaration import QUADRANTS
 from jurybox.analyses.consistency.listings import CellLine
 from jurybox.metrics import declaration
 from jurybox.naming import slug
@@ -24,7 +25,7 @@ _GRADES = {
     "Half or fewer pass": (VERMILION, "triangle-down"),
     "Ungraded": (GREY, "square"),
 }
-_NAMES = {1: "looks stable,\nis not", 2: "stable", 3: "unstable", 4: "different words, same behaviour"}
+_NAMES = QUADRANTS | {1: QUADRANTS[1].replace(", ", ",\n")}
 _TOP = 1.11
 """Leaves a strip above the highest points for the names of the upper quadrants."""
 _LINEAR_UP_TO = 12

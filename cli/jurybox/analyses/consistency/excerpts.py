@@ -13,7 +13,7 @@ from jurybox.analyses.consistency.declaration import ConsistencySettings
 from jurybox.analyses.study import Study
 from jurybox.arrays import Ints
 from jurybox.credentials import masked, without_home_folders
-from jurybox.records.kinds import NO_ANSWER, Run
+from jurybox.records.kinds import NO_ANSWER, Problem, Run
 
 _LONGEST_PROMPT = 6000
 _LONGEST_RESULT = 600
@@ -81,6 +81,7 @@ class ProblemText:
     """The text on one problem's page."""
 
     prompt: Clipped | None
+    reference: Clipped | None
     by_subject: dict[str, Repeats]
     has_calls: bool
 
@@ -120,8 +121,16 @@ def problem_texts(study: Study, cells: Cells) -> dict[str, ProblemText]:
             by_subject[runs.subject.names[subject]] = _repeats(answers, settings.tolerance, budget)
             has_calls = has_calls or any(map(shown_calls, answers.runs))
         prompt = Clipped.of(problem.prompt, _LONGEST_PROMPT) if problem else None
-        texts[problem_id] = ProblemText(prompt, by_subject, has_calls)
+        reference = Clipped.of(accepted, _LONGEST_PROMPT) if (accepted := reference_text(problem)) else None
+        texts[problem_id] = ProblemText(prompt, reference, by_subject, has_calls)
     return texts
+
+
+def reference_text(problem: Problem | None) -> str | None:
+    """The answers that a problem accepts, one on each line; None if it states none."""
+    reference = problem.reference if problem else None
+    accepted = reference if isinstance(reference, tuple) else () if reference is None else (reference,)
+    return "\n".join(one if isinstance(one, str) else json.dumps(one, ensure_ascii=False) for one in accepted) or None
 
 
 def _outcomes(answers: Answers, tolerance: float) -> tuple[list[Outcome], list[str | None]]:

@@ -1,8 +1,10 @@
 """The Consistency page and its tables."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain
 from typing import Any
 
 from jurybox import formatting
@@ -20,10 +22,10 @@ from jurybox.analyses.consistency.problem_pages import cell_fields, problem_page
 from jurybox.analyses.cut_off import tally
 from jurybox.metrics import declaration
 from jurybox.naming import slug
-from jurybox.render.addresses import opening
+from jurybox.render.addresses import filtering, model_paths, opening, showing
 from jurybox.render.elements import Cell, Column, Figure, Page, TableView, metric_column
-from jurybox.render.tables import Field, estimate, name, number, size, table, text
-from jurybox.report.model import Finding, Report, Row, View
+from jurybox.render.tables import Field, estimate, link, name, number, size, table, text
+from jurybox.report.model import Finding, Report, Row, Scope, View
 
 PATH = "consistency.html"
 _LISTED_IN_ALL, _LISTED_AT_LEAST, _LISTED_AT_MOST = 3000, 50, 500
@@ -31,13 +33,16 @@ _PER_SLICE = ("exact_match", "edit_similarity", "output_modal", "output_pairwise
 _PER_PROBLEM = ("edit_similarity", "output_modal", "output_pairwise")
 _WRONG_CAPTION = "Behaviour is consistent and most runs fail. A wrong test looks the same, so check it too."
 _PROBLEMS_CAPTION = "The most noteworthy come first. A problem's name leads to its answers."
-_MODEL = name("Model", "subject")
+_MOST_TASK_PANELS = 60
+"""With more pairs of a model and a task, a task has only its tables of all the models."""
+_MODEL = name("Model", "subject", lambda scope: showing(PATH, scope, "consistency.output_pairwise"))
 
 
 @dataclass(frozen=True)
 class SubjectPanel:
-    """What the page shows once a subject is chosen."""
+    """What the page shows once a subject is chosen, for all its problems or for one task's."""
 
+    model_page: str | None
     findings: list[Finding]
     quadrant_figure: Figure | None
     quadrants: TableView | None
@@ -51,6 +56,16 @@ class SubjectPanel:
     problems: TableView
 
 
+@dataclass(frozen=True)
+class TaskView:
+    """What the page shows once a task is chosen, or all of them."""
+
+    task: str | None
+    tables: list[TableView | None]
+    """Those with a line for each model."""
+    panels: dict[str, SubjectPanel]
+
+
 def pages(report: Report) -> Iterator[Page]:
     """The Consistency page, and then the pages of the most noteworthy problems."""
     cells = CELLS.read(report)
@@ -62,16 +77,26 @@ def pages(report: Report) -> Iterator[Page]:
     for own in by_subject.values():
         own.sort(key=lambda cell: rank.get(cell.problem_id, len(rank)))
     links = {problem_id: problem_href(paths, problem_id) for problem_id in {cell.problem_id for cell in cells}}
-    panels = {subject: _panel(report, subject, own, links, len(by_subject)) for subject, own in by_subject.items()}
+    most = min(max(_LISTED_IN_ALL // max(len(by_subject), 1), _LISTED_AT_LEAST), _LISTED_AT_MOST)
+    panel = partial(_panel, report, links, names_subject=len(by_subject) > 1)
+    panels = {subject: panel({"subject": subject}, own, most) for subject, own in by_subject.items()}
 
     subjects = [report.within(subject=subject) for subject in by_subject]
     ranked = sorted(subjects, key=lambda view: -(view.value("consistency.pass_rate") or 0))
     findings = [finding for finding in report.findings_of("consistency") if finding.overview]
     named = [str(finding.scope["subject"]) for finding in reversed(findings) if "subject" in finding.scope]
     figures = (panels[subject].quadrant_figure or panels[subject].pass_figure for subject in (*named, *panels))
+    summaries = _summaries(report, ranked)
+    by_task = _repeated_in_tasks(by_subject)
+    task_views = {}
+    for place, (title, tables) in enumerate(summaries.items()):
+        own_cells = by_task.get(title, {})
+        share = max(most // max(len(by_task), 1), _LISTED_AT_LEAST // 2)
+        of_task = {name: panel({"subject": name, "task": title}, own, share) for name, own in own_cells.items()}
+        task_views[title] = TaskView(title, tables, of_task) if place else TaskView(None, tables, panels)
     context = {
         "findings": findings,
-        "summaries": _summaries(report, ranked),
+        "tasks": task_views,
         "languages": INFERRED_LANGUAGES.read(report),
         "grouping_models": sorted({cell.grouped_by for cell in cells if cell.grouped_by}),
         "left_out": report.left_out_of("consistency"),
@@ -81,17 +106,51 @@ def pages(report: Report) -> Iterator[Page]:
     # With one run a problem it has only pass rates, which a leaderboard shows better.
     is_needed = any(cell.runs > 1 for cell in cells) or bool(findings) or not report.rows("leaderboard.rank")
     yield Page(PATH, "Consistency", "consistency.html", context, listed=is_needed)
-    yield from problem_pages(report, [cell for cell in cells if cell.problem_id in paths], PATH)
+    paged = [cell for cell in cells if cell.problem_id in paths]
+    yield from problem_pages(report, paged, PATH, lambda subject, each: _quadrant_href({"subject": subject}, each))
+
+
+def _repeated_in_tasks(by_subject: Mapping[str, list[CellLine]]) -> dict[str, dict[str, list[CellLine]]]:
+    """The cells by task and subject, where that subject has repeats in that task; none if those are too many."""
+    repeated = {(cell.task, subject) for subject, own in by_subject.items() for cell in own if cell.runs > 1}
+    found: dict[str, dict[str, list[CellLine]]] = defaultdict(lambda: defaultdict(list))
+    if len(repeated) <= _MOST_TASK_PANELS:
+        for cell in chain.from_iterable(by_subject.values()):
+            if cell.task is not None and (cell.task, cell.subject) in repeated:
+                found[cell.task][cell.subject].append(cell)
+    return found
+
+
+def _id(what: str, scope: Scope) -> str:
+    return f"{what}-{slug(_whose(scope))}"
+
+
+def _whose(scope: Scope) -> str:
+    return f"{scope['subject']} in {scope['task']}" if "task" in scope else str(scope["subject"])
+
+
+def _quadrant_href(scope: Scope, quadrant: int) -> str:
+    """The address of a subject's problems in one quadrant."""
+    return filtering(PATH, scope, _id("problems", scope), QUADRANTS[quadrant])
+
+
+def _listed(cells: Sequence[CellLine], most: int) -> list[CellLine]:
+    """`most` of these cells in their order: the first few of each quadrant, and the first of the rest."""
+    seen: Counter[int | None] = Counter()
+    is_late = []
+    for cell in cells:
+        seen[cell.quadrant] += 1
+        is_late.append(not cell.quadrant or seen[cell.quadrant] > most // (2 * len(QUADRANTS)))
+    return [cells[place] for place in sorted(sorted(range(len(cells)), key=is_late.__getitem__)[:most])]
 
 
 def _panel(
-    report: Report, subject: str, cells: list[CellLine], links: Mapping[str, str], subjects: int
+    report: Report, links: Mapping[str, str], scope: Scope, cells: list[CellLine], most: int, *, names_subject: bool
 ) -> SubjectPanel:
-    """The number of `subjects` limits each one's lists, and says whether a link must name its subject."""
-    view = report.within(subject=subject)
-    ending = opening("", {"subject": subject}) if subjects > 1 else ""
+    """For the subject and any task in `scope`. Each list holds up to `most` problems."""
+    view, subject, whose = report.within(**scope), str(scope["subject"]), _whose(scope)
+    ending = opening("", {"subject": subject}) if names_subject else ""
     links = {cell.problem_id: links[cell.problem_id] + ending for cell in cells}
-    most = min(max(_LISTED_IN_ALL // subjects, _LISTED_AT_LEAST), _LISTED_AT_MOST)
     fields: list[Field[CellLine]] = [
         Field(Column("Problem"), lambda cell: Cell(cell.problem_id, href=links[cell.problem_id])),
         *cell_fields(_PER_PROBLEM),
@@ -100,26 +159,33 @@ def _panel(
     def listing(id: str, title: str, chosen: list[CellLine], caption: str) -> TableView:
         if len(chosen) > most:
             caption += f" These are {most:,} of {len(chosen):,}; tables/consistency_cells.csv has them all."
-        return table(f"{id}-{slug(subject)}", f"{title}: {subject}", chosen[:most], fields, caption, for_paper=False)
+        return table(_id(id, scope), f"{title}: {whose}", _listed(chosen, most), fields, caption, for_paper=False)
 
     settings = report.settings["consistency"]
-    findings = report.findings_of("consistency")
+    findings = [] if "task" in scope else report.findings_of("consistency")
     placed = [cell for cell in cells if cell.quadrant]
     wrong = [cell for cell in cells if cell.consistently_wrong]
     some, every = view.defined("consistency.pass_at_k"), view.defined("consistency.pass_all_k")
-    return SubjectPanel(
+    panel = SubjectPanel(
+        model_page=model_paths(report).get(subject),
         findings=[finding for finding in findings if not finding.overview and finding.scope.get("subject") == subject],
-        quadrant_figure=quadrant_figure(subject, placed, settings, links) if placed else None,
+        quadrant_figure=quadrant_figure(whose, placed, settings, links) if placed else None,
         quadrants=_quadrants_table(view, settings) if placed else None,
-        pass_figure=pass_figure(subject, some, every) if len(some) > 1 else None,
+        pass_figure=pass_figure(whose, some, every) if len(some) > 1 else None,
         passes=_passes_table(view) if len(some) > 1 else None,
         predictors=_predictors_table(view),
         expected=view.row("consistency.expected_pass_rate"),
         wrong_share=view.row("consistency.wrong_share"),
         wrong=listing("wrong", "Consistently wrong", wrong, _WRONG_CAPTION),
         slices=_slices_table(view),
-        problems=listing("problems", "Problems", cells, _PROBLEMS_CAPTION),
+        problems=listing("problems", "Problems", cells, _PROBLEMS_CAPTION).defined(),
     )
+    if "task" not in scope:
+        return panel
+    unprinted: dict[str, Any] = {
+        key: replace(part, for_paper=False) for key, part in vars(panel).items() if isinstance(part, Figure | TableView)
+    }
+    return replace(panel, **unprinted)
 
 
 def _estimates(scores: Sequence[str]) -> list[Field[View]]:
@@ -211,13 +277,17 @@ def _slices_table(view: View) -> TableView:
     scores += ["answered_pass_rate"] * any(map(has_lost_calls, lines))
     fields = [name("Slice", "slice"), _problem_count(scores), *_estimates(scores)]
     caption = "Among many slices some will look unusual by chance. metrics.csv has every other figure by slice too."
-    return table(f"consistency-slices-{slug(view['subject'])}", f"By slice: {view['subject']}", lines, fields, caption)
+    return table(_id("consistency-slices", view.scope), f"By slice: {_whose(view.scope)}", lines, fields, caption)
 
 
 def _quadrants_table(view: View, settings: Mapping[str, Any]) -> TableView:
-    subject, rate = view["subject"], "consistency.quadrant_pass_rate"
+    subject, rate = _whose(view.scope), "consistency.quadrant_pass_rate"
     fields: list[Field[View]] = [
-        text("Quadrant", lambda line: f"{line['quadrant']}. {QUADRANTS[int(line['quadrant'])]}"),
+        link(
+            "Quadrant",
+            lambda line: QUADRANTS[int(line["quadrant"])],
+            lambda line: _quadrant_href(view.scope, int(line["quadrant"])),
+        ),
         estimate("consistency.quadrant_share", "Share of problems", bar=True),
     ]
     if view.rows(rate):
@@ -239,11 +309,11 @@ def _passes_table(view: View) -> TableView:
         *_estimates(("pass_at_k", "pass_all_k")),
     ]
     lines = view.each(view.defined("consistency.pass_at_k"))
-    return table(f"pass-rates-{slug(view['subject'])}", f"pass@k and pass^k: {view['subject']}", lines, fields)
+    return table(_id("pass-rates", view.scope), f"pass@k and pass^k: {_whose(view.scope)}", lines, fields)
 
 
 def _predictors_table(view: View) -> TableView:
-    subject, lines = view["subject"], view.each(view.rows("consistency.auroc"))
+    subject, lines = _whose(view.scope), view.each(view.rows("consistency.auroc"))
     fields: list[Field[View]] = [
         text("Score", lambda line: declaration(f"consistency.{line['score']}").title),
         size("Problems", "consistency.auroc"),

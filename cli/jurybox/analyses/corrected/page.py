@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from jurybox.analyses.corrected.measure import RANKING, RankLine
 from jurybox.formatting import MISSING
 from jurybox.naming import slug
+from jurybox.render.addresses import model_paths
 from jurybox.render.charts.dots import Dot, dot_plot
 from jurybox.render.elements import Cell, Column, Figure, Page, TableView
 from jurybox.render.tables import Field, estimate, name, size, table
@@ -69,18 +70,19 @@ def _rank_cell(line: RankLine) -> Cell:
 
 
 def _ranking(judge: View, ranks: dict[str, RankLine], title: str) -> TableView:
+    pages = model_paths(judge.results)
     return table(
         f"corrected-ranking-{slug(judge['config'], judge['judge'])}",
         f"Ranking, judged by {title}",
         [judge.within(subject=subject) for subject in ranks],
         [
             Field(Column("Rank"), lambda view: _rank_cell(ranks[view["subject"]])),
-            name("Model", "subject"),
+            name("Model", "subject", lambda scope: pages.get(str(scope["subject"]))),
             estimate("corrected.pass_rate", bar=True),
             *map(estimate, ("corrected.judged_rate", "corrected.labelled_rate", "corrected.judge_bias")),
             size("Runs", "corrected.judged_rate"),
             size("Labelled", "corrected.labelled_rate"),
         ],
-        "A range is every rank that the data allow, and all the ranges hold together. Subjects that the data do not "
+        "A range is every rank that the data allow, and all the ranges hold together. Models that the data do not "
         "separate are tied.",
     )

@@ -23,10 +23,11 @@ from jurybox.analyses.judges.declaration import (
     StandInLine,
 )
 from jurybox.formatting import counted, p_value
+from jurybox.render.addresses import showing
 from jurybox.render.elements import Cell, Column, TableView, item_cell, metric_cell, metric_column, problem_cell
 from jurybox.render.tables import Field, definition_cell, estimate, estimates_table, name, number, size, table, text
 from jurybox.report.csv_tables import where_all_are
-from jurybox.report.model import Report, Row, View
+from jurybox.report.model import Report, Row, Scope, View
 from jurybox.stats.assisted import BOUNDS
 
 WAYS_TO_ESTIMATE = ("With every verdict", "Labels alone")
@@ -67,6 +68,10 @@ def _figure_name(metric: str, row: Row) -> Cell:
     return Cell(f"Accuracy of {row.scope['judge']}") if "judge" in row.scope else definition_cell(metric)
 
 
+def _audit_href(scope: Scope) -> str:
+    return showing("audit.html", scope, "audit.finding")
+
+
 def judges(config: View, panel: PanelLine) -> TableView:
     """Each judge's accuracy and kinds of mistake or, without labels, how often it accepts."""
     if panel.labelled:
@@ -79,7 +84,7 @@ def judges(config: View, panel: PanelLine) -> TableView:
         metrics, caption = ["judge.accept_share", "judge.null_share"], "Shares of each judge's calls."
     families = {line.judge: line.family for line in config.lines(JUDGES) if line.family}
     fields: list[Field[View] | None] = [
-        name("Judge", "judge"),
+        name("Judge", "judge", _audit_href if config.rows("audit.finding") else lambda scope: None),
         text("Family", lambda judge: families.get(judge["judge"])) if families else None,
         size("Items", metrics[0]),
         *(estimate(metric, bar=metric == metrics[0]) for metric in metrics),

@@ -43,6 +43,22 @@ def grid(board: Board) -> dict[str, Any]:
 
 
 @dataclass(frozen=True)
+class InSlice:
+    """What setting two models side by side in a slice takes, beyond their figures there."""
+
+    problems: frozenset[str | None]
+    beats: frozenset[tuple[str, str]]
+    """Each model that is shown to be better than another, with that other."""
+
+    @classmethod
+    def of(cls, part: Board) -> "InSlice":
+        """From a slice's board, which must rank some model."""
+        names, ids = part.contest.subjects, part.contest.problems.id
+        beats = frozenset((names[winner], names[loser]) for winner, loser in np.argwhere(part.ranking.beats).tolist())
+        return cls(frozenset(map(ids.name, range(len(ids.codes)))), beats)
+
+
+@dataclass(frozen=True)
 class Doubt:
     """What a reader needs in order to check a problem's reference."""
 

@@ -60,6 +60,8 @@ def measure(study: Study) -> Section:
                 unlabelled.append(str(part.part["slice"]))
             else:
                 section.metrics += (*part.judged_rows(), *rank_rows(part))
+                if study.with_excerpts and part.order:
+                    section.excerpts.setdefault("slices", {})[board.by, part.part["slice"]] = excerpts.InSlice.of(part)
         section.add(listings.BOARDS, [own.board])
         section.add(listings.STANDINGS, own.lines)
         section.add(listings.PAIRS, own.pairs)

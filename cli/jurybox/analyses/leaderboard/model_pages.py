@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from urllib.parse import urlencode
 
+from jurybox.analyses.leaderboard.charts import element_id
 from jurybox.analyses.leaderboard.declaration import BOARDS, PATH, PairLine, StandingLine
 from jurybox.analyses.leaderboard.findings import basis_of_problems, gap, gap_unit, measure_name
-from jurybox.analyses.leaderboard.page import SUITE_PATH, StoredBoard, gap_interval, model_path
+from jurybox.analyses.leaderboard.page import SUITE_PATH, StoredBoard, gap_interval
 from jurybox.formatting import MISSING, p_value
 from jurybox.naming import slug
-from jurybox.render.addresses import opening
+from jurybox.render.addresses import model_path, opening
 from jurybox.render.elements import Cell, Column, Page, TableView, metric_cell, metric_column
 from jurybox.render.rankings import Ranked, drawn_field, rank_field, whisker_scale
 from jurybox.render.tables import Field, link, number, table
@@ -56,7 +57,9 @@ def pages(report: Report) -> Iterator[Page]:
                     "tasks": _tasks(report, each.name),
                     "against": opening(SUITE_PATH, each.scope, "head-to-head") if board.is_suite else None,
                     "slices": _slices(board, in_slices[each.name]),
-                    "runs": opening("consistency.html", each.scope) if each.row("consistency.error_rate") else None,
+                    "subject": each.name,
+                    "problems": _problems(board, each),
+                    "runs": opening("consistency.html", each.scope) if _has_repeats(each) else None,
                 }
                 yield Page(model_path(each.name), each.name, "model.html", context, PATH)
 
@@ -66,12 +69,27 @@ def _address(board: StoredBoard, **choices: str) -> str:
     return f"{PATH}#{urlencode({'Ranking': board.name, **choices})}"
 
 
+def _has_repeats(model: Ranked) -> bool:
+    return any(model.value(f"consistency.{score}") is not None for score in ("edit_similarity", "output_pairwise"))
+
+
+def _problems(board: StoredBoard, model: Ranked) -> Cell | None:
+    """The way to its result on each problem. In a suite, its table of tasks leads there."""
+    if board.is_suite:
+        return None
+    if not (model.rank.value and board.grid["problems"]):
+        return Cell("Its result on each problem, in the downloads", href="data.html#downloads")
+    words = "Its problems, the worst score first" if board.line.by == "score" else "The problems that it failed"
+    return Cell(words, href=_address(board, Subject=model.name, at=element_id(board.line, "results")))
+
+
 def _verdict(board: StoredBoard, pair: PairLine) -> Cell:
     if pair.difference is None:
         return Cell("not compared", tone="muted")
     verdicts = {pair.subject: ("better", "good"), pair.other: ("worse", "bad"), None: ("too close", "muted")}
     verdict, tone = verdicts[pair.winner]
-    return Cell(verdict, tone=tone, href=_address(board, Model=pair.subject, Against=pair.other))
+    at = element_id(board.line, "duel")
+    return Cell(verdict, tone=tone, href=_address(board, Subject=pair.subject, Against=pair.other, at=at))
 
 
 def _opponents(board: StoredBoard, subject: str, index: int) -> TableView:
@@ -112,7 +130,7 @@ def _tasks(report: Report, subject: str) -> TableView:
         return Cell(MISSING) if place is None else Cell(str(place), place, f"({best}–{worst})" * (best != worst))
 
     def address(mean: Row) -> str:
-        return opening(f"tasks/{slug(str(mean.scope['task']))}.html", {"subject": subject})
+        return opening(f"tasks/{slug(str(mean.scope['task']))}.html", {"subject": subject}, "problems")
 
     fields: list[Field[Row]] = [
         link("Task", lambda mean: str(mean.scope["task"]), address),
@@ -121,12 +139,13 @@ def _tasks(report: Report, subject: str) -> TableView:
         number("Problems", lambda mean: mean.n),
     ]
     means = report.task_rows("suite.task_mean", subject=subject)
-    return table("tasks", "By task", means, fields, "In brackets are the ranks that the data allow.", for_paper=False)
+    caption = "In brackets are the ranks that the data allow. A task leads to this model's problems, the worst first."
+    return table("tasks", "By task", means, fields, caption, for_paper=False)
 
 
 def _slices(board: StoredBoard, ranked: Sequence[Ranked]) -> TableView:
     fields: list[Field[Ranked]] = [
-        link("Slice", lambda each: each["slice"], lambda each: _address(board, Slice=each["slice"])),
+        link("Slice", lambda each: each["slice"], lambda each: _address(board, Slice=each["slice"], Subject=each.name)),
         rank_field("leaderboard.rank", by=board.line.by),
         drawn_field(board.line.metric, ranked),
         number("Problems", lambda each: each.rank.n),

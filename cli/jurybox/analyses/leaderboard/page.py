@@ -23,17 +23,19 @@ from jurybox.analyses.leaderboard.declaration import (
     ProblemLine,
     StandingLine,
 )
-from jurybox.analyses.leaderboard.excerpts import MOST_LISTED, Doubt
+from jurybox.analyses.leaderboard.excerpts import MOST_LISTED, Doubt, InSlice
 from jurybox.analyses.leaderboard.findings import basis_of_problems, gap, gap_unit, measure_name
 from jurybox.analyses.pairwise.page import rankings as rankings_by_preference
 from jurybox.analyses.ratings.page import rankings as rankings_by_rating
-from jurybox.formatting import MISSING, counted, p_value
+from jurybox.formatting import MISSING, compact, counted, p_value
 from jurybox.metrics import declaration
 from jurybox.naming import slug
+from jurybox.render.addresses import model_path
 from jurybox.render.elements import Aside, Cell, Column, Figure, Page, TableView, metric_cell, metric_column
 from jurybox.render.rankings import Ranked, Ranking
 from jurybox.render.tables import Field, link, number, table, text, with_text
 from jurybox.report.model import Finding, Report, Scope, View
+from jurybox.report.rows import quoted
 
 SUITE_PATH = "suite.html"
 _ON_THE_OVERVIEW = 10
@@ -48,11 +50,6 @@ _OF_A_SLICE = (_NO_ANSWER, "consistency.answered_pass_rate", "leaderboard.cost",
 _OF_THE_LEADERS = ("consistency.output_pairwise", *_OF_A_SLICE)
 _FAULTS = ("consistency.error_rate", "consistency.cut_off")
 """These get a column only when some model has any."""
-
-
-def model_path(subject: str) -> str:
-    """The address of a model's page."""
-    return f"models/{slug(subject)}.html"
 
 
 def gap_interval(board: BoardLine, pair: PairLine) -> str:
@@ -78,6 +75,12 @@ class StoredBoard:
     def is_suite(self) -> bool:
         """Whether it is by the mean of tasks. The Suite page then has the tasks, the pairs and the problems."""
         return self.line.by == "suite"
+
+    @property
+    def grid(self) -> dict[str, Any]:
+        """Each ranked model's result on each problem. It has no problems for a suite, or in a report read back."""
+        found: dict[str, Any] = self.report.excerpts.get("grids", {}).get(self.line.by, {"problems": [], "values": []})
+        return found
 
     @cached_property
     def ranking(self) -> Ranking:
@@ -163,15 +166,24 @@ def _turned(pair: PairLine) -> PairLine:
 
 
 @dataclass(frozen=True)
+class SliceView:
+    """What the template gets for one slice of a board, or with no `name` for all its problems."""
+
+    name: str | None
+    table: TableView
+    chart: Figure | None
+
+
+@dataclass(frozen=True)
 class BoardView:
     """What the template gets for one board."""
 
     line: BoardLine
     answer: Finding
     cautions: list[Finding]
-    rankings: dict[str, TableView]
-    """That of all problems, then each slice's."""
     ranking_chart: Figure | None
+    slices: dict[str, SliceView]
+    """All problems, then each slice."""
     on_cost: list[Finding]
     frontier: Figure | None
     pairs: Figure | None
@@ -183,6 +195,11 @@ class BoardView:
     """What the counts and lists of problems rest on, where that is not what the ranking does."""
     explorer: dict[str, Any]
     """What leaderboard.js needs to set two models side by side, and to draw the grid."""
+
+    @property
+    def rankings(self) -> dict[str, TableView]:
+        """The table of all problems, then each slice's."""
+        return {name: part.table for name, part in self.slices.items()}
 
 
 def pages(report: Report) -> Iterator[Page]:
@@ -219,8 +236,8 @@ def _view(board: StoredBoard) -> BoardView:
         line=line,
         answer=answer,
         cautions=[*cautions, *read_by_model(UNANSWERED.read(report))],
-        rankings=board.ranking.by_slice(lambda part: _full_table(board, part), "All problems"),
         ranking_chart=charts.ranking(line, ranked) if ranked else None,
+        slices=board.ranking.by_slice(lambda part: _slice_view(board, part), "All problems"),
         on_cost=on_cost,
         frontier=charts.frontier(line, ranked, standings),
         pairs=None if board.is_suite else charts.pairs(line, ranked, board.pairs_of),
@@ -241,6 +258,15 @@ def _view(board: StoredBoard) -> BoardView:
         basis=basis_of_problems(line),
         explorer=_explorer(board),
     )
+
+
+def _slice_view(board: StoredBoard, part: Ranking) -> SliceView:
+    chart, ranked = None, [each for each in part.ranked if each.rank.value is not None]
+    if ranked and part.slice is not None:
+        chart = charts.ranking(board.line, ranked)
+        id, title = f"{chart.id}-{slug(part.slice)}", f"{chart.title} in {part.slice}"
+        chart = replace(chart, id=id, title=title, for_paper=False)
+    return SliceView(part.slice, _full_table(board, part), chart)
 
 
 def _ranking_table(board: StoredBoard, ranking: Ranking, id: str, ending: str, only: Sequence[str]) -> TableView:
@@ -309,8 +335,7 @@ def _odd_problems(board: StoredBoard, kind: str, title: str, caption: str, *figu
 
 
 def _explorer(board: StoredBoard) -> dict[str, Any]:
-    line, paths = board.line, problem_paths(board.report)
-    grid = board.report.excerpts.get("grids", {}).get(line.by, {"problems": [], "values": []})
+    line, paths, grid = board.line, problem_paths(board.report), board.grid
     return {
         "models": [[each.name, each.href] for each in board.ranking.ranked if each.rank.value],
         "share": line.by != "score",
@@ -319,7 +344,23 @@ def _explorer(board: StoredBoard) -> dict[str, Any]:
         "sampled": len(grid["problems"]) < (line.labelled or line.problems),
         "pairs": [_duel(line, pair) for pair in PAIRS.read(board.report, by=line.by)],
         "pages": [[column, paths[name]] for column, name in enumerate(grid["problems"]) if name in paths],
+        "slices": [*filter(None, (_in_slice(board, name, part) for name, part in board.ranking.slices.items()))],
         **grid,
+    }
+
+
+def _in_slice(board: StoredBoard, name: str, part: Ranking) -> dict[str, Any] | None:
+    """The slice's columns of the grid, and for each model its figure there and a 1 for each model that it beats."""
+    found: InSlice | None = board.report.excerpts.get("slices", {}).get((board.line.by, name))
+    if found is None:
+        return None
+    models = [each.name for each in board.ranking.ranked if each.rank.value]
+    figures = {each.name: compact(quoted(each.figure)) for each in part.ranked if each.rank.value}
+    return {
+        "name": name,
+        "columns": [column for column, problem in enumerate(board.grid["problems"]) if problem in found.problems],
+        "figures": [figures.get(model) for model in models],
+        "beats": ["".join("01"[(one, other) in found.beats] for other in models).rstrip("0") for one in models],
     }
 
 
