@@ -48,7 +48,8 @@ def wrapped_names(names: Sequence[str], width: int, lines: int) -> dict[str, lis
     """Each name whole, in lines of at most `width` characters. Only one too long for so many `lines` is shortened."""
 
     def wrapped(name: str) -> list[str]:
-        at_breaks = re.findall(rf"(?s).{{1,{width}}}$|.{{1,{width - 1}}}[-_/ ]|.{{{width}}}", name)
+        start = f".{{1,{width - 1}}}"
+        at_breaks = re.findall(rf"(?s).{{1,{width}}}$|{start} |{start}[-_/]|.{{{width}}}", name)
         return at_breaks if len(at_breaks) <= lines else re.findall(rf"(?s).{{1,{width}}}", name)
 
     short = short_names([masked(name) for name in names], width * lines)

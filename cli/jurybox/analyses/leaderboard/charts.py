@@ -16,7 +16,7 @@ from jurybox.render.rankings import Ranked, rank_cell
 from jurybox.report.rows import quoted
 
 _MOST_CHARTED = 30
-_LABEL = 20, 4
+_LABEL = 26, 4
 """The characters in a line of a point's label, and its most lines."""
 _ALL_NAMED = 8
 _HEIGHT, _LINE = 380, 14
@@ -75,7 +75,10 @@ def frontier(board: BoardLine, ranked: Sequence[Ranked], standings: Sequence[Sta
     bottom, top = min(ys) - margin / 2, max(ys) + margin
     best = sorted((point for point in points if on_frontier[point["model"]]), key=lambda point: point["xvalue"])
     labelled = points if len(points) <= _ALL_NAMED else best
-    _place_labels(labelled, (top - bottom) * _LINE / _HEIGHT, 1 if board.better == "higher" else -1)
+    for _ in range(3):  # labels past the last point stretch the axis, which changes the room that each one takes
+        _place_labels(labelled, (top - bottom) * _LINE / _HEIGHT, 1 if board.better == "higher" else -1)
+        places = [point[end] for point in labelled for end in ("label_at", "label_from")]
+        bottom, top = min(bottom, min(places) - margin / 2), max(top, max(places) + margin / 2)
     middle = float(np.sqrt(min(xs) * max(xs))) if logarithmic else (min(xs) + max(xs)) / 2
 
     across = alt.Scale(type="log", nice=False, padding=14) if logarithmic else alt.Scale(zero=False, padding=14)
@@ -98,6 +101,7 @@ def frontier(board: BoardLine, ranked: Sequence[Ranked], standings: Sequence[Sta
         base(best).mark_line(interpolate="step-after", color=BLUE, strokeDash=[4, 3], strokeWidth=1.5).encode(x=x, y=y),
         marks.mark_rule(opacity=0.4).encode(x=x, y="ylow:Q", y2="yhigh:Q"),
         marks.mark_rule(opacity=0.4).encode(x="xlow:Q", x2="xhigh:Q", y=y),
+        base(labelled).mark_rule(strokeDash=[1, 2], opacity=0.7).encode(x=x, y=y, y2="label_from:Q"),
         marks.mark_point(filled=True, size=80, opacity=1).encode(
             x=x, y=y, href="href:N", tooltip=["model:N", "result:N", "cost:N"]
         ),
@@ -122,8 +126,9 @@ def _place_labels(points: list[dict[str, Any]], line: float, sign: int) -> None:
     """On the frontier's empty side, each at least a line beyond the one before."""
     reached = -np.inf
     for point in sorted(points, key=lambda point: sign * point["yvalue"]):
-        nearest = max(sign * point["yvalue"] + 0.7 * line, reached + 1.1 * line)
+        nearest = max(sign * point["yvalue"] + 0.7 * line, reached + 1.3 * line)
         reached = nearest + line * (len(point["label"]) - 1)
+        point["label_from"] = float(f"{sign * nearest:.9g}")
         # A label hangs from its first line.
         point["label_at"] = float(f"{max(sign * nearest, sign * reached):.9g}")
 
