@@ -13,7 +13,7 @@ from jurybox.render.elements import Figure
 from jurybox.settings import Settings
 from jurybox.settings.site import SiteSettings
 from jurybox.site.rendering import version_files
-from support.browsing import visiting
+from support.browsing import only_chromium, visiting
 from support.runs import cell, report_of
 
 HOSTILE = '</script><img src=x onerror="document.title=1">'
@@ -66,6 +66,7 @@ def test_a_point_leads_to_its_problem_and_the_reader_chooses_two_answers(site, b
         assert visit.problems == []
 
 
+@only_chromium
 def test_a_problems_scores_read_without_javascript_and_its_text_is_loaded(site, browser):
     with visiting(browser, java_script_enabled=False) as visit:
         visit.page.goto((site / problem_path(PROBLEM)).as_uri())

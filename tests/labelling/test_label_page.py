@@ -9,7 +9,7 @@ from jurybox.errors import InputError
 from jurybox.ingest import load
 from jurybox.render.addresses import evidence_href
 from support import jurybox, read_jsonl, settings_of, write_jsonl
-from support.browsing import visiting
+from support.browsing import downloaded, only_chromium, visiting
 from support.labelling import better, true_side, write_logs
 
 
@@ -36,10 +36,9 @@ def label_truthfully(page, count):
 
 
 def saved(page, name=None):
-    with page.expect_download() as download:
-        page.keyboard.press("d")
-    path = Path("logs", name or download.value.suggested_filename)
-    download.value.save_as(path)
+    suggested, content = downloaded(page, lambda: page.keyboard.press("d"))
+    path = Path("logs", name or suggested)
+    path.write_bytes(content)
     return read_jsonl(path)
 
 
@@ -153,6 +152,7 @@ def test_a_double_click_or_tap_answers_one_card(browser, press):
         assert len(saved(page)) == 1
 
 
+@only_chromium
 def test_print_holds_the_whole_answer(visit):
     write_jsonl(Path("logs/items.jsonl"), [{"item_id": "long", "text": "line\n" * 300, "prompt": "p"}])
     page = opened(visit.page, 1)

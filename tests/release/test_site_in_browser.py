@@ -5,7 +5,7 @@ import pytest
 from jurybox.configuration import load_settings
 from jurybox.site.versions.building import build_site
 from support import write_jsonl
-from support.browsing import visiting
+from support.browsing import only_chromium, visiting
 from support.sites import runs
 
 
@@ -32,6 +32,7 @@ def test_a_deep_link_reaches_the_newest_version_with_its_anchor(site, browser):
         assert visit.problems == []
 
 
+@only_chromium
 def test_the_way_in_needs_no_javascript(site, browser):
     with visiting(browser, java_script_enabled=False) as visit:
         for start, end in [("index.html", "index.html"), ("latest/data.html", "data.html")]:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.browsing import visiting
+from support.browsing import only_chromium, visiting
 
 
 @pytest.fixture
@@ -114,6 +114,14 @@ def test_a_filter_and_a_sort_match_whole_numbers_and_come_back(page, demo):
     for way in ways_to_return(page):
         assert passed.all_inner_texts() == ["0 of 5"] * expected, way
         assert table.locator("tbody tr:visible td:first-child").all_inner_texts() == names, way
+
+
+@only_chromium
+def test_print_says_that_a_table_is_filtered(page, demo):
+    page.goto((demo / "consistency.html").as_uri())
+    table = page.locator("figure.table[id^=problems-]:visible")
+    expected = table.locator("tbody tr:visible td:last-child").all_inner_texts().count("0 of 5")
+    table.locator("input").fill("0 of 5")
     page.emulate_media(media="print")
     assert f"{expected} of 66 rows" in table.locator("output").inner_text()
 

@@ -1,4 +1,4 @@
-"""The demo in Chromium."""
+"""The demo in a browser."""
 
 from contextlib import nullcontext
 
@@ -6,7 +6,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 
 from support import jurybox, write_jsonl
-from support.browsing import served, visiting
+from support.browsing import downloaded, only_chromium, served, visiting
 
 CHARTED = ("index", "consistency", "judges", "cascades", "plan", "corrected")
 HOSTILE = '</script><img src=x onerror="window.hacked=1"> {{7*7}} `a` $x$'
@@ -17,7 +17,9 @@ def each_kind_of_page(version):
     return [*version.glob("*.html"), *version.glob("methodology/*.html"), *one_of_each]
 
 
-@pytest.mark.parametrize("scheme", ["file", "http"])
+@pytest.mark.parametrize(
+    ("browser", "scheme"), [("chromium", "file"), ("chromium", "http"), ("firefox", "file")], indirect=["browser"]
+)
 def test_every_kind_of_page_draws_its_charts_without_an_error(browser, demo_site, demo, scheme):
     host = demo_site.parents[1]
     pages = [*each_kind_of_page(demo), demo_site / "history.html", *demo_site.glob("changes/*.html")]
@@ -43,6 +45,7 @@ def test_a_point_on_the_quadrant_chart_leads_to_its_problem(browser, demo):
         assert not visit.problems
 
 
+@only_chromium
 def test_no_page_is_wider_than_a_phone(browser, demo):
     with visiting(browser, viewport={"width": 375, "height": 700}, color_scheme="dark") as visit:
         for path in each_kind_of_page(demo):
@@ -52,6 +55,7 @@ def test_no_page_is_wider_than_a_phone(browser, demo):
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
+@only_chromium
 def test_axe_finds_no_serious_violation(browser, demo_site, demo, scheme):
     pages = [*each_kind_of_page(demo), demo_site / "history.html", *demo_site.glob("changes/*.html")]
     found = set()
@@ -66,6 +70,7 @@ def test_axe_finds_no_serious_violation(browser, demo_site, demo, scheme):
     assert found == set()
 
 
+@only_chromium
 def test_text_and_tables_read_without_javascript(browser, demo):
     with visiting(browser, java_script_enabled=False) as visit:
         page = visit.page
@@ -96,12 +101,11 @@ def test_tables_sort_and_filter_and_choosers_switch(browser, demo):
 def test_a_saved_chart_says_that_it_is_simulated(browser, demo):
     with visiting(browser) as visit:
         page = visit.open((demo / "index.html").as_uri())
-        with page.expect_download() as download:
-            page.click("figcaption summary >> nth=0")
-            page.click("button:text('SVG') >> nth=0")
-        assert "Simulated data" in download.value.path().read_text()
+        page.click("figcaption summary >> nth=0")
+        assert b"Simulated data" in downloaded(page, lambda: page.click("button:text('SVG') >> nth=0"))[1]
 
 
+@only_chromium
 def test_users_text_stays_text_on_every_page(browser, tmp_path):
     records = [{"problem_id": f"0{HOSTILE}", "prompt": HOSTILE}]
     for number in range(24):

@@ -13,7 +13,7 @@ from jurybox.ingest import load_records
 from jurybox.render.addresses import evidence_href, problem_path
 from jurybox.site.rendering import version_files
 from support import jurybox, read_jsonl, settings_of, write_jsonl
-from support.browsing import served, visiting
+from support.browsing import only_chromium, served, visiting
 from support.runs import cell
 
 HOSTILE = '</script><img src=x onerror="document.title=1">\u2028&世#?+%20'
@@ -250,6 +250,7 @@ def test_a_problem_without_answers_says_what_to_supply(page, tmp_path):
     assert page.inner_text(".missing code") == "raw_output"
 
 
+@only_chromium
 def test_an_opened_entry_fits_a_phone_and_axe_finds_no_serious_violation(browser, site):
     with visiting(browser, bypass_csp=True, viewport={"width": 375, "height": 700}) as visit:
         for scheme, kind, name in (("light", "item", HOSTILE), ("dark", "problem", "trip")):

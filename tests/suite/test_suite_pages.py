@@ -17,6 +17,7 @@ from support.browsing import visiting
 from support.releases import labels, panel, report_of
 from support.suites import UNEVEN, first, task
 
+OVERFLOW = "document.documentElement.scrollWidth - document.documentElement.clientWidth"
 HOSTILE = '=<img src=x onerror="alert(1)">_&%'
 REWARDS = task("reward", {"a": [3.0, 4.0, 8.0], "b": [-1.0, 2.0, 2.0]}, "score")
 RUNS = UNEVEN + REWARDS + task(HOSTILE, {"a": first(19, 20), "b": first(20, 20), "c": first(1, 20)})
@@ -42,7 +43,7 @@ def test_the_site_opens_on_the_table_and_a_cell_leads_to_that_models_problems(bu
     with visiting(browser, viewport={"width": width, "height": 800}) as visit:
         page = visit.open((built / "site/v/1/index.html").as_uri())
         rows = page.locator("#suite tbody tr")
-        assert rows.first.bounding_box()["y"] < 780 and page.evaluate("document.documentElement.scrollWidth") == width
+        assert rows.first.bounding_box()["y"] < 780 and not page.evaluate(OVERFLOW)
         assert page.locator("#suite th.compact a").all_text_contents() == [HOSTILE, "large", "reward †", "small"]
         assert rows.nth(1).locator("td.compact a").all_text_contents() == ["100", "80.0", "1", "20.0"]
         rows.nth(1).locator("td.compact a").last.click()

@@ -1,10 +1,17 @@
-"""Drive the site in Chromium."""
+"""Drive the site in a browser."""
 
 import threading
+import time
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+only_chromium = pytest.mark.parametrize("browser", ["chromium"], indirect=True)
+"""For the widest sweeps, and for what Playwright cannot do in a stock Firefox, where it ignores these without a word:
+`java_script_enabled`, `bypass_csp`, `color_scheme` and `emulate_media`."""
 
 
 class _QuietHandler(SimpleHTTPRequestHandler):
@@ -62,3 +69,20 @@ def visiting(browser, **context_options):
         yield visit
     finally:
         context.close()
+
+
+def downloaded(page, act):
+    """The name and the bytes of the file that `act` makes the page save."""
+    if (folder := getattr(page.context.browser, "downloads", None)) is None:
+        with page.expect_download() as download:
+            act()
+        return download.value.suggested_filename, download.value.path().read_bytes()
+    # Firefox tells Playwright nothing of a download from a page's own memory.
+    act()
+    for _ in range(600):
+        files = list(folder.iterdir())
+        if len(files) == 1 and files[0].suffix != ".part" and (content := files[0].read_bytes()):
+            files[0].unlink()
+            return files[0].name, content
+        time.sleep(0.05)
+    raise TimeoutError(f"nothing was saved in {folder}")
