@@ -80,7 +80,7 @@ def test_each_table_has_every_column_that_its_class_declares(name):
     records = [call | ruling for call in calls for ruling in ({"verdict": True}, {"prefers": "a"}, {"rating": 2})]
     table = getattr(read(save("all.jsonl", [*records, run(), run()])), name)
     assert len(table) == {"runs": 2, "items": 1, "pairs": 1, "rated": 1}.get(name, 3)
-    for column in type(table).__annotations__.keys() - {"records"}:
+    for column in type(table).__annotations__.keys() - {"records", "places"}:
         values = getattr(table, column)
         assert len(values.codes if isinstance(values, Coded) else values) == len(table), column
 

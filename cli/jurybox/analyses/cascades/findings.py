@@ -21,7 +21,7 @@ _MOST_NAMED = 4
 _ON_OVERVIEW = 3
 _DIFFERENT_CHECK = "Add a different kind of check: another model family, tests, or outside evidence."
 _CONFIRM_DEPTH = "Make more calls on each item before relying on a deeper cascade."
-_MORE_LABELS = "Label more wrong answers to narrow the interval."
+_MORE_LABELS = "The interval narrows with more wrong answers that are both judged and labelled."
 
 
 def misfits(verifier: View, *tests: str) -> bool:

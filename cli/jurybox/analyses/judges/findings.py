@@ -12,7 +12,7 @@ from jurybox.stats.correlation import effective_votes, most_eigenvalue_by_noise
 
 _POOR_KAPPA = 0.2
 _ANOTHER_JUDGE = "Add another judge's verdicts on the same items to learn whether a vote would help."
-_MORE_ITEMS = "Label more items, drawn at random."
+_MORE_ITEMS = "Label more items, drawn at random; if all have a label, judge more first."
 _DISAGREEMENT = 0.15
 """A check disagrees with the headline when its effective votes differ by more than this share."""
 

@@ -30,7 +30,8 @@ def findings(view: View) -> list[Finding]:
 
 
 def _leader(view: View, means: dict[str, Row], ranked: dict[str, Row]) -> Finding:
-    tasks = counted(sum(line.weight > 0 for line in view.lines(TASKS)), "task")
+    weighted = [line.weight > 0 for line in view.lines(TASKS)]
+    tasks = ("" if all(weighted) else f"{sum(weighted)} of ") + counted(len(weighted), "task")
     top, mean = next(iter(means.items()))
     if mean.value is None:
         advice = "To leave a task out of the mean, set `weight = 0` under [suite.tasks.NAME]."
