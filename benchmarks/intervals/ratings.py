@@ -15,7 +15,9 @@ from jurybox.analyses.ratings.criteria import Scale
 from jurybox.analyses.ratings.declaration import RatingsSettings
 from jurybox.analyses.ratings.estimates import flags_of
 from jurybox.analyses.ratings.measure import measured_configs
+from jurybox.analyses.ratings.overall import as_suite
 from jurybox.analyses.study import Study
+from jurybox.analyses.task_standings import Standings
 from jurybox.ingest import load_records
 from jurybox.records.columns import Coded
 from jurybox.records.dataset import Dataset
@@ -192,8 +194,24 @@ def _verdicts(prompts: int) -> Scenario:
     return Scenario("yes or no", prompts, truth, study)
 
 
+def _over_criteria(prompts: int) -> Scenario:
+    """Three judges' ratings stand for three criteria, which share each answer's quality."""
+
+    def rated(rng: np.random.Generator, size: int) -> np.ndarray:
+        sample = FAIR[4].sample(size, rng)
+        return sample.judges[:, sample.model == 0]
+
+    def study(rng: np.random.Generator) -> dict[str, Estimate]:
+        units = Units.of_items([str(prompt) for prompt in range(prompts)])
+        parts = [(place, "model", SCALE.outcomes(units, own)) for place, own in enumerate(rated(rng, prompts))]
+        return {"ratings.overall": Standings(as_suite([(name, SCALE) for name in "abc"], parts)).means[0]}
+
+    truth = float(rated(generator(0, "truth"), 200_000).mean() - 1) / 4
+    return Scenario("three criteria, mostly 4 or 5", prompts, {"ratings.overall": truth}, study)
+
+
 def scenarios() -> list[Scenario]:
-    makers = [*(world.scenario for world in (*FAIR[:5], BIASED[1])), _changes, _verdicts]
+    makers = [*(world.scenario for world in (*FAIR[:5], BIASED[1])), _changes, _verdicts, _over_criteria]
     return [make(prompts) for make in makers for prompts in (30, 100)]
 
 
