@@ -73,9 +73,11 @@ def test_llmbar_vanilla(llmbar):
 
 
 def test_llmbar_says_that_six_judges_are_worth_two(llmbar):
-    expected = ["These 6 judges are worth about 2 independent votes.", "GPT-4 alone beats the 6-judge vote."]
-    assert [finding.headline for finding in llmbar.findings if finding.overview] == expected
-    assert [finding.headline for finding in llmbar.findings if finding.scope == {"config": "Vanilla"}][:2] == expected
+    expected = ["These 6 judges are worth about 2 independent votes", "GPT-4 alone beats the 6-judge vote"]
+    leading = [finding.headline for finding in llmbar.findings if finding.overview]
+    assert leading == [f"{sentence} (prompt CoT)." for sentence in expected]
+    vanilla = [finding.headline for finding in llmbar.findings if finding.scope == {"config": "Vanilla"}]
+    assert vanilla[:2] == [f"{sentence}." for sentence in expected]
 
 
 @pytest.mark.parametrize(

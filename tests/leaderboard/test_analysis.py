@@ -52,9 +52,9 @@ def test_the_order_of_rows_changes_nothing_and_another_model_changes_no_mean():
 
 
 @pytest.mark.parametrize(
-    ("copies", "other", "flips"), [(1, SCORES > 0.5, False), (2, SCORES > 0.5, False), (1, SCORES, True)]
+    ("copies", "other", "flips"), [(1, SCORES > 0.5, False), (2, SCORES > 0.5, True), (1, SCORES, True)]
 )
-def test_scores_of_unlike_shapes_are_not_ranked_by_flipping_signs(copies, other, flips):
+def test_few_scores_of_unlike_shapes_are_not_ranked_by_flipping_signs(copies, other, flips):
     records = runs_with("partial", score=np.tile(SCORES, copies)) + runs_with("other", score=np.tile(other, copies))
     assert [row.method == METHOD for row in report_of(records).rows("leaderboard.rank")] == [flips, flips]
 

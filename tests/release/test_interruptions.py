@@ -5,6 +5,7 @@ import itertools
 import multiprocessing
 import os
 import shutil
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -98,5 +99,7 @@ def test_builds_at_once_all_arrive():
         process.join()
     assert [process.exitcode for process in processes] == [0] * 8
     assert sorted(labels()) == sorted(folder.name for folder in (SITE / "v").iterdir())
-    assert len(labels()) == 4
+    # Data that returns is a new version, unless it is the latest already.
+    digests = [label.partition("-")[0] for label in labels()]
+    assert len(set(digests)) == 4 and all(one != other for one, other in pairwise(digests))
     assert (SITE / "history.html").read_text().split() == labels()
