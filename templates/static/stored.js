@@ -2,6 +2,7 @@
 (() => {
   "use strict";
   const waiting = new Map();
+  const label = document.currentScript.src.match(/\/v\/([^/]+)\/assets\/[^/]+$/)?.[1];
   jurybox.loaded = (content) => (document.currentScript.content = content);
   jurybox.load = (src) => {
     const loading = (resolve, reject) => {
@@ -15,7 +16,6 @@
 
   // Null where the text was kept at home. versions.js says so, which spares a request that would fail.
   jurybox.loadText = async (src) => {
-    const label = location.pathname.match(/.*\/v\/([^/]+)\//)?.[1];
     return label && window.juryboxSite?.withoutText?.includes(decodeURIComponent(label)) ? null : jurybox.load(src).catch(() => null);
   };
 

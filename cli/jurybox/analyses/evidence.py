@@ -5,6 +5,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property, partial
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -50,9 +51,11 @@ def shelves(dataset: Dataset, consistency: Section) -> dict[str, Shelf]:
 def _tallies(consistency: Section) -> dict[str, dict[str, tuple[int, int]]]:
     """By problem and subject, where a call failed, the report's count of passes and of runs."""
     found: dict[str, dict[str, tuple[int, int]]] = defaultdict(dict)
-    for cell in consistency.within().lines(CELLS):
-        if cell.errors:
-            found[cell.problem_id][cell.subject] = cell.passes, cell.graded
+    cells = consistency.tables[CELLS.name]
+    wanted = itemgetter(*map(cells.columns.index, ("problem_id", "subject", "errors", "passes", "graded")))
+    for problem_id, subject, errors, passes, graded in map(wanted, cells.rows):
+        if errors:
+            found[problem_id][subject] = passes, graded
     return found
 
 
