@@ -152,7 +152,7 @@
       texts ??= rows.map((row) => [...row.cells].map(textOf));
       const kept = matching(texts, query.trim().toLowerCase());
       rows.forEach((row, index) => (row.hidden = !kept[index]));
-      count.value = query ? `Filtered by “${query}”: ${kept.filter(Boolean).length} of ${rows.length} rows` : "";
+      count.value = query ? `Filtered by “${query.replace(/^"(.+)"$/, "$1")}”: ${kept.filter(Boolean).length} of ${rows.length} rows` : "";
       if (query) reveal(figure);
     });
   }

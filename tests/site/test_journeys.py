@@ -176,6 +176,13 @@ def test_a_task_governs_each_models_panel(page):
     assert [each.get_attribute("data-sort") for each in shares.all()] == ["1", "0", "0", "0"]
     titles = page.locator("figure h3:visible").all_inner_texts()
     assert all(title.endswith("hard") for title in titles) and "Problems: n in hard" in titles
+    page.click("figure[id^=correctness]:visible a:text-is('m')")
+    page.wait_for_selector("#results tbody tr")
+    assert (page.inner_text("h1"), page.input_value("#results select")) == ("hard", "m")
+
+
+def test_tasks_with_no_grades_link_to_no_missing_page():
+    built([run | {"task": task} for task in "ab" for name in "xyz" for run in cell(task + name, result=[1, 2])])
 
 
 def test_a_quadrant_has_one_name_and_leads_to_its_problems(page, demo):
@@ -188,7 +195,7 @@ def test_a_quadrant_has_one_name_and_leads_to_its_problems(page, demo):
         row = page.locator("figure[id^=quadrant-shares]:visible tr", has=page.get_by_text(name, exact=True))
         share = float(row.locator("td").nth(1).get_attribute("data-sort"))
         row.locator("a").click()
-        listing.locator("output", has_text=f'"{name}"').wait_for()
+        listing.locator("output", has_text=f"“{name}”").wait_for()
         assert listing.locator("tbody tr:visible td:nth-last-child(2)").all_inner_texts() == [name] * round(66 * share)
         assert is_in_view(listing)
 

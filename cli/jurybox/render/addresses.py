@@ -47,6 +47,11 @@ def model_path(subject: str) -> str:
     return f"models/{slug(subject)}.html"
 
 
+def task_path(task: str) -> str:
+    """The path of a task's page, from the version's folder."""
+    return f"tasks/{slug(task)}.html"
+
+
 def model_paths(results: Results) -> dict[str, str]:
     """The path of the page of each model that has one, which is each that a leaderboard lists."""
     return {line["subject"]: model_path(line["subject"]) for line in results.records("leaderboard_standings")}

@@ -22,10 +22,10 @@ from jurybox.analyses.consistency.problem_pages import cell_fields, problem_page
 from jurybox.analyses.cut_off import tally
 from jurybox.metrics import declaration
 from jurybox.naming import slug
-from jurybox.render.addresses import filtering, model_paths, opening, showing
+from jurybox.render.addresses import filtering, model_paths, opening, showing, task_path
 from jurybox.render.elements import Cell, Column, Figure, Page, TableView, metric_column
 from jurybox.render.tables import Field, estimate, link, name, number, size, table, text
-from jurybox.report.model import Finding, Report, Row, Scope, View
+from jurybox.report.model import Finding, Report, Results, Row, Scope, View
 
 PATH = "consistency.html"
 _LISTED_IN_ALL, _LISTED_AT_LEAST, _LISTED_AT_MOST = 3000, 50, 500
@@ -35,7 +35,6 @@ _WRONG_CAPTION = "Behaviour is consistent and most runs fail. A wrong test looks
 _PROBLEMS_CAPTION = "The most noteworthy come first. A problem's name leads to its answers."
 _MOST_TASK_PANELS = 60
 """With more pairs of a model and a task, a task has only its tables of all the models."""
-_MODEL = name("Model", "subject", lambda scope: showing(PATH, scope, "consistency.output_pairwise"))
 
 
 @dataclass(frozen=True)
@@ -61,6 +60,7 @@ class TaskView:
     """What the page shows once a task is chosen, or all of them."""
 
     task: str | None
+    task_page: str | None
     tables: list[TableView | None]
     """Those with a line for each model."""
     panels: dict[str, SubjectPanel]
@@ -93,7 +93,11 @@ def pages(report: Report) -> Iterator[Page]:
         own_cells = by_task.get(title, {})
         share = max(most // max(len(by_task), 1), _LISTED_AT_LEAST // 2)
         of_task = {name: panel({"subject": name, "task": title}, own, share) for name, own in own_cells.items()}
-        task_views[title] = TaskView(title, tables, of_task) if place else TaskView(None, tables, panels)
+        task_views[title] = (
+            TaskView(title, _task_page(report, title), tables, of_task)
+            if place
+            else TaskView(None, None, tables, panels)
+        )
     context = {
         "findings": findings,
         "tasks": task_views,
@@ -186,6 +190,22 @@ def _panel(
         key: replace(part, for_paper=False) for key, part in vars(panel).items() if isinstance(part, Figure | TableView)
     }
     return replace(panel, **unprinted)
+
+
+def _task_page(results: Results, task: str) -> str | None:
+    """None for a task with no grade or score, which has no page."""
+    return task_path(task) if results.records("suite_tasks", task=task) else None
+
+
+def _model_cell(line: View) -> Cell:
+    """A model's name, which leads to its panel or, in a task, to its problems there."""
+    if "task" not in line.scope:
+        return Cell(line["subject"], href=showing(PATH, line.scope, "consistency.output_pairwise"))
+    page = _task_page(line.results, line["task"])
+    return Cell(line["subject"], href=page and opening(page, {"subject": line["subject"]}, "problems"))
+
+
+_MODEL = Field(Column("Model"), _model_cell)
 
 
 def _estimates(scores: Sequence[str]) -> list[Field[View]]:

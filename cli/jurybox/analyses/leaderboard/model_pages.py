@@ -10,8 +10,7 @@ from jurybox.analyses.leaderboard.declaration import BOARDS, PATH, PairLine, Sta
 from jurybox.analyses.leaderboard.findings import basis_of_problems, gap, gap_unit, measure_name
 from jurybox.analyses.leaderboard.page import SUITE_PATH, StoredBoard, gap_interval
 from jurybox.formatting import MISSING, p_value
-from jurybox.naming import slug
-from jurybox.render.addresses import model_path, opening
+from jurybox.render.addresses import model_path, opening, task_path
 from jurybox.render.elements import Cell, Column, Page, TableView, metric_cell, metric_column
 from jurybox.render.rankings import Ranked, drawn_field, rank_field, whisker_scale
 from jurybox.render.tables import Field, link, number, table
@@ -130,7 +129,7 @@ def _tasks(report: Report, subject: str) -> TableView:
         return Cell(MISSING) if place is None else Cell(str(place), place, f"({best}–{worst})" * (best != worst))
 
     def address(mean: Row) -> str:
-        return opening(f"tasks/{slug(str(mean.scope['task']))}.html", {"subject": subject}, "problems")
+        return opening(task_path(str(mean.scope["task"])), {"subject": subject}, "problems")
 
     fields: list[Field[Row]] = [
         link("Task", lambda mean: str(mean.scope["task"]), address),

@@ -16,9 +16,8 @@ from jurybox.analyses.suite.declaration import CELLS, HINGES, PAIRS, PATH, TASK_
 from jurybox.analyses.suite.pairing import StoredSuite
 from jurybox.analyses.task_lines import CellLine, PairLine, TaskPairLine
 from jurybox.formatting import MISSING, counted
-from jurybox.naming import slug
 from jurybox.render import tables
-from jurybox.render.addresses import opening
+from jurybox.render.addresses import opening, task_path
 from jurybox.render.charts.dots import dot_figure
 from jurybox.render.charts.grids import shaded_grid
 from jurybox.render.elements import Cell, Column, Figure, Page, TableView, metric_cell, metric_column
@@ -30,11 +29,6 @@ from jurybox.report.stored import as_json
 _RANGES = "Brackets show where a rank may truly lie; with 95% confidence, all of them are right at once."
 _MARKS = "Bold is the best of a column, and underlined are those that are not shown to be worse."
 _MOST_TASKS_IN_A_CHART = 24
-
-
-def task_path(task: str) -> str:
-    """The address of a task's page."""
-    return f"tasks/{slug(task)}.html"
 
 
 def _model_cell(name: str) -> Cell:
