@@ -8,7 +8,7 @@ import pytest
 from jurybox.analyses.consistency.declaration import QUADRANTS
 from jurybox.render.addresses import evidence_href, model_path, problem_path
 from support import jurybox, write_jsonl
-from support.browsing import visiting
+from support.browsing import downloaded, visiting
 from support.leaderboards import runs_with
 from support.links import broken_links
 from support.runs import cell
@@ -83,9 +83,7 @@ def test_a_slice_governs_the_head_to_head_and_the_saved_chart(page, board):
     assert page.locator(".results:visible tbody tr").count() == 40
     assert page.locator(".finding:visible, .grid:visible").count() == 0
     page.locator("summary:visible", has_text="chart to save").click()
-    with page.expect_download() as download:
-        page.click("button:visible:text('Vega-Lite')")
-    saved = download.value.path().read_text()
+    saved = downloaded(page, lambda: page.click("button:visible:text('Vega-Lite')"))[1].decode()
     assert "in small" in saved and saved.index("second (1)") < saved.index("first (")
 
 
