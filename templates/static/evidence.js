@@ -142,7 +142,7 @@
       const text = commonest.text?.length > ANSWER_SHOWN ? `${commonest.text.slice(0, ANSWER_SHOWN - 1)}…` : commonest.text;
       return [
         make("dt", {}, make("a", { href: `#${new URLSearchParams({ Subject: subject, at: "runs" })}` }, shown(subject)), " ", repeated && whole),
-        make("dd", {}, text && make("code", {}, text), " ", make("span", { className: "aside" }, repeated && `${counted(commonest.runs.length, "run")} `, gradeOf(commonest))),
+        make("dd", {}, text && make("code", {}, text), " ", make("span", { className: "aside" }, repeated && `given ${counted(commonest.runs.length, "time")} `, gradeOf(commonest))),
       ];
     };
     return [

@@ -12,6 +12,7 @@ from benchmarks.intervals.judged import length_flag
 from benchmarks.intervals.pairwise import World
 from jurybox.analyses.pairwise.biases import kin
 from jurybox.analyses.pairwise.declaration import BIASES, DISPUTED, JUDGES, PATH, SLICE_GROUPS, STANDINGS, SURVIVAL
+from jurybox.formatting import percent
 from jurybox.settings.site import SiteSettings
 from jurybox.site.rendering import version_files
 from jurybox.stats import bradley_terry
@@ -290,3 +291,19 @@ def test_models_that_never_met_in_a_slice_are_in_different_groups_there():
     )
     groups = [{line.subject for line in SLICE_GROUPS.read(report, slice="y", group=group)} for group in (1, 2)]
     assert groups in (apart, apart[::-1]) and not SLICE_GROUPS.read(report, slice="x")
+
+
+def test_the_answer_under_one_prompt_gives_the_range_over_all():
+    rights = {"a": 0.8, "b": 0.95, "c": 0.6}
+    report = report_of([call | {"config": name} for name, right in rights.items() for call in battles(right=right)])
+    (answer,) = (each for each in report.findings if each.overview and each.metric == "pairwise.accuracy")
+    for name in rights:
+        assert percent(report.row("pairwise.accuracy", config=name, judge="j").value) in answer.detail
+
+
+def test_a_ranking_under_one_prompt_names_the_leader_under_another():
+    calls = battles(100, gold=False)
+    turned = [call | {"config": "turned", "prefers": {"a": "b", "b": "a"}[call["prefers"]]} for call in calls]
+    report = report_of([*(call | {"config": "plain"} for call in calls), *turned])
+    answer = next(each for each in report.findings if each.overview and each.metric == "pairwise.rank")
+    assert f"{min(STRENGTHS, key=STRENGTHS.get)} under turned" in answer.detail

@@ -188,6 +188,7 @@ def test_a_quadrant_has_one_name_and_leads_to_its_problems(page, demo):
     settled(page)
     drawn = page.locator("figure[id^=quadrants]:visible .mark-text.role-mark text").all_text_contents()
     assert {name.replace(" ", "") for name in drawn} == {name.replace(" ", "") for name in QUADRANTS.values()}
+    assert QUADRANTS[1] in page.locator(".finding:visible", has_text="look alike").first.inner_text()
     listing = page.locator("figure[id^=problems-]:visible")
     for name in QUADRANTS.values():
         row = page.locator("figure[id^=quadrant-shares]:visible tr", has=page.get_by_text(name, exact=True))

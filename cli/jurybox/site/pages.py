@@ -99,10 +99,7 @@ def overview_page(report: Report, analyses: Sequence[Page], site: SiteSettings) 
         "others": rest,
         "in_full": in_full,
         "sizes": [counted(count, noun) for key, noun in _COUNTED.items() if (count := report.counts.get(key))],
-        # The rest serves users' own templates too.
-        "answers": answers,
         "unanswered": unanswered,
-        "counts": [(count, key.replace("_", " ")) for key, count in report.counts.items() if count],
     }
     return Page("index.html", "Overview", "overview.html", context)
 
@@ -128,13 +125,14 @@ def _inputs(report: Report) -> TableView:
     )
 
 
-def _left_out(report: Report) -> TableView:
+def _left_out(report: Report, analyses: Sequence[Page]) -> TableView:
+    pages = {page.path.removesuffix(".html"): Cell(page.title, href=page.path) for page in analyses}
     rows = [
         (
-            Cell(entry.section.capitalize()),
+            pages.get(entry.section, Cell(entry.section.capitalize())),
             number_cell(entry.count),
             Cell(entry.what),
-            Cell(entry.reason),
+            Cell(entry.reason.replace("`", "")),
             Cell("; ".join(entry.examples)),
         )
         for entry in report.left_out
@@ -155,12 +153,12 @@ def _downloads(report: Report, files: Mapping[str, bytes]) -> TableView:
     return TableView("files", "Files", (Column("File"), Column("Holds"), Column("Size", numeric=True)), rows, caption)
 
 
-def data_page(report: Report, downloads: Mapping[str, bytes], evidence: Index) -> Page:
+def data_page(report: Report, analyses: Sequence[Page], downloads: Mapping[str, bytes], evidence: Index) -> Page:
     """The Data page: the inputs, what was left out, and the downloads."""
     context = {
         "evidence": evidence,
         "inputs": _inputs(report),
-        "left_out": _left_out(report),
+        "left_out": _left_out(report, analyses),
         "downloads": _downloads(report, downloads),
         "records": sum(count for file in report.inputs for count in file.counts.values()),
     }

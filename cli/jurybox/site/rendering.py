@@ -57,7 +57,8 @@ def version_files(report: Report, site: SiteSettings, label: str | None = None) 
     analyses = _analysis_pages(report)
     held, store = evidence_store(report, analyses, site)
     viewer = Page(VIEWER, "Evidence", "evidence.html", parent="data.html")
-    generated = [overview_page(report, analyses, site), *analyses, data_page(report, downloads, held), viewer]
+    data = data_page(report, analyses, downloads, held)
+    generated = [overview_page(report, analyses, site), *analyses, data, viewer]
     written = {
         name.removesuffix(".md") + ".html": read_document(path)
         for name, path in content.items()

@@ -240,7 +240,7 @@ def _target_for_all(readings: list[Reading], settings: CascadeSettings) -> Findi
     own, needed = _target(best, settings), best.required("cascade.checks_needed")
     seen = [reading for reading in reaching if not reading.extrapolates]
     if not seen:
-        headline = f"None of the {total} verifiers is shown to reach {goal} reliability in the checks observed."
+        headline = f"No verifier of the {total} is shown to reach {goal} reliability in the checks observed."
         detail = f"For {best.name}, observed reliability is {_reached(best)}. Its fitted curve gets there only later."
         return Finding.about(needed, own.level, headline, detail, own.advice)
     headline = f"On the fitted curves, {len(seen)} of {total} verifiers can reach {goal} by repeating a check."

@@ -5,6 +5,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from jurybox.analyses.consistency.declaration import QUADRANTS
 from jurybox.formatting import counted
 from jurybox.metrics import declaration
 from jurybox.report.model import Finding, Level, Report, Row, View
@@ -135,7 +136,7 @@ def _looks_stable(view: View) -> Finding | None:
         share,
         _fault_level(share),
         f"On {_out_of(share)}, the answers of {view['subject']} look alike and behave differently.",
-        f"That is {quoted(share)}, in quadrant 1.",
+        f"That is {quoted(share)}, in the quadrant “{QUADRANTS[1]}”.",
         "Compare two answers on each problem's page: reviewing one would miss the small change that matters.",
     )
 

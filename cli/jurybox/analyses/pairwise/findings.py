@@ -62,8 +62,9 @@ def findings(
     for config in configs:
         name = config["config"]
         results = {judge: result for (own, judge), result in stand_ins.items() if own == name}
-        of_judges = [*_of_judges(config, under[name], withheld), *_of_people(config, results, margin, under[name])]
-        of_models = list(_of_models(config, under[name]))
+        of_judges = list(_of_judges(config, configs, under[name], withheld))
+        of_judges += _of_people(config, results, margin, under[name])
+        of_models = list(_of_models(config, configs, under[name]))
         # Without gold or people the ranking is the answer, and what cannot be said follows it.
         own = of_judges + of_models if of_judges and of_judges[0].level == "info" else of_models + of_judges
         found += own if config is configs[0] else [replace(each, overview=False) for each in own]
@@ -79,13 +80,13 @@ def findings(
     ]
 
 
-def _of_judges(config: View, under: str, withheld: bool) -> Iterator[Finding]:
+def _of_judges(config: View, configs: Sequence[View], under: str, withheld: bool) -> Iterator[Finding]:
     judges = [config.within(judge=line.judge) for line in config.lines(JUDGES) if not line.human]
     if not judges:
         return
     for metric, target in (("pairwise.accuracy", "the gold"), ("pairwise.human_agreement", "a person")):
         if rows := _highest_first(judges, metric):
-            yield _accuracy(rows, target, under)
+            yield _accuracy(rows, configs, target, under)
             break
     else:
         if not withheld:
@@ -105,7 +106,7 @@ def _highest_first(judges: Sequence[View], metric: str) -> list[Row]:
     return sorted((row for judge in judges for row in judge.defined(metric)), key=lambda row: -(row.value or 0))
 
 
-def _accuracy(rows: list[Row], target: str, under: str) -> Finding:
+def _accuracy(rows: list[Row], configs: Sequence[View], target: str, under: str) -> Finding:
     best, worst = rows[0], rows[-1]
     headline = f"{best.scope['judge']} agrees with {target} on {shown(best)} of pairs{under}"
     detail = f"{best.scope['judge']}: {quoted(best)} on {counted(best.n, 'pair')}."
@@ -113,6 +114,10 @@ def _accuracy(rows: list[Row], target: str, under: str) -> Finding:
         headline += f", and {worst.scope['judge']} on {shown(worst)}"
         detail += f" {worst.scope['judge']}: {quoted(worst)}."
         detail += f" They are the highest and lowest of {len(rows)} judges." if len(rows) > 2 else ""
+    everywhere = _highest_first([config.within(judge=best.scope["judge"]) for config in configs], best.metric)
+    if len(everywhere) > 1:
+        low, high = (f"{shown(row)} ({row.scope['config']})" for row in (everywhere[-1], everywhere[0]))
+        detail += f" Over its {len(everywhere)} prompts, {best.scope['judge']} runs from {low} to {high}."
     return Finding.about(best, "info", f"{headline}.", detail)
 
 
@@ -195,12 +200,13 @@ def _of_people(config: View, stand_ins: Mapping[str, StandIn], margin: float, un
         yield Finding.about(about, level, *stand_in_sentences(judge + under, result, margin, constant), overview=leads)
 
 
-def _of_models(config: View, under: str) -> Iterator[Finding]:
+def _of_models(config: View, configs: Sequence[View], under: str) -> Iterator[Finding]:
     people = {line.judge for line in config.lines(JUDGES) if line.human}
     for place, (judge, groups) in enumerate(groups_of(config).items()):
         own, name, leads = config.within(judge=judge), "the people" if judge in people else judge, place == 0
         (rank,) = own.rows("pairwise.rank", subject=groups[0][0])
-        yield _leader(own, rank, name, groups, under, leads)
+        leader = _leader(own, rank, name, groups, under, leads)
+        yield leader if judge in people else replace(leader, detail=leader.detail + _other_leaders(own, configs))
         survival = [line for line in own.lines(SURVIVAL) if line.shown or line.turned]
         yield from (_at_equal_length(rank, name + under, line, leads) for line in survival if line.other is None)
         if others := [line for line in survival if line.other is not None]:
@@ -229,6 +235,16 @@ def _leader(judge: View, rank: Row, name: str, groups: list[list[str]], under: s
         "Judge some pairs across the groups, to put them on one scale.",
         overview=leads,
     )
+
+
+def _other_leaders(judge: View, configs: Sequence[View]) -> str:
+    """A sentence on whom the judge puts first under its other prompts; empty if it has none."""
+    prompts: dict[str, list[str]] = defaultdict(list)
+    for config in configs:
+        if config["config"] != judge["config"] and (groups := groups_of(config).get(judge["judge"])):
+            prompts[groups[0][0]].append(config["config"])
+    leaders = [f"{model} under {joined(names)}" for model, names in prompts.items()]
+    return f" With other prompts, the highest strength is that of {'; '.join(leaders)}." if leaders else ""
 
 
 def _strength(row: Row) -> str:

@@ -84,9 +84,7 @@ def panel_finding(found: Panels) -> Finding:
     advice = f"Use {', '.join(names)}"
     advice += " alone." if len(names) == 1 else f", accepting on {found.needed} or more of their {len(names)} votes."
     if found.cheaper:
-        detail += (
-            f" The choice below scores {quoted(found.cheaper)}, and is not shown to be worse than the dearer ones."
-        )
+        detail = f"It scores {quoted(found.cheaper)}, and is not shown to be worse than any dearer choice. {detail}"
     elif names != [best]:
         gain = in_points(found.panel_gain)
         detail += f" Of a cheapest adequate choice, expect {quoted(found.panel)}: {gain} against {best}."
