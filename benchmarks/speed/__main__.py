@@ -4,6 +4,7 @@ Every run starts with no site and no cached similarities, except where a row say
 """
 
 import argparse
+import compileall
 import contextlib
 import json
 import random
@@ -19,6 +20,7 @@ from benchmarks.speed.bench import JURYBOX, Bench, Timing, analyze, loads, media
 from benchmarks.speed.leaderboard import write_field
 from benchmarks.speed.run_inputs import write_long_runs, write_runs
 from benchmarks.speed.verdict_inputs import OTHER_NAMES, write_other_forms, write_sparse_verdicts, write_verdicts
+from jurybox.resources import PACKAGE
 
 RUNS, ITEMS = 200_000, 166_667
 FROM_MEMORY = """
@@ -53,7 +55,7 @@ def verdicts(bench: Bench) -> None:
 
 
 def labels(bench: Bench) -> None:
-    folder = write_other_forms(bench.folder / "labels", 6, ITEMS)
+    folder = bench.inputs(write_other_forms, 6, ITEMS)
     for name, file in (
         ("in files of their own", None),
         ("among them", "mixed.jsonl"),
@@ -65,7 +67,7 @@ def labels(bench: Bench) -> None:
 
 
 def containers(bench: Bench) -> None:
-    folder = write_other_forms(bench.folder / "containers", 6, 80_000)
+    folder = bench.inputs(write_other_forms, 6, 80_000)
     field_map = [f"--map={field}={name}" for field, name in OTHER_NAMES.items()]
     forms = {"verdicts.jsonl": [], "verdicts.csv": [], "renamed.csv": field_map, "verdicts.parquet": []}
     lines, *others = bench.side_by_side(
@@ -152,10 +154,7 @@ def sparse(bench: Bench) -> None:
 
 def long(bench: Bench) -> None:
     for per_cell in (2, 5, 10):
-        folders = (
-            write_long_runs(bench.folder / f"long-{per_cell}-{length}", 200, per_cell, length)
-            for length in (20_000, 200_000)
-        )
+        folders = (bench.inputs(write_long_runs, 200, per_cell, length) for length in (20_000, 200_000))
         short, longer = bench.side_by_side(*map(analyze, folders))
         show(f"`analyze`, 200 runs of 200,000 characters, {per_cell} a cell", longer, "20,000", short)
 
@@ -224,6 +223,7 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--folder", type=Path, help="keep the generated inputs here; they take about 3 GB")
     options = parser.parse_args()
+    compileall.compile_dir(PACKAGE, quiet=1)  # as an install does
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench((options.folder or Path(scratch)).resolve(), options.repeats, options.judgecheck)
         print("| work | jurybox | against | ratio |\n| --- | --- | --- | --- |")

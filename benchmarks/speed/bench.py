@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from pathlib import Path
@@ -77,15 +77,18 @@ class Bench:
         rounds = [[self.once(command) for command in commands] for _ in range(repeats or self.repeats)]
         return [median(timings) for timings in zip(*rounds, strict=True)]
 
+    def inputs(self, write: Callable[..., Path], *sizes: float) -> Path:
+        """The folder that `write` fills for these sizes. One from an earlier study is used again."""
+        folder = self.folder / "-".join([write.__name__.removeprefix("write_"), *map(str, sizes)])
+        if not folder.exists():
+            write(folder, *sizes)
+        return folder
+
     def verdicts(self, judges: int, items: int) -> Path:
-        folder = self.folder / f"verdicts-{judges}-{items}"
-        return folder if folder.exists() else write_verdicts(folder, judges, items)
+        return self.inputs(write_verdicts, judges, items)
 
     def runs(self, runs: int, per_cell: int = 10, changed: float = 0.0) -> Path:
-        folder = self.folder / f"runs-{runs}-{per_cell}-{changed}"
-        if not folder.exists():
-            write_runs(folder, runs, per_cell, changed)
-        return folder
+        return self.inputs(write_runs, runs, per_cell, changed)
 
     def build(self, inputs: Path) -> list[object]:
         return [JURYBOX, "build", inputs, "--out", self.site]

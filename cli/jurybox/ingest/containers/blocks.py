@@ -8,9 +8,9 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import chain, compress, islice, repeat
-from operator import is_, itemgetter, length_hint
+from functools import cached_property, reduce
+from itertools import islice, repeat
+from operator import iadd, is_, itemgetter, length_hint
 from types import NoneType
 from typing import Any, NamedTuple, TypeVar
 
@@ -65,14 +65,17 @@ class Cells:
 
     def where(self, nothing: Any) -> Bools | None:
         """Which values are `nothing`, such as None. None if no value is."""
-        if ("types" not in vars(self) and all(self.values)) or type(nothing) not in self.types:
+        if self.values[0] is nothing:
+            if self.values[-1] is nothing and self.values == [nothing] * len(self.rows):
+                return np.ones(len(self.rows), bool)
+        elif ("types" not in vars(self) and all(self.values)) or type(nothing) not in self.types:
             return None
-        return np.ones(len(self.rows), bool) if len(self.types) == 1 else _flags(map(is_, self.values, repeat(nothing)))
+        return _flags(map(is_, self.values, repeat(nothing)))
 
 
 def transposed(rows: Iterable[Iterable[Any]], width: int) -> list[list[Any]]:
     """The columns of rows that all have this width."""
-    cells = list(chain.from_iterable(rows))
+    cells: list[Any] = reduce(iadd, rows, [])
     return [cells[place::width] for place in range(width)]
 
 
@@ -131,9 +134,11 @@ def is_none(value: Any) -> bool:
 
 def only(record: Mapping[str, Any], chosen: Bools) -> dict[str, Any]:
     """A record of Cells, less the rows that are not chosen."""
-    flags = chosen.tobytes()
+    places = np.flatnonzero(chosen)
+    # With one place, itemgetter would give a bare value.
+    pick = itemgetter(*places.tolist()) if len(places) > 1 else lambda values: map(values.__getitem__, places)
     return {
-        key: Cells(list(compress(value.values, flags)), value.rows[chosen], is_json=value.is_json)
+        key: Cells(list(pick(value.values)), value.rows[places], is_json=value.is_json)
         if isinstance(value, Cells)
         else value
         for key, value in record.items()

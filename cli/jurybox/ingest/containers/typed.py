@@ -168,6 +168,7 @@ def parquet_frame(path: Path) -> Frame:
     limit = limits.unpacked_limit(path.stat().st_size)
     # Repeated values pack so well that only a far larger limit tells a log from a file that never ends.
     decoded_limit = max(limit, limits.DOWNLOAD_BYTES)
+    texts = (pyarrow.string(), pyarrow.large_string())
 
     @contextmanager
     def opened() -> Iterator[Any]:
@@ -182,10 +183,11 @@ def parquet_frame(path: Path) -> Frame:
         with opened() as file:
             for batch in file.iter_batches(ROWS_AT_ONCE, use_threads=False):
                 columns = list(map(_from_arrow, batch))
-                # Arrow may hold a repeated value only once, so its own count of bytes would be too low.
-                if (
-                    size := size + sum(map(_size, columns, (column.type.num_fields > 0 for column in batch)))
-                ) > decoded_limit:
+                # Arrow may hold a repeated value only once. Its own count of bytes is then too low.
+                for column, values in zip(batch, columns, strict=True):
+                    is_spelt_out = pyarrow.types.is_primitive(column.type) or column.type in texts
+                    size += 8 * len(values) + column.nbytes if is_spelt_out else _size(values)
+                if size > decoded_limit:
                     raise over_unpacked_limit(decoded_limit)
                 yield columns
 
@@ -201,10 +203,10 @@ def _from_arrow(column: Any) -> list[Any]:
     return values
 
 
-def _size(values: list[Any], may_nest: bool = True) -> int:
+def _size(values: list[Any]) -> int:
     """About the bytes that these values take."""
     size = 8 * len(values) + sum(map(length_hint, values))
-    if not (values and may_nest):
+    if not values:
         return size
     nested = (
         value.values() if isinstance(value, dict) else value for value in values if isinstance(value, list | dict)

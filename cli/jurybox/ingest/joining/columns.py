@@ -22,6 +22,8 @@ from jurybox.replies.bodies import is_cut_off
 
 Column = NDArray[Any]
 
+_LONGEST_PERIOD = 50
+
 
 def is_uniform(column: Column) -> bool:
     """Whether one value stands for every row. Such a column takes no memory, and cannot be written to."""
@@ -61,6 +63,13 @@ def either(first: Column, *others: Column) -> Column:
     return first
 
 
+def _period(names: Sequence[str | None]) -> int:
+    """After how many names they start again, if they do so soon and throughout. Else 0."""
+    ahead = names[1:_LONGEST_PERIOD]
+    turn = ahead.index(names[0]) + 1 if names[0] in ahead else 0
+    return turn if turn > 1 and names[-1] == names[-1 - turn] and names[turn:] == names[:-turn] else 0
+
+
 class Names:
     """Gives each name a code when it is first seen."""
 
@@ -73,11 +82,13 @@ class Names:
         if not names:
             return np.empty(0, np.int32)
         size, first = len(names), self._codes[names[0]]
-        # Logs name one judge for long stretches, and each goes through the same items. Comparing beats looking up.
+        # Judges go through the same items, each for a long stretch or all in turn. Comparing beats looking up.
         if names[-1] == names[0] and names.count(names[0]) == size:
             codes = np.full(size, first, np.int32)
         elif first != ABSENT and self._seen[first : first + size] == names:
             codes = np.arange(first, first + size, dtype=np.int32)
+        elif turn := _period(names):
+            codes = np.tile(self.codes(names[:turn]), size // turn + 1)[:size]
         else:
             codes = np.fromiter(itemgetter(*names)(self._codes), np.int32, size)
         self._seen += reversed(list(islice(reversed(self._codes), len(self._codes) - 1 - len(self._seen))))
