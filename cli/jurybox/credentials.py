@@ -38,6 +38,11 @@ _OTHERS = (
         "hf_ gsk_ xai- pplx- r8_ nvapi- csk- sk_ npm_ lsv2_ tgp_v1_ wandb_v1_",
         r"[a-z\d]+(?:_[a-z\d]{2})?[_-](?=[a-z]*[\dA-Z])[A-Za-z0-9]{24,}",
     ),
+    (
+        "a service's key",
+        "dapi fw_ pcsk_ tvly-",
+        r"(?:dapi|fw_|(?:pcsk_|tvly-)(?:\w{3,10}[_-])?)(?=\w{0,99}\d)[^\W_]{20,}",
+    ),
     ("a Google key", "aiza ya29.", r"AIza[\w-]{35}|ya29\.[\w-]{20,}"),
     ("a GitHub token", "github_pat_", r"github_pat_\w{22,}"),
     ("a password in an address", "%3a%2f%2f", r"%3A%2F%2F[\w.-]+%3A((?!password%)[\w.-]+)%40"),
