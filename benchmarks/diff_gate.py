@@ -10,12 +10,12 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from jurybox.analyses.suite.standings import Suite, Task
 from scipy.special import expit, logit
 
 from benchmarks.intervals.differences import chances
 from jurybox.analyses import ANALYSES
 from jurybox.analyses.suite.pairing import StoredSuite
+from jurybox.analyses.task_standings import Suite, Task
 from jurybox.records.columns import Coded
 from jurybox.report.diff import Diff, compare
 from jurybox.report.evidence import STORED, AtHand
