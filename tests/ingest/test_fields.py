@@ -28,7 +28,7 @@ def test_every_field_can_be_read():
     ("kind", "view"), [("run", Run), ("problem", Problem), ("verdict", Verdict), ("text", ItemText)]
 )
 def test_a_typed_view_shows_only_fields_of_its_kind(kind, view):
-    assert set(view.__struct_fields__) - {"given_id"} <= fields.FIELDS[kind].keys()
+    assert set(view.__struct_fields__) - {"given_id", "own_fields"} <= fields.FIELDS[kind].keys()
 
 
 def test_the_manual_names_every_field_and_alias():
