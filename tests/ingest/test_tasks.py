@@ -145,3 +145,10 @@ def test_infinitebench_has_every_tasks_problems(shared):
     runs = read(path).runs
     assert Counter(tasks_of(runs)) == Counter(row["task"] for row in rows)
     assert len(runs.problem.names) == len({(row["task"], row["problem_id"]) for row in rows})
+
+
+def test_a_short_prompt_in_task_enters_no_id():
+    prompts = ["Name my secret plan", "List three red fruits", "Why do cats purr", "Sort these large numbers"]
+    dataset = read(save("r.jsonl", [run(problem_id=place // 2, task=task) for place, task in enumerate(prompts)]))
+    names = dataset.runs.problem.names
+    assert len(names) == 4 and not any(prompt in text for prompt in prompts for text in (*names, *dataset.warnings))
