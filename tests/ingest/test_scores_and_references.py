@@ -94,14 +94,30 @@ def test_in_a_cell_only_a_list_of_texts_is_several_references(cell, reference):
     assert read(table).problems["p"].reference == reference
 
 
-def test_an_unfitting_reference_or_kind_is_ignored_and_the_other_is_read():
-    problems = [
-        {"problem_id": "p", "prompt": "?", "reference": {"url": "x"}, "answer_kind": "text"},
-        {"problem_id": "q", "prompt": "?", "reference": "x", "answer_kind": "essay"},
-    ]
-    dataset = read(save("p.jsonl", problems))
-    assert [(one.reference, one.answer_kind) for one in dataset.problems.values()] == [(None, "text"), ("x", None)]
-    assert len(dataset.warnings) == 2
+@pytest.mark.parametrize(
+    ("reference", "kind", "found"), [({"url": "x"}, "text", (None, "text")), ("x", "essay", ("x", None))]
+)
+def test_an_unfitting_reference_or_kind_is_ignored_and_the_other_is_read(reference, kind, found):
+    dataset = read(save("p.jsonl", [{"problem_id": "p", "prompt": "?", "reference": reference, "answer_kind": kind}]))
+    assert [(one.reference, one.answer_kind) for one in dataset.problems.values()] == [found]
+    assert len(dataset.warnings) == 1
+
+
+@pytest.mark.parametrize(
+    ("record", "field", "fit", "unfit"),
+    [
+        ({"prompt": "?"}, "reference", "4", {"value": 5}),
+        ({"prompt": "?"}, "answer_kind", "squad", "sqaud"),
+        ({"judge": "j", "verdict": True}, "human", True, "ture"),
+        ({"label": True}, "sampled", True, "at random"),
+    ],
+)
+def test_what_decides_a_figure_is_ignored_only_if_none_of_it_fits(record, field, fit, unfit):
+    key = "problem_id" if "prompt" in record else "item_id"
+    records = [record | {key: place, field: value} for place, value in enumerate((fit, unfit))]
+    assert [(fault.line, fault.field) for fault in faults(save("r.jsonl", records))] == [(2, field)]
+    (warning,) = read(save("r.jsonl", records[1:])).warnings
+    assert f"`{field}` is ignored" in warning
 
 
 def test_a_reference_does_not_make_a_stored_problem_a_changed_one():

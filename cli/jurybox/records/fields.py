@@ -82,7 +82,7 @@ class Unfit(Enum):
     IGNORED = auto()
     """Other tools use the field's name for other things."""
     IGNORED_IF_ALL = auto()
-    """Ignored if no value fits. Otherwise an error, as a mean of those that fit would be wrong."""
+    """Ignored if no value fits. Otherwise an error, as a figure from only those that fit would be wrong."""
 
 
 @dataclass(frozen=True)
@@ -168,8 +168,8 @@ _DEFINITIONS = (
     _detail("entry_point", NAME, _PROBLEM),
     _detail("tests", TESTS, _PROBLEM),
     _detail("probes", STATEMENTS, _PROBLEM),
-    _detail("reference", REFERENCE, _PROBLEM, unfit=Unfit.IGNORED),
-    _detail("answer_kind", ANSWER_KIND, _PROBLEM, unfit=Unfit.IGNORED),
+    _detail("reference", REFERENCE, _PROBLEM, unfit=Unfit.IGNORED_IF_ALL),
+    _detail("answer_kind", ANSWER_KIND, _PROBLEM, unfit=Unfit.IGNORED_IF_ALL),
     _detail("text", OUTPUT, ("text",)),
     # Any call of a judge.
     _key(
@@ -182,7 +182,7 @@ _DEFINITIONS = (
     _key("context", CONTEXT, _CALLS),
     _key("repeat", INDEX, _CALLS, aliases=("epoch", "trial", "repetition")),
     _detail("family", NAME, _CALLS, column=True),
-    _detail("human", FLAG, ("verdict",), column=True, unfit=Unfit.IGNORED),
+    _detail("human", FLAG, ("verdict",), column=True, unfit=Unfit.IGNORED_IF_ALL),
     _detail("human", FLAG, ("preference", "rating"), column=True),
     _detail("score", NUMBER, _CALLS),
     _detail("rationale", TEXT, _CALLS),
@@ -193,7 +193,7 @@ _DEFINITIONS = (
     _detail("verdict", VERDICT, ("verdict",), column=True, aliases=("vote", "decision", "judgment", "judgement")),
     _detail("label", LABEL, _LABEL, column=True, aliases=("gold", "gold_label", "human_label", "true_label")),
     _detail("planted", FLAG, _LABEL, column=True),
-    _detail("sampled", FLAG, _LABEL, column=True, unfit=Unfit.IGNORED),
+    _detail("sampled", FLAG, _LABEL, column=True, unfit=Unfit.IGNORED_IF_ALL),
     _detail("drawn_for", NAME, _LABEL, column=True, unfit=Unfit.IGNORED),
     _detail("labeller", NAME, _LABEL, column=True, unfit=Unfit.IGNORED),
     # What the labelling page adds to each answer that it saves.
