@@ -1,5 +1,6 @@
 """The layouts in which benchmarks ship their results."""
 
+import hashlib
 import json
 import shlex
 from pathlib import Path
@@ -111,6 +112,40 @@ def test_a_refusal_gives_flags_that_read_the_file(name, in_folder):
 )
 def test_no_flags_are_given_where_the_fields_are_not_plain(records):
     assert not any("as runs" in fault.remedy for fault in faults(save("r.jsonl", records)))
+
+
+PROMPTS = ("Name my secret plan", "秘密")
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("r.csv", as_csv([{"prompt": text, "model": "m", "correct": True} for text in PROMPTS * 2])),
+        ("r.csv", as_csv([{"Problem": text, "gpt-4": True, "llama": False} for text in PROMPTS])),
+        ("r.jsonl", as_lines({"question": text, "correct": True} for text in PROMPTS * 2)),
+        ("r.jsonl", as_lines({"input": text, "output": "x", "target": "y"} for text in PROMPTS * 2)),
+        ("r.json", json.dumps({"out": [{"query": text, "resolved": True} for text in PROMPTS * 2]})),
+    ],
+)
+def test_the_flags_for_runs_with_no_id_keep_their_prompts_out_of_the_ids(name, content):
+    flags = shlex.split(jurybox("check", save(name, content)).stderr.partition("as runs: ")[2])
+    assert jurybox("convert", name, "--out", "plain", *flags).exit_code == 0
+    dataset = read("plain")
+    ids = {hashlib.sha256(text.encode()).hexdigest()[:16]: text for text in PROMPTS}
+    assert {name: problem.prompt for name, problem in dataset.problems.items()} == ids
+    assert (len(dataset.runs), dataset.runs.problem.names) == (4, sorted(ids))
+    assert jurybox("build", name, *flags).exit_code == 0
+    holding = {
+        path.parts[1] for path in Path("site").rglob("*.*") if path.is_file() and b"secret plan" in path.read_bytes()
+    }
+    assert holding <= {"text"}
+
+
+def test_a_mapped_prompt_leaves_an_id_alone_and_a_prompt_that_is_mapped_as_the_id_is_warned_of():
+    save("r.jsonl", [{"id": 7, "question": PROMPTS[0], "model": "m", "correct": True}])
+    assert read("r.jsonl", fields={"prompt": "question"}).runs.problem.names == ["7"]
+    dataset = read("r.jsonl", fields={"problem_id": "question"})
+    assert dataset.runs.problem.names == [PROMPTS[0]] and "--map prompt=question" in dataset.warnings[-1]
 
 
 def test_answers_keyed_by_problem_leave_the_problems_file_alone():

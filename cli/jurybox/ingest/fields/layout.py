@@ -31,6 +31,8 @@ class Layout:
     """The names that give no field."""
     also: "Layout | None" = None
     """The preference, rating or pair that a record of another kind is as well."""
+    is_named_by_prompt: bool = False
+    """The record is a run with no `problem_id`, and takes a digest of its prompt for one."""
 
     @property
     def renamed(self) -> dict[str, str]:
@@ -51,6 +53,18 @@ def judge_columns_among(keys: Iterable[str], patterns: Sequence[str]) -> tuple[s
 
 def find_layout(keys: Sequence[str], settings: InputSettings, mapped: Collection[str] = ()) -> Layout:
     """The layout of records with these keys, which has no kinds if they make none. The field map gave `mapped`."""
+    layout = _as_written(keys, settings, mapped)
+    has_id = "problem_id" in layout.sources or "problem_id" in settings.constants
+    if has_id or "prompt" not in mapped or layout.kinds[:1] not in ((), ("run",)):
+        return layout
+    run = _as_written(["problem_id" if key == "prompt" else key for key in keys], settings, {*mapped, "problem_id"})
+    if run.kinds[:1] != ("run",):
+        return layout
+    kinds = run.kinds if "problem" in run.kinds else (*run.kinds, "problem")
+    return replace(run, kinds=kinds, sources=run.sources | {"prompt": "prompt"}, is_named_by_prompt=True)
+
+
+def _as_written(keys: Sequence[str], settings: InputSettings, mapped: Collection[str]) -> Layout:
     judge_columns = judge_columns_among(keys, settings.judge_columns)
     names = Names([key for key in keys if key not in judge_columns], settings.constants, MAIN_NAMES)
     kinds = _with_verdicts(names, settings, wide=bool(judge_columns)) or _without_verdicts(names, settings, mapped)

@@ -14,6 +14,8 @@ KNOWN_NAMES = frozenset({"id"}).union(
     *((field.name, *field.aliases) for field in _MAIN_FIELDS if field.unfit is Unfit.ERROR)
 )
 """Columns that are never a judge's or a model's unless the user says so: those that can only mean their field."""
+QUESTIONS = ("question", "prompt", "problem", "query", "instruction", "input")
+"""What benchmarks call the prompt, the likeliest first."""
 _BY_LETTERS = {name.replace("_", ""): name for name in KNOWN_NAMES | ALL_FIELDS}
 
 

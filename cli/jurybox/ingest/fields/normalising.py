@@ -1,5 +1,6 @@
 """A record as written, turned into plain records in jurybox's own format. Its values may be a block's columns."""
 
+import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, NamedTuple
@@ -115,6 +116,8 @@ class Normaliser:
         """The row's own record, and any that it carries along."""
         record = row.record
         layout = self._layout(tuple(record), frozenset(row.paths))
+        if layout.is_named_by_prompt:
+            record = record | {"problem_id": each(self._id_of_prompt, record["prompt"])}
         given = {field: record[key] for field, key in layout.sources.items()}
         others = {key: record[key] for key in layout.others}
         if self.values.tabular:
@@ -126,6 +129,11 @@ class Normaliser:
             self._complete_run(layout, given, fanned_out=bool(row.where))
         records = [self.plain(own, given, others), *self._carried(carried, given)]
         return records + self._also(own, layout.also, record) if layout.also else records
+
+    def _id_of_prompt(self, prompt: Any) -> str | None:
+        """Ids are published and prompts are not, so only a digest of it shows."""
+        text = (self.values.text(prompt) or "").strip()
+        return hashlib.sha256(text.encode("utf-8", "replace")).hexdigest()[:16] if text else None
 
     def _also(self, own: Kind, layout: Layout, record: dict[str, Any]) -> list[Plain]:
         """The record is sound as it is, so what it lacks for its second kind is no fault, unless others have that."""
@@ -154,7 +162,8 @@ class Normaliser:
 
     def _complete_run(self, layout: Layout, given: dict[str, Any], *, fanned_out: bool) -> None:
         """Other people's files may lack the model's name, and their tables the answers. Ours may not."""
-        is_foreign = layout.sources.get("problem_id") != "problem_id" or "problem_id" in self.paths_found
+        is_mapped = "problem_id" in self.paths_found or layout.is_named_by_prompt
+        is_foreign = is_mapped or layout.sources.get("problem_id") != "problem_id"
         if is_foreign and layout.sources.get("subject") == "subject" and "subject" not in self.paths_found:
             self.has_foreign_subjects = True
         if (is_foreign or fanned_out) and "subject" not in given:
@@ -184,6 +193,8 @@ class Normaliser:
             raise _unknown_kind(keys)
         for field, key in layout.renamed.items():
             self._note(f"'{key}' is read as {field}.", False)
+        if layout.is_named_by_prompt:
+            self._note("Runs with no problem_id take a digest of their prompt for one.", False)
         for kind in layout.kinds[1:]:
             field = "reference" if kind == "problem" and "reference" in mapped else _CARRIED_BY.get(kind, kind)
             self._note(f"'{layout.sources[field]}' gives a {kind} record beside each {layout.kinds[0]}.", False)

@@ -18,7 +18,7 @@ from jurybox.ingest.containers.jsontext import parsed_document
 from jurybox.ingest.containers.streams import Stream, at_most
 from jurybox.ingest.faults import Unreadable
 from jurybox.ingest.fields.field_maps import check_settings
-from jurybox.ingest.fields.names import KNOWN_NAMES, folded, is_common_name
+from jurybox.ingest.fields.names import KNOWN_NAMES, QUESTIONS, folded, is_common_name
 from jurybox.ingest.fields.normalising import Normaliser, RecordFaults
 from jurybox.ingest.fields.tables import MODEL_WORDS, Header
 from jurybox.ingest.fields.values import Values, is_missing
@@ -31,7 +31,7 @@ _DEEPEST = 4
 _MANY_KEYS = 20
 """An object with this many alike values is keyed by something, and no record."""
 _KEYS, _PLACES = "{keys}", "{places}"
-_QUESTIONS = ("question", "prompt", "problem", "query", "instruction", "input")
+_SHORT_ID = re.compile(r"[\w./-]{1,40}", re.ASCII)
 
 # What benchmarks call each field, the likeliest first.
 _NAMES = {
@@ -39,7 +39,7 @@ _NAMES = {
         "problem_id|task_id|question_id|problem_name",
         "instance_id|example_id|sample_id|doc_id|unique_id|qid|uid|id",
         "idx|index|name",
-        *_QUESTIONS,
+        *QUESTIONS,
     ),
     "subject": ("subject|model|model_name|model_id|agent", "model_name_or_path|generator|llm|system_name"),
     "passed": (
@@ -51,7 +51,7 @@ _NAMES = {
         r"(raw_|model_)?(completion|output|response|generation)(s|_list)?|generated_text",
         "(model_|predicted_)(answer|patch|solution)|solutions?|code(_list)?|predictions?|pred|samples|answers|turns",
     ),
-    "prompt": _QUESTIONS,
+    "prompt": QUESTIONS,
     "reference": ("reference|ref_answer|reference_answer|gold_answer|correct_answer|ground_truth|target", "answer"),
 }
 _SAMPLE_SIZE = re.compile(
@@ -182,7 +182,7 @@ def _guess(records: list[Any], values: Values) -> dict[str, str]:
     is_truth = holds(values.flag)
     if wide := _column_per_model([leaf for leaf in leaves if len(leaf.steps) == 1], is_truth, holds(values.number)):
         problem = _named("problem_id", [leaf for leaf in leaves if not leaf.fan], holds(values.name))
-        return wide | {"problem_id": ".".join(problem.steps)} if problem and not _is_total(problem, leaves) else {}
+        return wide | {_naming(problem): ".".join(problem.steps)} if problem and not _is_total(problem, leaves) else {}
 
     # What stands beside a file's only set of results is their total.
     results = [leaf for leaf in leaves if leaf.fan or len(records) > 1]
@@ -211,6 +211,12 @@ def _guess(records: list[Any], values: Values) -> dict[str, str]:
     if chosen["reference"]:
         chosen["prompt"] = _named("prompt", above, is_text)
     return _paths({field: leaf for field, leaf in chosen.items() if leaf}, main)
+
+
+def _naming(problem: _Leaf) -> str:
+    """The field to map for what tells problems apart. Ids are published, so a prompt must not be mapped as one."""
+    are_ids = problem.name in ("question", "problem") and all(_SHORT_ID.fullmatch(str(one)) for one in problem.values)
+    return "prompt" if problem.name in QUESTIONS and not are_ids else "problem_id"
 
 
 def _is_total(figure: _Leaf, leaves: list[_Leaf]) -> bool:
@@ -273,5 +279,5 @@ def _paths(chosen: dict[str, _Leaf], main: _Leaf) -> dict[str, str]:
         names = iter(placeholders)
         path = ".".join(next(names) if step in (_KEYS, _PLACES) else step for step in leaf.steps)
         if not is_common_name(path, field) or leaf is main or field == "reference":
-            paths[field] = path
+            paths[_naming(leaf) if field == "problem_id" else field] = path
     return paths

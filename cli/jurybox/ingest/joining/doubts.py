@@ -10,6 +10,7 @@ import numpy as np
 from jurybox.errors import Fault
 from jurybox.ingest.fields.field_maps import names_from_path
 from jurybox.ingest.fields.layout import judge_columns_among
+from jurybox.ingest.fields.names import QUESTIONS, folded
 from jurybox.ingest.joining.keys import packed
 from jurybox.ingest.joining.sink import RecordSink
 
@@ -24,6 +25,7 @@ def raise_doubts(sink: RecordSink) -> None:
     _unused_settings(sink)
     _ones_on_a_scale(sink)
     _subjects_that_are_topics(sink)
+    _ids_that_are_prompts(sink)
     # Several fields may share one set of names.
     for names, field in {names: field for field, names in reversed(sink.names.items())}.items():
         _lookalikes(sink, field, names.in_order_seen())
@@ -71,6 +73,15 @@ def _subjects_that_are_topics(sink: RecordSink) -> None:
         sink.warnings.append(
             f"`subject` is read as the model's name, but no two of the {subjects:,} share a problem. If it is the "
             "problem's topic, give --map slice=subject."
+        )
+
+
+def _ids_that_are_prompts(sink: RecordSink) -> None:
+    path = sink.settings.fields.get("problem_id", "")
+    if folded(path.rpartition(".")[2]) in QUESTIONS and " " in "".join(sink.names["problem_id"].in_order_seen()):
+        sink.warnings.append(
+            f"The problems' ids are the text of '{path}', and every page shows ids. To keep that text private, "
+            f"give --map prompt={path} in place of --map problem_id={path}."
         )
 
 
