@@ -179,7 +179,7 @@ def read_everything(source, settings):
     except JuryboxError:
         return "refused"
     runs, verdicts = dataset.runs, dataset.verdicts
-    stored = runs.records.get_range(0, len(runs)), verdicts.records.get_range(0, len(verdicts))
+    stored = [list(map(table.records.get, range(len(table)))) for table in (runs, verdicts)]
     for run, score in zip(stored[0], runs.score, strict=True):
         assert run.raw_output is not None or run.error or run.passed is not None or math.isfinite(score)
     assert [verdict.verdict for verdict in stored[1]] == [{1: True, 0: False}.get(code) for code in verdicts.verdict]

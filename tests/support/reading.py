@@ -73,11 +73,11 @@ def faults(*sources, **settings):
 
 
 def runs_of(dataset):
-    return dataset.runs.records.get_range(0, len(dataset.runs))
+    return list(map(dataset.runs.records.get, range(len(dataset.runs))))
 
 
 def verdicts_of(dataset):
-    return dataset.verdicts.records.get_range(0, len(dataset.verdicts))
+    return list(map(dataset.verdicts.records.get, range(len(dataset.verdicts))))
 
 
 def contents(dataset):

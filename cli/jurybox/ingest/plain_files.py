@@ -1,6 +1,5 @@
 """Write what was read as plain records, one file for each kind."""
 
-import hashlib
 import tempfile
 from collections.abc import Iterator
 from functools import partial
@@ -10,10 +9,11 @@ from pathlib import Path
 import msgspec
 
 from jurybox.ingest.fields.names import folded
+from jurybox.ingest.finding.selection import sha256_of
 from jurybox.ingest.joining.sink import RecordSink
-from jurybox.records.columns import FieldStore
-from jurybox.records.dataset import Dataset
+from jurybox.records.dataset import Dataset, Runs
 from jurybox.records.fields import KINDS, OPINION_KINDS, RULINGS, Kind
+from jurybox.records.judgements import Judgements
 from jurybox.writing import check_replaceable, json_lines
 
 _SUMS = ".jurybox-convert"
@@ -25,14 +25,14 @@ def write_plain_files(dataset: Dataset, sink: RecordSink, folder: Path, *, repla
     counts = {kind: len(sink.tables[kind].kept) for kind in KINDS if sink.tables[kind].size}
     targets = {kind: folder / f"{kind}s.jsonl" for kind in counts}
     folder.mkdir(parents=True, exist_ok=True)
-    earlier = _earlier_output(folder)
+    earlier = set((folder / _SUMS).read_text("latin-1").split() if (folder / _SUMS).is_file() else ())
     with tempfile.TemporaryDirectory(dir=folder, prefix=".jurybox-") as staging:
         written = {}
         for kind, target in targets.items():
             staged = Path(staging, target.name)
             with staged.open("wb") as file:
                 file.writelines(line + b"\n" for line in _lines(dataset, sink, kind))
-            written[target.name] = _sum(staged)
+            written[target.name] = sha256_of(staged)
             check_replaceable(target, "convert", partial(_may_replace, staged, earlier), replace=replace)
         Path(staging, _SUMS).write_text(" ".join(written.values()))
         # A kind that only the earlier inputs had would otherwise be read along with these.
@@ -45,37 +45,28 @@ def write_plain_files(dataset: Dataset, sink: RecordSink, folder: Path, *, repla
     return {targets[kind]: count for kind, count in counts.items()}
 
 
-def _earlier_output(folder: Path) -> set[str]:
-    return set((folder / _SUMS).read_text("latin-1").split()) if (folder / _SUMS).is_file() else set()
-
-
 def _may_replace(staged: Path, earlier: set[str], target: Path) -> bool:
     """Whether the target was written here, or loses nothing. 0.2.0 left no sums, and wrote fewer fields."""
     pairs = zip_longest(json_lines(target), json_lines(staged), fillvalue=dict[str, object]())
     return _is_among(earlier, target) or all(old.items() <= new.items() for old, new in pairs)
 
 
-def _sum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def _is_among(sums: set[str], path: Path) -> bool:
-    return path.is_file() and _sum(path) in sums
+    return path.is_file() and sha256_of(path) in sums
 
 
 def _lines(dataset: Dataset, sink: RecordSink, kind: Kind) -> Iterator[bytes]:
     table = sink.tables[kind]
     # The stores add the indices that loading settled, so the order of lines no longer matters.
-    stores: dict[Kind, FieldStore] = {
-        "run": dataset.runs.records,
-        "verdict": dataset.verdicts.records,
-        "preference": dataset.preferences.records,
-        "rating": dataset.ratings.records,
+    joined: dict[Kind, Runs | Judgements] = {
+        "run": dataset.runs,
+        "verdict": dataset.verdicts,
+        "preference": dataset.preferences,
+        "rating": dataset.ratings,
     }
     lines = (sink.line(kind, row) for row in table.kept.tolist())
-    if kind in stores:
-        lines = (msgspec.json.encode(stores[kind].fields(row)) for row in range(len(table.kept)))
+    if kind in joined:
+        lines = (msgspec.json.encode(joined[kind].records.fields(row)) for row in range(len(table.kept)))
     moved = {RULINGS[other] for other in ("preference", "rating") if sink.tables[other]["carried"].any()}
     return (_without(line, moved) for line in lines) if moved and kind not in OPINION_KINDS else lines
 

@@ -1,8 +1,8 @@
-"""What the tables of a data set are made of: small columns in memory, and whole records on disk until asked for."""
+"""The columns that the tables of a data set keep in memory."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -10,8 +10,6 @@ from jurybox.arrays import Bools, Ints
 
 ABSENT = -1
 """In a coded column, no name. In a true-or-false column (1 or 0), no value or no ruling. Floats have NaN instead."""
-
-Record = TypeVar("Record")
 
 
 @dataclass(frozen=True)
@@ -44,19 +42,3 @@ class Columns:
 
     def __init__(self, **columns: Any) -> None:
         vars(self).update(columns)
-
-
-class FieldStore(Protocol):
-    """The records behind a table's rows, read back on demand so that memory does not grow with the raw text."""
-
-    def fields(self, row: int) -> dict[str, Any]:
-        """The record as plain JSON in jurybox's own format, unknown fields included."""
-        ...
-
-
-class RecordStore(FieldStore, Protocol[Record]):
-    """A store that also gives its records as typed objects."""
-
-    def get(self, row: int) -> Record: ...
-
-    def get_range(self, start: int, stop: int) -> list[Record]: ...

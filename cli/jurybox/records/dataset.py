@@ -1,22 +1,58 @@
 """A loaded data set. Names are coded in sorted order and rows are sorted by key, so input order leaves no trace."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any
+
+import msgspec
+import numpy as np
 
 from jurybox.arrays import Bools, Floats, Ints
-from jurybox.records.columns import Coded, Columns, RecordStore
+from jurybox.records.columns import Coded, Columns
 from jurybox.records.judgements import Items, Judgements
-from jurybox.records.kinds import ItemText, Problem, Run, TaskAndId
+from jurybox.records.kinds import ItemText, Problem, Run, TaskAndId, decode_run
 from jurybox.records.provenance import InputFile, LeftOut
+from jurybox.records.spool import Lines
 
 
-class RunStore(RecordStore[Run], Protocol):
-    """The records of runs, also undecoded."""
+@dataclass(frozen=True)
+class RunStore:
+    """The records of runs, with what loading settled."""
+
+    lines: Lines
+    run_index: Ints
+    numbered: Bools
+    """The record gave no index, so its line lacks the one in `run_index`."""
+    names: Mapping[str, Coded]
+    """By field, the names that stand for ids, where tasks may have made them differ."""
+    task: Coded
+
+    def _as_written(self, start: int, stop: int) -> list[bytes]:
+        lines = self.lines.read(start, stop)
+        for place in np.flatnonzero(self.numbered[start:stop]).tolist():
+            lines[place] = b'%b,"run_index":%d}' % (lines[place][:-1], self.run_index[start + place])
+        return lines
 
     def raw_range(self, start: int, stop: int) -> list[bytes]:
         """Each run's plain JSON line, for `decode_run`. Equal bytes mean equal content."""
-        ...
+        lines = self._as_written(start, stop)
+        for field, column in self.names.items():
+            # Of a key that stands twice, the last value counts.
+            codes = column.codes[start:stop].tolist()
+            ends = {code: msgspec.json.encode({field: column.names[code]})[1:] for code in set(codes) if code >= 0}
+            lines = [
+                b"%b,%b" % (line[:-1], ends[code]) if code >= 0 else line
+                for line, code in zip(lines, codes, strict=True)
+            ]
+        return lines
+
+    def get(self, row: int) -> Run:
+        return decode_run(self.raw_range(row, row + 1)[0])
+
+    def fields(self, row: int) -> dict[str, Any]:
+        """With its ids as they were written, and its problem's task."""
+        fields = msgspec.json.decode(self._as_written(row, row + 1)[0], type=dict[str, Any])
+        return fields | {"task": task} if (task := self.task.name(row)) and fields.get("task") is None else fields
 
 
 class Runs(Columns):
@@ -71,6 +107,29 @@ class Runs(Columns):
 
     def __len__(self) -> int:
         return len(self.run_index)
+
+
+class Texts(Mapping[str, ItemText]):
+    """The text records by their item ids."""
+
+    def __init__(self, names: Mapping[str, Sequence[str | None]], lines: Lines) -> None:
+        """`names` holds, by field, the ids and tasks that loading settled."""
+        self._rows = {str(item_id): row for row, item_id in enumerate(names["item_id"])}
+        self._names, self._lines = names, lines
+
+    def __getitem__(self, item_id: str) -> ItemText:
+        row = self._rows[item_id]
+        settled = {field: column[row] for field, column in self._names.items()}
+        return msgspec.convert(self._lines.fields(row) | settled, ItemText)
+
+    def __contains__(self, item_id: object) -> bool:
+        return item_id in self._rows
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._rows)
+
+    def __len__(self) -> int:
+        return len(self._rows)
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,17 @@ Every table has every column. Those of another kind are absent throughout, and t
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
+import msgspec
 import numpy as np
 
 from jurybox.arrays import Bools, Floats, Ints
-from jurybox.records.columns import Coded, Columns, FieldStore, RecordStore
+from jurybox.records.columns import Coded, Columns
 from jurybox.records.kinds import Verdict
+from jurybox.records.spool import Lines
 
 UNSTATED, BLIND, FULL = 0, 1, 2
 """Codes in `context`."""
@@ -32,7 +36,7 @@ class Items(Columns):
     """The independent unit: that of the item's problem, else the item's own. Ordered by name, with gaps."""
     slice: Coded
     task: Coded
-    records: FieldStore
+    records: Lines
     """The item's own record, else one that names it."""
 
     # Of a single answer.
@@ -66,6 +70,23 @@ class Items(Columns):
         return len(self.ids)
 
 
+@dataclass(frozen=True)
+class CallStore:
+    """The records of judgements, with the item and repeat that loading settled."""
+
+    lines: Lines
+    item_ids: Sequence[str]
+    item: Ints
+    repeat: Ints
+
+    def fields(self, row: int) -> dict[str, Any]:
+        return self.lines.fields(row) | {"item_id": self.item_ids[self.item[row]], "repeat": int(self.repeat[row])}
+
+    def get(self, row: int) -> Verdict:
+        """Only for verdicts."""
+        return msgspec.convert(self.fields(row), Verdict)
+
+
 class Judgements(Columns):
     """A row is one call of one judge on one item. Sorted by config, judge, criterion, item, first, context and repeat.
 
@@ -89,8 +110,7 @@ class Judgements(Columns):
     """The record says that the reply ran out of room."""
     has_detail: Bools
     """The record holds a rationale, issues, coverage or evidence."""
-    records: RecordStore[Verdict]
-    """Preferences and ratings have only `fields`."""
+    records: CallStore
 
     # Of a verdict.
     verdict: Ints

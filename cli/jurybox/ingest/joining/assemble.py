@@ -8,8 +8,7 @@ from jurybox.ingest.joining.judgements import join_preferences, join_ratings, jo
 from jurybox.ingest.joining.keys import distinct_rows
 from jurybox.ingest.joining.runs import Problems, join_runs, link_runs
 from jurybox.ingest.joining.sink import RecordSink
-from jurybox.ingest.joining.spool import Texts
-from jurybox.records.dataset import Dataset
+from jurybox.records.dataset import Dataset, Texts
 from jurybox.records.provenance import InputFile, LeftOut
 
 _PARTICULARS = re.compile(r"""(?<!\w)'[^']*'|"[^"]*"|\d[\d,.]*""")

@@ -58,7 +58,7 @@ def _played_back(sink: RecordSink, cell: Ints, run_index: Ints, kept: Bools) -> 
     order = np.lexsort((run_index, cached, cell))
     for rows in groups_of(cell, order[(kept & np.isin(cell, cell[cached]))[order]]):
         seen = set()
-        for row, line in zip(rows.tolist(), sink.lines("run", rows).read(0, len(rows)), strict=True):
+        for row, line in zip(rows.tolist(), sink.lines("run", rows).read(), strict=True):
             run = msgspec.json.decode(line)
             # Where the log keeps no text, the grade is all that tells two replies apart.
             shown = (

@@ -15,10 +15,10 @@ from jurybox.ingest.joining.keys import crowded, distinct_rows, group_starts, nu
 from jurybox.ingest.joining.repeated_rows import keep_setups_apart, warn_of_false_repeats
 from jurybox.ingest.joining.runs import Problems
 from jurybox.ingest.joining.sink import RecordSink
-from jurybox.ingest.joining.spool import CallLines, Lines
 from jurybox.records.columns import ABSENT
 from jurybox.records.fields import Kind
-from jurybox.records.judgements import TIE, Items, Judgements
+from jurybox.records.judgements import TIE, CallStore, Items, Judgements
+from jurybox.records.spool import Lines
 
 _CONFLICTS_SHOWN = 100
 _KEY = ("config", "judge", "criterion", "item", "first", "context")
@@ -235,7 +235,7 @@ class _Join:
             columns["config"] = np.where(columns["human"], ABSENT, stated_config)
         rows, columns["repeat"] = self._distinct_calls(columns, stated_config)
         columns = {name: rows_of(column, rows) for name, column in columns.items()}
-        records = CallLines(sink.lines(kind, rows), self.ids, columns["item"], columns["repeat"])
+        records = CallStore(sink.lines(kind, rows), self.ids, columns["item"], columns["repeat"])
         calls = Judgements(**sink.recoded(columns, np.int32), records=records)
         self._check_judges(calls)
         return calls

@@ -19,10 +19,9 @@ from jurybox.ingest.joining.keys import crowded, distinct_rows, numbered, packed
 from jurybox.ingest.joining.questions import keep_questions_apart
 from jurybox.ingest.joining.repeated_rows import keep_setups_apart, warn_of_false_repeats
 from jurybox.ingest.joining.sink import RecordSink
-from jurybox.ingest.joining.spool import RunLines
 from jurybox.ingest.joining.tasks import settle_tasks, task_codes
 from jurybox.records.columns import ABSENT, Coded
-from jurybox.records.dataset import Runs
+from jurybox.records.dataset import Runs, RunStore
 from jurybox.records.fields import ALL_FIELDS, FIELDS, KINDS, RUN_KEYS, Kind, Unfit
 from jurybox.records.kinds import Problem, TaskAndId, run_item_id
 
@@ -42,7 +41,7 @@ class Problems:
         keep_setups_apart(sink, "run")
         self._sink, table, names = sink, sink.tables["problem"], sink.names["problem_id"]
         rows = distinct_rows(sink, "problem", names.recoded(table["problem_id"]).codes)
-        lines = zip(names.of(table["problem_id"][rows]), sink.lines("problem", rows).read(0, len(rows)), strict=True)
+        lines = zip(names.of(table["problem_id"][rows]), sink.lines("problem", rows).read(), strict=True)
         self.records = {
             name: _decode_problem(line, name, self.tasks.of_problem.get(name)) for name, line in lines if name
         }
@@ -113,7 +112,7 @@ def _values_of(sink: RecordSink, kind: Kind, field: str) -> Iterator[tuple[int, 
     about_problems = np.flatnonzero(table["problem_id"] != ABSENT)
     for start in range(0, len(about_problems), _ROWS_AT_ONCE):
         rows = about_problems[start : start + _ROWS_AT_ONCE]
-        lines = sink.lines(kind, rows).read(0, len(rows))
+        lines = sink.lines(kind, rows).read()
         for row, problem, line in zip(rows.tolist(), table["problem_id"][rows].tolist(), lines, strict=True):
             record = msgspec.json.decode(line)
             value = at_path(record, field)
@@ -152,7 +151,7 @@ def join_runs(sink: RecordSink, problems: Problems) -> Runs:
         names["problem_id"] = joined["problem"]
     if task.names and table.has("item_id"):
         names["item_id"] = Coded(item_id, sink.names["item_id"].in_order_seen())
-    records = RunLines(sink.lines("run", rows), run_index, table["run_index"][rows] == ABSENT, names, task)
+    records = RunStore(sink.lines("run", rows), run_index, table["run_index"][rows] == ABSENT, names, task)
     return Runs(**joined, records=records)
 
 

@@ -23,9 +23,9 @@ from jurybox.ingest.fields.normalising import Normaliser, Plain, RecordFaults
 from jurybox.ingest.fields.numbers import Notation
 from jurybox.ingest.fields.values import Values
 from jurybox.ingest.joining.columns import NAME_COLUMNS, Column, Names, Table, extract, in_order, taken
-from jurybox.ingest.joining.spool import Lines, Spool
 from jurybox.records.fields import FIELDS, KINDS, RULINGS, Kind
 from jurybox.records.provenance import LeftOut
+from jurybox.records.spool import Lines, Spool
 from jurybox.settings.input import InputSettings
 
 Records = list[tuple[Kind, dict[str, Any]]]
