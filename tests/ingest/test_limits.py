@@ -9,6 +9,7 @@ import zipfile
 import pytest
 
 from jurybox.ingest import limits
+from jurybox.records.fields import OUTPUT_CHARACTERS
 from support import require
 from support.packing import zstd
 from support.reading import as_lines, read, run, runs_of, save, verdict
@@ -54,7 +55,7 @@ TOO_MUCH = {
         "a.jsonl:4: field 'result': nested more than",
     ),
     "output": (
-        lambda: save("a.jsonl", [run(raw_output="x" * (limits.OUTPUT_CHARACTERS + 1))]),
+        lambda: save("a.jsonl", [run(raw_output="x" * (OUTPUT_CHARACTERS + 1))]),
         "over the limit of 4,000,000",
     ),
     "runs": (lambda: save("a.jsonl", [run()] * (limits.RUNS_PER_CELL + 1)), "10,001 runs"),

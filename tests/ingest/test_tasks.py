@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from jurybox.ingest import limits
+from jurybox.records.fields import MOST_TASKS
 from support import jurybox, read_jsonl
 from support.reading import as_csv, contents, faults, read, run, runs_of, save
 
@@ -132,7 +132,7 @@ def test_a_task_that_is_an_id_makes_no_suite():
 
 @pytest.mark.parametrize("over", [0, 1])
 def test_beyond_the_limit_there_is_no_suite_and_ids_stay_apart(over):
-    count = limits.MOST_TASKS + over
+    count = MOST_TASKS + over
     dataset = read(save("r.jsonl", suite([f"t{number}" for number in range(count)])))
     assert (len(dataset.runs.problem.names), len(dataset.warnings)) == (2 * count, over)
     assert len(dataset.runs.task.names) == (0 if over else count)

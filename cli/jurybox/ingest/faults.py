@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from jurybox.credentials import masked
+from jurybox.errors import Fault
 
 _SHOWN_CHARACTERS = 60
 _LINE_KEPT = 1_000
@@ -15,6 +16,18 @@ class Unreadable(Exception):
     def __init__(self, problem: str, remedy: str, field: str | None = None, line: int | None = None) -> None:
         super().__init__(problem)
         self.problem, self.remedy, self.field, self.line = problem, remedy, field, line
+
+    def in_file(self, name: str) -> Fault:
+        """As the user is shown it."""
+        return Fault(name, self.line, self.field, self.problem, self.remedy)
+
+
+class RecordFaults(Unreadable):
+    """All that is wrong with one record."""
+
+    def __init__(self, faults: list[Unreadable]) -> None:
+        super().__init__(faults[0].problem, faults[0].remedy, faults[0].field)
+        self.faults = faults
 
 
 class NoRecords(Unreadable):

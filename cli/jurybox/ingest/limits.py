@@ -1,8 +1,4 @@
-"""How much input is too much. docs/records.md states each of these."""
-
-from jurybox.records.fields import MOST_TASKS as MOST_TASKS
-from jurybox.records.fields import NAME_CHARACTERS as NAME_CHARACTERS
-from jurybox.records.fields import OUTPUT_CHARACTERS as OUTPUT_CHARACTERS
+"""How much input is too much, beside the limits in `records.fields`. docs/records.md states each of these."""
 
 MEGABYTE = 2**20
 

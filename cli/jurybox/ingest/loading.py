@@ -187,7 +187,7 @@ def _faults_of(file: FileSink, sink: RecordSink) -> Iterator[None]:
     try:
         yield
     except Unreadable as fault:
-        sink.fault(Fault(file.shown, fault.line, fault.field, fault.problem, fault.remedy))
+        sink.fault(fault.in_file(file.shown))
     except GivenUp:
         sink.fault(Fault(file.shown, None, None, "too many faults to read on", "Mend those above first."))
     file.flush()

@@ -31,7 +31,7 @@ def sound_rows(rows: Iterable[tuple[int, Content | Unreadable]], file: FileSink)
     """The rows that the container could read. The others are reported."""
     for line, row in rows:
         if isinstance(row, Unreadable):
-            file.reject(line, [row])
+            file.reject(line, row)
         else:
             yield line, row
 
@@ -44,19 +44,20 @@ def read_records(batches: Iterable[Batch], file: FileSink, what: str = "") -> No
                 file.add(record, line, what)
 
 
-def delimited_rows(stream: Iterable[bytes], dialect: delimited.Dialect, header_line: int, file: FileSink) -> Entries:
+def delimited_rows(dialect: delimited.Dialect, header_line: int, stream: Iterable[bytes], file: FileSink) -> Entries:
     """The rows of a CSV file, or their faults."""
+    file.normaliser.values.notation.decimal_comma = dialect.has_decimal_comma
     return delimited.rows(stream, dialect, header_line, partial(file.note, warn=True))
 
 
-def rows_by_name(rows: Entries, file: FileSink, *, decimal_comma: bool = False) -> Entries:
+def rows_by_name(rows: Entries, file: FileSink) -> Entries:
     """Each row under the names in the first, for the reader of a tool's logs."""
-    file.normaliser.start_table(Values(file.settings, tabular=True, decimal_comma=decimal_comma))
+    file.normaliser.start_table(Values(file.settings, tabular=True))
     line, names = next(sound_rows(rows, file), (0, []))
     return sound_rows(_under(Header(line, column_names(names)), rows, padded=True), file)
 
 
-def read_table(rows: Entries, file: FileSink, *, decimal_comma: bool = False, sheet: str = "") -> bool:
+def read_table(rows: Entries, file: FileSink, *, sheet: str = "") -> bool:
     """Read the rows below the header. False if there is no header."""
     first = list(islice(rows, ROWS_SAMPLED))
     sample = [row for row in first if not isinstance(row[1], Unreadable)]
@@ -74,11 +75,9 @@ def read_table(rows: Entries, file: FileSink, *, decimal_comma: bool = False, sh
         # A sheet does not store its empty cells, and what stands to the right of its columns is a remark.
         rows = ((line, cells[: len(header.names)]) for line, cells in rows)
     if is_sheet(header.names):
-        _read_label_sheet(
-            header, sound_rows(_under(header, rows, padded=bool(sheet)), file), file, decimal_comma, sheet
-        )
+        _read_label_sheet(header, sound_rows(_under(header, rows, padded=bool(sheet)), file), file, sheet)
         return True
-    file.normaliser.start_table(values := Values(settings, tabular=True, decimal_comma=decimal_comma))
+    file.normaliser.start_table(values := Values(settings, tabular=True))
     silent = [] if file.settings.judge_columns else list(header.judges.silent)
     for some in batched(rows, characters):
         batch = (not sheet and _regular(header, some)) or as_block(list(_under(header, some, padded=bool(sheet))))
@@ -167,11 +166,12 @@ def read_workbook(path: Path, file: FileSink) -> None:
                 file.normaliser.remainder.sheets[title] = sample
 
 
-def _read_label_sheet(header: Header, rows: Entries, file: FileSink, decimal_comma: bool, sheet: str) -> None:
+def _read_label_sheet(header: Header, rows: Entries, file: FileSink, sheet: str) -> None:
     """Field maps, thresholds and the user's own words are meant for the logs beside it, so none applies."""
     if ANSWER not in by_letters(header.record(header.names)):
         raise Unreadable(f"the sheet has no column '{ANSWER}'", "Give the answers' column that name.", line=header.line)
-    values = Values(InputSettings(), tabular=True, decimal_comma=decimal_comma)
+    values = Values(InputSettings(), tabular=True)
+    values.notation.decimal_comma = file.normaliser.values.notation.decimal_comma
     file.normaliser.start_table(Values(InputSettings()))
     file.note("A sheet from `jurybox label`.")
     for line, row in rows:

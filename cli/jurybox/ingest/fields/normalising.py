@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ from msgspec import UNSET
 from jurybox.ingest import limits
 from jurybox.ingest.containers import Row
 from jurybox.ingest.containers.blocks import Cells, each, holds, is_none, only, spread
-from jurybox.ingest.faults import Unreadable, listed, shown
+from jurybox.ingest.faults import RecordFaults, Unreadable, listed, shown
 from jurybox.ingest.fields.field_maps import Mapped, apply_map
 from jurybox.ingest.fields.layout import Layout, find_layout, misspelt
 from jurybox.ingest.fields.names import folded
@@ -39,13 +39,6 @@ class Plain(NamedTuple):
     """It came along with another record, so it may well be repeated."""
     ignored: Collection[str] = ()
     """The fields that hold what was written, as it does not fit them."""
-
-
-class RecordFaults(Exception):
-    """All that is wrong with one record."""
-
-    def __init__(self, faults: list[Unreadable]) -> None:
-        self.faults = faults
 
 
 class Remainder:
@@ -91,7 +84,6 @@ class Normaliser:
 
     def start_table(self, values: Values) -> None:
         """Read what follows with other values and settings, as each sheet of a workbook has its own."""
-        self.values.notation.decimal_comma = values.notation.decimal_comma
         values.scales, values.notation = self.values.scales, self.values.notation
         self.values, self.settings = values, values.settings
         self._layouts.clear()
@@ -153,8 +145,7 @@ class Normaliser:
                 self.ignored.add((kind, RULINGS[kind]))
             if (kind, own) not in self._warned_of:
                 self._warned_of.add((kind, own))
-                why = found.faults[0]
-                self._note(f"Some {own}s give no {kind}: `{why.field}`: {why.problem}. {why.remedy}", True)
+                self._note(f"Some {own}s give no {kind}: `{found.field}`: {found.problem}. {found.remedy}", True)
             return []
         if kind in RULINGS and not is_none(plain.fields[RULINGS[kind]]):
             self.fitted.add((kind, RULINGS[kind]))
@@ -231,20 +222,17 @@ class Normaliser:
         if not any_asked.all() and len(self.remainder.empty_rows) < limits.FAULTS_PER_FILE:
             ids = spread(given.get("item_id", given.get("problem_id")), any_asked.size)
             self.remainder.empty_rows |= {shown(ids[row]): None for row in np.flatnonzero(~any_asked)}
-        return verdicts + self._carried(list(layout.kinds[1:]), given)
+        return verdicts + self._carried(layout.kinds[1:], given)
 
-    def _carried(self, kinds: list[Kind], given: dict[str, Any]) -> list[Plain]:
+    def _carried(self, kinds: Sequence[Kind], given: dict[str, Any]) -> list[Plain]:
         records = []
         for kind in kinds:
-            if kind == "problem" and holds(lambda one: one not in (None, ""), given.get("reference")):
-                fields = {name: value for name, value in given.items() if name in FIELDS[kind]}
-                fields["prompt"] = each(lambda prompt: prompt or "", given.get("prompt"))
-                records.append(self.plain(kind, fields)._replace(carried=True))
-                continue
-            main = given.get(_CARRIED_BY.get(kind, kind))
-            if is_none(main) or (kind != "run" and holds(is_missing, main)):
-                continue
             fields = {name: value for name, value in given.items() if name in FIELDS[kind] and name not in _OF_THE_CALL}
+            main = given.get(_CARRIED_BY.get(kind, kind))
+            if kind == "problem" and holds(lambda one: one not in (None, ""), given.get("reference")):
+                fields["prompt"] = each(lambda prompt: prompt or "", main)
+            elif is_none(main) or (kind != "run" and holds(is_missing, main)):
+                continue
             records.append(self.plain(kind, fields)._replace(carried=True))
         return records
 
@@ -278,9 +266,8 @@ class Normaliser:
         self._fill_in(kind, fields)
         if kind == "run" and not fields.keys().isdisjoint(GRADES) and ("raw_output" in given or "error" not in fields):
             fields.setdefault("raw_output", None)
-        elif kind == "run" and "score" in unfit and fields.keys().isdisjoint(("raw_output", "error")):
-            faults.append(unfit["score"])
         elif kind == "run" and fields.keys().isdisjoint(("raw_output", "error")):
+            faults += [unfit["score"]] if "score" in unfit else []
             # With an empty grade it is a run that nobody graded.
             fields |= {name: None for grade in GRADES if grade in given for name in ("raw_output", grade)}
         faults = faults or _absences(kind, fields, [*given, *(others or ())])

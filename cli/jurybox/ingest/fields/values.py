@@ -56,10 +56,9 @@ class Values:
     In a table every cell is text, so lists and objects come as JSON text.
     """
 
-    def __init__(self, settings: InputSettings, *, tabular: bool = False, decimal_comma: bool = False) -> None:
+    def __init__(self, settings: InputSettings, *, tabular: bool = False) -> None:
         self.settings, self.tabular = settings, tabular
         self.notation = Notation()
-        self.notation.decimal_comma = decimal_comma
         self._field: fields.Field | None = None
         """The one that is being read, whose other numbers may settle a doubt."""
         self.scales: set[tuple[str, str]] = set()
@@ -111,8 +110,8 @@ class Values:
 
     def name(self, value: Any) -> str | None:
         if isinstance(value, str):
-            if len(value) > limits.NAME_CHARACTERS:
-                raise Unreadable(f"longer than {limits.NAME_CHARACTERS:,} characters", "Use a shorter id or name.")
+            if len(value) > fields.NAME_CHARACTERS:
+                raise Unreadable(f"longer than {fields.NAME_CHARACTERS:,} characters", "Use a shorter id or name.")
             if not value.isascii():
                 # Spelt out, lone surrogates still tell two ids apart.
                 value = value.encode("utf-8", "backslashreplace").decode()
@@ -218,8 +217,8 @@ class Values:
 
     def output(self, value: Any) -> str | None:
         text = value if isinstance(value, str) else self.text(value)
-        if text is not None and len(text) > limits.OUTPUT_CHARACTERS:
-            problem = f"{len(text):,} characters long, over the limit of {limits.OUTPUT_CHARACTERS:,}"
+        if text is not None and len(text) > fields.OUTPUT_CHARACTERS:
+            problem = f"{len(text):,} characters long, over the limit of {fields.OUTPUT_CHARACTERS:,}"
             raise Unreadable(problem, "Keep only the answer.")
         return text
 

@@ -10,16 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from jurybox.ingest import limits, readers
-from jurybox.ingest.containers import (
-    ROWS_SAMPLED,
-    Entries,
-    Row,
-    column_names,
-    delimited,
-    is_blank,
-    jsontext,
-    typed,
-)
+from jurybox.ingest.containers import ROWS_SAMPLED, Entries, Row, column_names, delimited, is_blank, jsontext, typed
 from jurybox.ingest.containers.blocks import Batch, Block
 from jurybox.ingest.containers.jsontext import parsed_document
 from jurybox.ingest.containers.label_sheets import is_sheet
@@ -27,7 +18,7 @@ from jurybox.ingest.containers.streams import Stream, open_zip
 from jurybox.ingest.faults import NoRecords, NotFetched, Unreadable, listed, shown
 from jurybox.ingest.fields.field_maps import fans_out
 from jurybox.ingest.fields.names import folded
-from jurybox.ingest.fields.normalising import Normaliser, RecordFaults
+from jurybox.ingest.fields.normalising import Normaliser
 from jurybox.ingest.fields.tables import Header, find_header, frame_blocks, has_judge_columns, no_header
 from jurybox.ingest.fields.values import Values
 from jurybox.ingest.joining.sink import FileSink
@@ -37,6 +28,7 @@ from jurybox.records.fields import Kind
 from jurybox.settings.input import InputSettings
 
 Read = Callable[[Iterable[bytes], FileSink], None]
+_Rows = Callable[[Iterable[bytes], FileSink], Entries]
 InMemory = typed.Frame | list[Block]
 
 NO_RECORDS = "it holds no records"
@@ -125,15 +117,15 @@ def recognise_data(data: InMemory, settings: InputSettings) -> Recognised:
     """How to read a frame or blocks of records: as the CSV or JSON Lines file that would hold them, but directly."""
     if isinstance(data, typed.Frame) and has_judge_columns(data, settings):
 
-        def rows() -> Iterator[Row]:
+        def rows(*_: object) -> Iterator[Row]:
             return ((line, cells) for line, cells in data.table() if not is_blank(cells))
 
         sample = list(islice(rows(), ROWS_SAMPLED))
-        if tool := _table_tool(sample, settings):
-            return _of_tool(tool, [{}], lambda stream, file: readers.rows_by_name(rows(), file))
+        if of_tool := _table_of_tool(sample, rows, settings):
+            return of_tool
         if (header := find_header(sample, settings)) is None:
             raise no_header(sample)
-        return _table("CSV", header, sample, lambda stream, file: _read_table(rows(), file), settings)
+        return _table("CSV", header, sample, partial(_read_table, rows), settings)
 
     def blocks(stream: Iterable[bytes]) -> Iterable[Block]:
         return frame_blocks(data, settings) if isinstance(data, typed.Frame) else data
@@ -185,7 +177,7 @@ def _values(
     return Recognised(format, read, doubt=_doubt(sample, Values(settings)), kinds=_kinds(sample, settings))
 
 
-def _of_tool(tool: Tool, sample: list[Any], entries: Callable[[Iterable[bytes], FileSink], Entries]) -> Recognised:
+def _of_tool(tool: Tool, sample: list[Any], entries: _Rows) -> Recognised:
     edition = tool.edition(sample[0])
     return Recognised(
         tool.name, lambda stream, file: tool.read(entries(stream, file), file), tool, edition, tool.turn(sample)
@@ -204,12 +196,14 @@ def _tool(first: Any, settings: InputSettings) -> Tool | None:
     return tool
 
 
-def _table_tool(sample: list[Row], settings: InputSettings) -> Tool | None:
-    """The tool whose log has the fields that the table's first row names."""
+def _table_of_tool(sample: list[Row], rows: _Rows, settings: InputSettings) -> Recognised | None:
+    """A tool's log, if the table's first row names the fields of one."""
     if not sample or settings.judge_columns:
         return None
     tool = _tool(dict.fromkeys(column_names(sample[0][1]), ""), settings)
-    return tool if tool and tool.in_tables else None
+    if not (tool and tool.in_tables):
+        return None
+    return _of_tool(tool, [{}], lambda stream, file: readers.rows_by_name(rows(stream, file), file))
 
 
 def _is_data_frame(value: dict[str, Any]) -> bool:
@@ -249,27 +243,19 @@ def _wrapped(value: Any, entries: Callable[[Iterable[bytes]], Entries], settings
 def _delimited(head: bytes, settings: InputSettings) -> Recognised:
     tried: dict[delimited.Dialect, tuple[list[Row], Header | None]] = {}
     for line, dialect, sample in delimited.dialects(head):
-        if line == 1 and (tool := _table_tool(sample, settings)):
-            return _of_tool(tool, [{}], partial(_delimited_entries, dialect))
+        if line == 1 and (of_tool := _table_of_tool(sample, partial(readers.delimited_rows, dialect, 1), settings)):
+            return of_tool
         if dialect not in tried:
             tried[dialect] = sample, find_header(sample, settings)
         if (header := tried[dialect][1]) and header.line <= line:
-            return _table(dialect.name, header, sample, partial(_read_delimited, dialect, header.line), settings)
+            rows = partial(readers.delimited_rows, dialect, header.line)
+            return _table(dialect.name, header, sample, partial(_read_table, rows), settings)
     samples = [sample for sample, _ in tried.values()] or [delimited.first_rows(head)]
     raise no_header(max(samples, key=lambda sample: max((len(cells) for _, cells in sample[:3]), default=0)))
 
 
-def _delimited_entries(dialect: delimited.Dialect, stream: Iterable[bytes], file: FileSink) -> Entries:
-    rows = readers.delimited_rows(stream, dialect, 1, file)
-    return readers.rows_by_name(rows, file, decimal_comma=dialect.has_decimal_comma)
-
-
-def _read_delimited(dialect: delimited.Dialect, header_line: int, stream: Iterable[bytes], file: FileSink) -> None:
-    _read_table(readers.delimited_rows(stream, dialect, header_line, file), file, dialect.has_decimal_comma)
-
-
-def _read_table(rows: Entries, file: FileSink, decimal_comma: bool = False) -> None:
-    if not readers.read_table(rows, file, decimal_comma=decimal_comma):
+def _read_table(rows: _Rows, stream: Iterable[bytes], file: FileSink) -> None:
+    if not readers.read_table(rows(stream, file), file):
         raise Unreadable("the header could not be read", "Save the file as UTF-8 CSV with the header first.")
 
 
@@ -338,5 +324,5 @@ def _is_meant_as_record(record: dict[str, Any], normaliser: Normaliser) -> bool:
         return True
     try:
         return normaliser.read(normaliser.rows(record)[0])[0].kind != "text"
-    except (Unreadable, RecordFaults, IndexError):
+    except (Unreadable, IndexError):
         return False

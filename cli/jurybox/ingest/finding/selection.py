@@ -5,7 +5,7 @@ import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
@@ -88,16 +88,16 @@ def _recognised(source: Source, settings: InputSettings, selection: Selection) -
     except Unreadable as fault:
         if source.named or _should_hold_records(source, fault):
             flags = suggested_flags(source.path, settings) if isinstance(fault, NoRecords) else None
-            selection.faults.append(Fault(source.shown, fault.line, fault.field, fault.problem, flags or fault.remedy))
-        else:
-            selection.passed_over.append((source.shown, fault.problem.partition(";")[0]))
-            selection.unread.append(selection.passed_over[-1])
-        return None
-    if recognised.doubt and not source.named and not (recognised.unparsed and _should_hold_records(source, None)):
-        selection.passed_over.append((source.shown, recognised.doubt))
-        selection.unread.append(selection.passed_over[-1])
-        return None
-    return recognised
+            selection.faults.append(replace(fault.in_file(source.shown), remedy=flags or fault.remedy))
+            return None
+        reason = fault.problem.partition(";")[0]
+    else:
+        if not recognised.doubt or source.named or (recognised.unparsed and _should_hold_records(source, None)):
+            return recognised
+        reason = recognised.doubt
+    selection.passed_over.append((source.shown, reason))
+    selection.unread.append((source.shown, reason))
+    return None
 
 
 def _should_hold_records(source: Source, fault: Unreadable | None) -> bool:

@@ -4,7 +4,7 @@ import csv
 import os
 import shutil
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -53,7 +53,7 @@ class Found:
     """What was not read, and why."""
 
 
-def local_source(path: Path, named: bool) -> Source:
+def _local_source(path: Path, named: bool) -> Source:
     return Source(path, str(path), (*path.parent.resolve().parts[1:], path.name), named)
 
 
@@ -69,7 +69,7 @@ def saved_source(data: Any, name: str, scratch: Path, settings: InputSettings) -
             with path.open("wb") as file:
                 file.writelines(map(jsontext.as_lines, rows))
     except Unreadable as fault:
-        raise InputError([Fault(name, fault.line, fault.field, fault.problem, fault.remedy)]) from None
+        raise InputError([fault.in_file(name)]) from None
     return Source(path, name, (path.name,), True, rows)
 
 
@@ -100,9 +100,9 @@ def find_sources(given: Sequence[Given], scratch: Path) -> Found:
                 shutil.copyfileobj(pipe, target)
             found.sources.append(Source(copy, "stdin" if str(source) == "-" else str(source), ("stdin",), True))
         elif path.is_dir() and str(source):
-            _search(path, found)
+            _search(path, found, set())
         elif path.is_file():
-            found.sources.append(local_source(path, named=True))
+            found.sources.append(_local_source(path, named=True))
         else:
             problem = "not a regular file" if path.exists() and str(source) else "no such file or folder"
             faults.append(
@@ -113,33 +113,31 @@ def find_sources(given: Sequence[Given], scratch: Path) -> Found:
     return found
 
 
-def _search(top: Path, found: Found) -> None:
-    for path, reason in _walk(top, set()):
-        if reason is None:
-            found.sources.append(local_source(path, named=False))
-        else:
-            found.passed_over.append((f"{path}{os.sep if path.is_dir() else ''}", reason))
-
-
-def _walk(folder: Path, visited: set[Path]) -> Iterator[tuple[Path, str | None]]:
-    """Every file that may hold records, and everything else with the reason why it does not."""
+def _search(folder: Path, found: Found, visited: set[Path]) -> None:
+    """Add every file that may hold records, and everything else with the reason why it does not."""
     if folder.resolve() in visited:
         return
     visited.add(folder.resolve())
     holds_site = _is_site(folder)
     for path in sorted(folder.iterdir()):
-        if path.name.startswith((".", "~$", "__MACOSX")):
-            yield path, HIDDEN
-        elif (holds_site and path.name in _SITE_ENTRIES) or _is_site(path) or _is_version(path):
-            yield path, "a jurybox site"
-        elif path.name in ("node_modules", "__pycache__") or (path / "pyvenv.cfg").is_file():
-            yield path, "installed code"
+        if reason := _why_not_read(path, holds_site):
+            found.passed_over.append((f"{path}{os.sep if path.is_dir() else ''}", reason))
         elif path.is_dir():
-            yield from _walk(path, visited)
-        elif not path.is_file():
-            yield path, NOT_A_FILE
+            _search(path, found, visited)
         else:
-            yield path, None if ending(path.name) in DATA_ENDINGS else NOT_DATA
+            found.sources.append(_local_source(path, named=False))
+
+
+def _why_not_read(path: Path, is_in_site: bool) -> str | None:
+    if path.name.startswith((".", "~$", "__MACOSX")):
+        return HIDDEN
+    if (is_in_site and path.name in _SITE_ENTRIES) or _is_site(path) or _is_version(path):
+        return "a jurybox site"
+    if path.name in ("node_modules", "__pycache__") or (path / "pyvenv.cfg").is_file():
+        return "installed code"
+    if path.is_file():
+        return None if ending(path.name) in DATA_ENDINGS else NOT_DATA
+    return None if path.is_dir() else NOT_A_FILE
 
 
 def _is_site(folder: Path) -> bool:

@@ -19,7 +19,7 @@ from jurybox.ingest.containers.streams import Stream, at_most
 from jurybox.ingest.faults import Unreadable
 from jurybox.ingest.fields.field_maps import check_settings
 from jurybox.ingest.fields.names import KNOWN_NAMES, QUESTIONS, folded, is_common_name
-from jurybox.ingest.fields.normalising import Normaliser, RecordFaults
+from jurybox.ingest.fields.normalising import Normaliser
 from jurybox.ingest.fields.tables import MODEL_WORDS, Header
 from jurybox.ingest.fields.values import Values, is_missing
 from jurybox.ingest.limits import MEGABYTE
@@ -81,7 +81,7 @@ def suggested_flags(path: Path, settings: InputSettings) -> str | None:
     """A sentence with the flags. None if the user has begun a map, or no flags read the file's first records."""
     if settings.fields or settings.judge_columns:
         return None
-    with suppress(Unreadable, RecordFaults, JuryboxError, OSError):
+    with suppress(Unreadable, JuryboxError, OSError):
         records, tabular = _first_records(path, settings)
         values = Values(settings, tabular=tabular)
         fields = _guess(records, values)

@@ -85,7 +85,6 @@ def _warnings(sink: RecordSink) -> tuple[str, ...]:
 
 def _texts(sink: RecordSink) -> Texts:
     table = sink.tables["text"]
-    item = sink.names["item_id"].recoded(table["item_id"])
-    rows = distinct_rows(sink, "text", item.codes)
+    rows = distinct_rows(sink, "text", sink.ranked("text", "item_id"))
     names = {field: sink.names[field].of(table[field][rows]) for field in ("item_id", "problem_id", "task")}
     return Texts(names, sink.lines("text", rows))

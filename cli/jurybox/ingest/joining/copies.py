@@ -6,8 +6,8 @@ import msgspec
 import numpy as np
 
 from jurybox.arrays import Bools, Ints
-from jurybox.ingest.joining.keys import packed
-from jurybox.ingest.joining.repeated_rows import groups_of, ids_by_keys
+from jurybox.ingest.joining.keys import groups_of, packed
+from jurybox.ingest.joining.repeated_rows import ids_by_keys
 from jurybox.ingest.joining.sink import RecordSink
 from jurybox.records.columns import ABSENT
 from jurybox.records.kinds import run_item_id
@@ -72,8 +72,8 @@ def _played_back(sink: RecordSink, cell: Ints, run_index: Ints, kept: Bools) -> 
 
 def _drop_judgements(sink: RecordSink, run_index: Ints, kept: Bools) -> None:
     """Those of a copy would count its reply as a second item. Where it shares its name, only its own file's go."""
-    runs, names = sink.tables["run"], sink.names
-    problems, subjects, own_ids = (names[field].of(runs[field]) for field in ("problem_id", "subject", "item_id"))
+    runs = sink.tables["run"]
+    problems, subjects, own_ids = (sink.names_of("run", field) for field in ("problem_id", "subject", "item_id"))
     files = runs.files(np.arange(runs.size)).tolist()
     of_kept: set[tuple[str, int | None]] = set()
     of_copies: set[tuple[str, int | None]] = set()
@@ -83,7 +83,7 @@ def _drop_judgements(sink: RecordSink, run_index: Ints, kept: Bools) -> None:
     gone = of_copies - of_kept
     for kind in ("verdict", "label", "rating"):
         table = sink.tables[kind]
-        named = zip(names["item_id"].of(table["item_id"]), ids_by_keys(sink, kind), strict=True)
+        named = zip(sink.names_of(kind, "item_id"), ids_by_keys(sink, kind), strict=True)
         ids = (own or keyed for own, keyed in named)
         places = zip(ids, table.files(np.arange(table.size)).tolist(), strict=True)
         dropped = np.array([(item_id, None) in gone or (item_id, file) in gone for item_id, file in places], bool)

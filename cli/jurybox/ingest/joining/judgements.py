@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-import msgspec
 import numpy as np
 
 from jurybox.arrays import Bools, Ints
@@ -206,7 +205,7 @@ class _Join:
 
     def _conflict(self, kind: Kind, name: str, row: int, other: int) -> None:
         sink, noun = self.sink, self.rules.noun
-        here, there = (shown(msgspec.json.decode(sink.line(kind, each))[name]) for each in (row, other))
+        here, there = (shown(sink.record(kind, each)[name]) for each in (row, other))
         item_id = shown(self.ids[self.item_of[kind][row]])
         problem = f"{noun} {item_id} has {here} here and {there} at {sink.place(kind, other)}"
         sink.fault_at(kind, row, name, problem, f"Give each {noun} an id of its own.{self.rules.conflict_remedy}")

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import count, groupby
 from operator import itemgetter
 from typing import Any
@@ -18,6 +18,7 @@ from jurybox.records.columns import ABSENT
 from jurybox.records.fields import FIELDS, RULINGS, Kind
 
 _CONFLICTS_SOUGHT = 1_000
+_ROWS_OF_A_GROUP = 1_000
 _KEY_WORDS = {
     "run": "problem_id, subject and run_index",
     "problem": "problem_id",
@@ -63,11 +64,29 @@ def packed(columns: Sequence[Ints]) -> Ints:
     return key
 
 
+def cells_of(sink: RecordSink) -> Ints:
+    """For each run as read, a number that sorts by its subject and problem."""
+    return packed([sink.ranked("run", "subject"), sink.ranked("run", "problem_id")])
+
+
 def group_starts(sorted_key: Ints) -> Bools:
     """Which rows have another key than the row before."""
     starts = np.ones(len(sorted_key), bool)
     starts[1:] = sorted_key[1:] != sorted_key[:-1]
     return starts
+
+
+def groups_of(group: Ints, rows: Ints, most_rows: int | None = None) -> Iterator[Ints]:
+    """The groups of several rows, or whole groups spread evenly over the data that hold about `most_rows`."""
+    # Going by the stretches of rows that continue a group, one of a single row costs nothing.
+    edges = np.flatnonzero(np.diff(group_starts(group[rows]), append=True))
+    starts, sizes = edges[::2], edges[1::2] - edges[::2] + 1
+    step = 1
+    if most_rows:
+        sizes = np.minimum(sizes, _ROWS_OF_A_GROUP)
+        step += int(sizes.sum()) // most_rows
+    for start, size in zip(starts[::step].tolist(), sizes[::step].tolist(), strict=True):
+        yield rows[start : start + size]
 
 
 def numbered(group: Ints, index: Ints) -> Ints:
@@ -120,7 +139,7 @@ def _without_earlier_saves(sink: RecordSink, kind: Kind, key: Ints, order: Ints)
     firsts = group_starts(key[order])
     saves: dict[tuple[int, str, str], dict[int, float]] = defaultdict(dict)
     for row in order[~(firsts & np.roll(firsts, -1))].tolist():
-        record = msgspec.json.decode(sink.line(kind, row))
+        record = sink.record(kind, row)
         if record.get("browser_id") and isinstance(record.get("saved_ms"), int | float):
             saves[int(key[row]), str(record["browser_id"]), str(record.get("labeller"))][row] = record["saved_ms"]
     earlier = [row for times in saves.values() for row, time in times.items() if time < max(times.values())]
@@ -152,13 +171,11 @@ def _settle(sink: RecordSink, kind: Kind, originals: Ints, repeats: Ints) -> Non
 
 def _gather_notes(sink: RecordSink, originals: Ints, repeats: Ints) -> None:
     """Where people gave the same label, the record that is kept takes all their notes."""
-    table = sink.tables["label"]
     for original, pairs in groupby(zip(originals.tolist(), repeats.tolist(), strict=True), itemgetter(0)):
-        records = [msgspec.json.decode(sink.line("label", row)) for row in (original, *map(itemgetter(1), pairs))]
+        records = [sink.record("label", row) for row in (original, *map(itemgetter(1), pairs))]
         notes = sorted({str(record["note"]) for record in records if record.get("note")})
         if notes and notes != [records[0].get("note")]:
-            line = msgspec.json.encode(records[0] | {"note": "\n".join(notes)})
-            table["line_start"][original], table["line_length"][original] = sink.spool.append(line), len(line)
+            sink.amend("label", original, "note", "\n".join(notes))
 
 
 def _compare(sink: RecordSink, kind: Kind, originals: Ints, repeats: Ints) -> None:

@@ -10,8 +10,8 @@ import numpy as np
 from jurybox.arrays import Ints
 from jurybox.formatting import counted
 from jurybox.ingest.faults import listed, shown
-from jurybox.ingest.joining.keys import packed
-from jurybox.ingest.joining.repeated_rows import ROWS_SAMPLED, candidates_of, conditions_of, groups_of
+from jurybox.ingest.joining.keys import cells_of, groups_of
+from jurybox.ingest.joining.repeated_rows import ROWS_SAMPLED, candidates_of, conditions_of
 from jurybox.ingest.joining.repeats import asking_field, is_wording, role, value_label
 from jurybox.ingest.joining.sink import RecordSink
 from jurybox.ingest.joining.wordings import Wordings
@@ -102,7 +102,7 @@ class _Runs:
 
     def causes(self) -> dict[int, set[str]]:
         """By the code of each id that stands for several problems, the fields that show it."""
-        cell = packed([self._sink.names[name].recoded(self._table[name]).codes for name in ("subject", "problem_id")])
+        cell = cells_of(self._sink)
         rows = np.argsort(cell, kind="stable")
         causes: dict[int, set[str]] = defaultdict(set)
         if any(map(self._causes_in, groups_of(cell, rows, ROWS_SAMPLED))):
@@ -176,15 +176,14 @@ class _Split:
 
 def _follow(sink: RecordSink, kind: Kind, split: dict[str, _Split]) -> None:
     """Give the new names to the records that use an old one, as their problem_id or within their item_id."""
-    table = sink.tables[kind]
 
     def name_for(row: int, problem: str, subject: str | None, index: int) -> str | None:
         return split[problem].name_for(kind, row, subject, index) if problem in split else None
 
     def rewrite(field: str, name_of: Callable[[int, str], str | None]) -> None:
-        written = enumerate(sink.names[field].of(table[field]))
+        written = enumerate(sink.names_of(kind, field))
         sink.rewrite(kind, field, {row: name for row, old in written if old and (name := name_of(row, old))})
 
-    subjects, indices = sink.names["subject"].of(table["subject"]), table["run_index"].tolist()
+    subjects, indices = sink.names_of(kind, "subject"), sink.tables[kind]["run_index"].tolist()
     rewrite("problem_id", lambda row, old: name_for(row, old, subjects[row], indices[row]))
     rewrite("item_id", lambda row, old: renamed_item_id(old, partial(name_for, row)))

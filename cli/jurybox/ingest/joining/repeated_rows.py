@@ -5,16 +5,15 @@ condition is named.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
-import msgspec
 import numpy as np
 
 from jurybox.arrays import Bools, Ints
 from jurybox.ingest.containers import jsontext
 from jurybox.ingest.faults import listed, shown
-from jurybox.ingest.joining.keys import group_starts, packed
+from jurybox.ingest.joining.keys import groups_of, packed
 from jurybox.ingest.joining.repeats import THINKING, asking_field, described, flattened, is_data_set, role, sets_apart
 from jurybox.ingest.joining.sink import RAW_FIELDS, RecordSink
 from jurybox.records.columns import ABSENT
@@ -22,7 +21,6 @@ from jurybox.records.fields import FIELDS, RUN_KEYS, Kind
 from jurybox.records.kinds import run_item_id
 
 ROWS_SAMPLED = 5_000
-_ROWS_OF_A_GROUP = 1_000
 _GROUPS_COMPARED = 50
 _MOST_SETUPS = 20
 """A setting with more values than this was drawn anew for each run, and makes no subjects."""
@@ -54,19 +52,6 @@ def candidates_of(sink: RecordSink, kind: Kind) -> set[str]:
     """The fields in use that may tell repeats from others. Defining a field does not take it from among them."""
     exempt = {name for name, field in FIELDS[kind].items() if not field.keeps_apart}
     return {name for name in sink.field_names[kind] - exempt if role(name) != "incidental" or name in THINKING}
-
-
-def groups_of(group: Ints, rows: Ints, most_rows: int | None = None) -> Iterator[Ints]:
-    """The groups of several rows, or whole groups spread evenly over the data that hold about `most_rows`."""
-    # Going by the stretches of rows that continue a group, one of a single row costs nothing.
-    edges = np.flatnonzero(np.diff(group_starts(group[rows]), append=True))
-    starts, sizes = edges[::2], edges[1::2] - edges[::2] + 1
-    step = 1
-    if most_rows:
-        sizes = np.minimum(sizes, _ROWS_OF_A_GROUP)
-        step += int(sizes.sum()) // most_rows
-    for start, size in zip(starts[::step].tolist(), sizes[::step].tolist(), strict=True):
-        yield rows[start : start + size]
 
 
 def conditions_of(sink: RecordSink, kind: Kind, rows: Ints, candidates: set[str]) -> list[_Conditions]:
@@ -103,9 +88,7 @@ def keep_setups_apart(sink: RecordSink, kind: Kind) -> None:
         return
     table, keys = sink.tables[kind], RUN_KEYS[:2] if kind == "run" else _OF_A_CALL
     field = "subject" if kind == "run" else "judge"
-    group = packed(
-        [sink.names[name].recoded(table[name]).codes if name in sink.names else table[name] for name in keys]
-    )
+    group = packed([sink.ranked(kind, name) for name in keys])
     rows = np.argsort(group, kind="stable")
     rows = rows[~table["human"][rows]]
     if not _settings_that_differ(sink, kind, field, groups_of(group, rows, ROWS_SAMPLED)):
@@ -165,19 +148,19 @@ def _are_referred_to(sink: RecordSink, rows: Ints) -> Bools:
 
 def ids_by_keys(sink: RecordSink, kind: Kind) -> list[str]:
     """For each record the id of the run that its keys name, or an empty one."""
-    table = sink.tables[kind]
-    keys = zip(*(sink.names[name].of(table[name]) for name in RUN_KEYS[:2]), table["run_index"].tolist(), strict=True)
+    problems, subjects = (sink.names_of(kind, field) for field in ("problem_id", "subject"))
+    keys = zip(problems, subjects, sink.tables[kind]["run_index"].tolist(), strict=True)
     return [run_item_id(problem, subject, index) if problem and subject else "" for problem, subject, index in keys]
 
 
 def _follow_runs(sink: RecordSink, subjects: dict[int, str]) -> None:
     """Give the runs' new subjects, by row, to the records that are about them."""
     runs, by_keys = sink.tables["run"], ids_by_keys(sink, "run")
-    problems, own_ids = (sink.names[name].of(runs[name]) for name in ("problem_id", "item_id"))
+    problems, own_ids = (sink.names_of("run", name) for name in ("problem_id", "item_id"))
     run_of = {item: row for row in subjects for item in (by_keys[row], own_ids[row]) if item}
     for kind in sink.tables.keys() - {"run"}:
         table, new_ids, new_subjects = sink.tables[kind], {}, {}
-        ids = zip(sink.names["item_id"].of(table["item_id"]), ids_by_keys(sink, kind), strict=True)
+        ids = zip(sink.names_of(kind, "item_id"), ids_by_keys(sink, kind), strict=True)
         for row, (item, keyed) in enumerate(ids):
             if (run := run_of.get(keyed, run_of.get(item or ""))) is None:
                 continue
@@ -233,7 +216,7 @@ def _check_for_copies(sink: RecordSink, kind: Kind, group: Ints, rows: Ints) -> 
         answers = defaultdict(list)
         clocks: dict[int, str] = defaultdict(str)
         for row, file in zip(members.tolist(), table.files(members).tolist(), strict=True):
-            record = msgspec.json.decode(sink.line(kind, row))
+            record = sink.record(kind, row)
             answers[file].append(record.get(answer))
             clocks[file] += f"{record.get('timestamp')} {record.get('elapsed_ms')} "
         if len(answers) == 2:

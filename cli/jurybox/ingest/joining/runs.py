@@ -15,7 +15,7 @@ from jurybox.ingest.fields.names import folded
 from jurybox.ingest.fields.values import Values
 from jurybox.ingest.joining.columns import Column, Names, absent, columns_of, either, fits, rows_of
 from jurybox.ingest.joining.copies import drop_copies
-from jurybox.ingest.joining.keys import crowded, distinct_rows, numbered, packed
+from jurybox.ingest.joining.keys import cells_of, crowded, distinct_rows, numbered, packed
 from jurybox.ingest.joining.questions import keep_questions_apart
 from jurybox.ingest.joining.repeated_rows import keep_setups_apart, warn_of_false_repeats
 from jurybox.ingest.joining.sink import RecordSink
@@ -40,7 +40,7 @@ class Problems:
         keep_questions_apart(sink, self.tasks.of_problem)
         keep_setups_apart(sink, "run")
         self._sink, table, names = sink, sink.tables["problem"], sink.names["problem_id"]
-        rows = distinct_rows(sink, "problem", names.recoded(table["problem_id"]).codes)
+        rows = distinct_rows(sink, "problem", sink.ranked("problem", "problem_id"))
         lines = zip(names.of(table["problem_id"][rows]), sink.lines("problem", rows).read(), strict=True)
         self.records = {
             name: _decode_problem(line, name, self.tasks.of_problem.get(name)) for name, line in lines if name
@@ -126,8 +126,7 @@ def _values_of(sink: RecordSink, kind: Kind, field: str) -> Iterator[tuple[int, 
 def join_runs(sink: RecordSink, problems: Problems) -> Runs:
     """The runs, sorted and each once."""
     table = sink.tables["run"]
-    subject, problem = (sink.names[name].recoded(table[name]) for name in ("subject", "problem_id"))
-    cell = packed([subject.codes, problem.codes])
+    cell = cells_of(sink)
     run_index = numbered(cell, table["run_index"])
     if not (kept := drop_copies(sink, cell, run_index)).all():
         cell, run_index = cell[kept], run_index[kept]

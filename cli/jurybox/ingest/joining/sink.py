@@ -17,9 +17,9 @@ from jurybox.errors import FAULTS_SHOWN, Fault, InputError
 from jurybox.ingest import limits
 from jurybox.ingest.containers import jsontext
 from jurybox.ingest.containers.blocks import MOST_PARTS, Block, Cells, Differing, Part, Text, spread
-from jurybox.ingest.faults import Unreadable
+from jurybox.ingest.faults import RecordFaults, Unreadable
 from jurybox.ingest.fields.field_maps import fans_out, settings_for
-from jurybox.ingest.fields.normalising import Normaliser, Plain, RecordFaults
+from jurybox.ingest.fields.normalising import Normaliser, Plain
 from jurybox.ingest.fields.numbers import Notation
 from jurybox.ingest.fields.values import Values
 from jurybox.ingest.joining.columns import NAME_COLUMNS, Column, Names, Table, extract, in_order, taken
@@ -108,6 +108,19 @@ class RecordSink:
         table = self.tables[kind]
         return self.spool.read(table["line_start"][row], table["line_length"][row])
 
+    def record(self, kind: Kind, row: int) -> dict[str, Any]:
+        """The same, decoded."""
+        return msgspec.json.decode(self.line(kind, row), type=dict[str, Any])
+
+    def names_of(self, kind: Kind, field: str) -> list[str | None]:
+        """Each row's name in a column of names, or None."""
+        return self.names[field].of(self.tables[kind][field])
+
+    def ranked(self, kind: Kind, field: str) -> Ints:
+        """A column that sorts as the field's values do. Names are otherwise coded in the order of reading."""
+        column = self.tables[kind][field]
+        return self.names[field].recoded(column).codes if field in self.names else column
+
     def lines(self, kind: Kind, rows: Ints) -> Lines:
         """The plain JSON of these records as read. It outlives `release`."""
         table = self.tables[kind]
@@ -117,11 +130,14 @@ class RecordSink:
         """Give these rows new names, in the column and in the record."""
         if not names:
             return
-        table = self.tables[kind]
         for row, name in names.items():
-            line = msgspec.json.encode({**RAW_FIELDS.decode(self.line(kind, row)), field: name})
-            table["line_start"][row], table["line_length"][row] = self.spool.append(line), len(line)
-        table[field][list(names)] = self.names[field].codes(list(names.values()))
+            self.amend(kind, row, field, name)
+        self.tables[kind][field][list(names)] = self.names[field].codes(list(names.values()))
+
+    def amend(self, kind: Kind, row: int, field: str, value: str) -> None:
+        """Set a field in one record, and leave the columns as they are."""
+        table, line = self.tables[kind], msgspec.json.encode({**RAW_FIELDS.decode(self.line(kind, row)), field: value})
+        table["line_start"][row], table["line_length"][row] = self.spool.append(line), len(line)
 
     def recoded(self, columns: dict[str, Column], dtype: DTypeLike = np.int64) -> dict[str, Any]:
         """These columns as a data set holds them: one of names is `Coded`, alike with those that share its names."""
@@ -193,14 +209,13 @@ class FileSink:
         try:
             rows = self.normaliser.rows(record)
         except Unreadable as fault:
-            self.reject(line, [fault], what)
+            self.reject(line, fault, what)
             return
         for row in rows:
             try:
                 self._keep(self.normaliser.read(row), line)
-            except (Unreadable, RecordFaults) as error:
-                faults = error.faults if isinstance(error, RecordFaults) else [error]
-                self.reject(line, faults, ", ".join(filter(None, (what, row.where))))
+            except Unreadable as fault:
+                self.reject(line, fault, ", ".join(filter(None, (what, row.where))))
 
     @contextlib.contextmanager
     def entry(self, line: int, what: str = "", *, carried: bool = True) -> Iterator[Records]:
@@ -212,20 +227,14 @@ class FileSink:
         try:
             yield records
             plain = [self.normaliser.plain(kind, fields) for kind, fields in records]
-            self._keep(
-                [
-                    record._replace(carried=carried and record.kind in ("problem", "label", "pair", "item"))
-                    for record in plain
-                ],
-                line,
-            )
+            along = ("problem", "label", "pair", "item") if carried else ()
+            self._keep([record._replace(carried=record.kind in along) for record in plain], line)
         except Unreadable as fault:
-            self.reject(line, [fault], what)
-        except RecordFaults as found:
-            self.reject(line, found.faults, what)
+            self.reject(line, fault, what)
 
-    def reject(self, line: int, faults: list[Unreadable], what: str = "") -> None:
+    def reject(self, line: int, error: Unreadable, what: str = "") -> None:
         """A bad record: an error, or left out if the user asked for that."""
+        faults = error.faults if isinstance(error, RecordFaults) else [error]
         self.bad_records += 1
         if self.settings.skip_bad_lines:
             if len(self.skipped) < _SKIPPED_LISTED:
@@ -317,7 +326,7 @@ class FileSink:
                 )
             except Differing as differing:
                 waiting += part.split(np.isin(part.rows, differing.rows))
-            except (Unreadable, RecordFaults):
+            except Unreadable:
                 return None
             else:
                 found += [_encoded(record, part, block.text) for record in records]

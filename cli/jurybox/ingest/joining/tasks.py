@@ -7,18 +7,16 @@ may spell an id either way. The records themselves stay as they were written.
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
 from jurybox.arrays import Ints
-from jurybox.ingest import limits
 from jurybox.ingest.faults import listed, shown
 from jurybox.ingest.joining.columns import either
 from jurybox.ingest.joining.keys import packed
 from jurybox.ingest.joining.sink import RecordSink
 from jurybox.records.columns import ABSENT
-from jurybox.records.fields import RUN_KEYS, Kind
+from jurybox.records.fields import MOST_TASKS, RUN_KEYS, Kind
 from jurybox.records.kinds import TaskAndId, renamed_item_id, within_task
 
 _NEARLY_EVERY = 0.8
@@ -87,10 +85,10 @@ def settle_tasks(sink: RecordSink) -> Tasks:
         if table.has("problem_id"):
             table["task"] = either(table["task"], task_of[table["problem_id"]])
     _name_items(sink, problems)
-    if are_reported and (count := len({key.task for key in problems.keys.values()})) > limits.MOST_TASKS:
+    if are_reported and (count := len({key.task for key in problems.keys.values()})) > MOST_TASKS:
         are_reported = False
         sink.warnings.append(
-            f"There are {count:,} tasks, over the limit of {limits.MOST_TASKS}, so the report has no suite. "
+            f"There are {count:,} tasks, over the limit of {MOST_TASKS}, so the report has no suite. "
             "Their problems are kept apart. Give `task` the benchmark, and `slice` its parts."
         )
     return Tasks(problems.keys, are_reported, have_renamed)
@@ -160,22 +158,14 @@ class _Ids:
         has_changed = False
         for kind, (firsts, inverse) in self._found.items():
             table = self._sink.tables[kind]
-            names = map(partial(self._name, name_of, kind), firsts.tolist(), self._pairs(kind))
-            codes = self._sink.names[self._field].codes(list(names))
+            names = []
+            for row, (task, given) in zip(firsts.tolist(), self._pairs(kind), strict=True):
+                try:
+                    names.append(given and (name_of(task, given) or given))
+                except _Ambiguous as doubt:
+                    self._sink.fault_at(kind, row, self._field, doubt.problem, f"Give the {kind} its `task`.")
+                    names.append(given)
+            codes = self._sink.names[self._field].codes(names)
             has_changed |= bool((codes != table[self._field][firsts]).any())
             table[self._field] = codes[inverse]
         return has_changed
-
-    def _name(
-        self,
-        name_of: Callable[[str | None, str], str | None],
-        kind: Kind,
-        row: int,
-        pair: tuple[str | None, str | None],
-    ) -> str | None:
-        task, given = pair
-        try:
-            return given and (name_of(task, given) or given)
-        except _Ambiguous as doubt:
-            self._sink.fault_at(kind, row, self._field, doubt.problem, f"Give the {kind} its `task`.")
-            return given
