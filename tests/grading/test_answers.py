@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from jurybox.produce.grading.commitment import Answer, NoAnswer
 from jurybox.produce.grading.kinds import final_answer, likely_kinds, reference_answer
+from jurybox.produce.grading.literals import as_compared
 from jurybox.produce.grading.maths import compare_formulas
 from jurybox.produce.grading.words import normalised, token_f1
 from jurybox.replies.patterns import user_pattern
@@ -69,12 +70,12 @@ CASES = {
         ("[No]\nIt has no divisors.\nSo [Yes].", NoAnswer.SEVERAL),
     ],
     "literal": [
-        ("{'b': 1.0, \"a\": [True]}", "{'a': [1], 'b': 1}"),
+        ("{'b': 1.0, \"a\": [True]}", "{'a': [True], 'b': 1}"),
         ("'The answer is 5'", "'The answer is 5'"),
         ("It sorts.\n[ANSWER]\nassert f([2, 1]) == [1, 2]\n[/ANSWER]", "[1, 2]"),
         ("It gives:\n```python\n(1,)\n```", "(1,)"),
         ("The answer is `{2, 1}`.", "{1, 2}"),
-        ("[null, true]", "[None, 1]"),
+        ("[null, true]", "[None, True]"),
         ("1 + 1", None),
         ("print('ran')", None),
         ("[1, ...]", None),
@@ -144,8 +145,8 @@ VALUES = st.recursive(
 
 
 @given(st.lists(VALUES, min_size=8, max_size=8))
-def test_literals_are_equal_exactly_where_python_finds_them_so(values):
-    forms = [final_answer(repr(value), "literal").canonical for value in values]
+def test_literals_that_complete_an_equality_are_equal_exactly_where_python_finds_them_so(values):
+    forms = [as_compared(final_answer(repr(value), "literal").canonical, "assert f() == ??") for value in values]
     assert [a == b for a in forms for b in forms] == [a == b for a in values for b in values]
 
 

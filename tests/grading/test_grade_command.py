@@ -44,6 +44,84 @@ def test_squads_lossy_rule_is_used_only_when_it_is_named():
         assert column("passed") == [passed]
 
 
+PROFIT, LOSS = "He lost a bid, and sold the house. How much profit did he make?", "How much did he lose on the house?"
+
+
+@pytest.mark.parametrize(
+    ("prompt", "reply", "result"),
+    [
+        (PROFIT, "He made a loss of $70,000.", "-70000"),
+        (PROFIT, "The answer is a $70,000 loss.", "-70000"),
+        (PROFIT, r"So he lost $\boxed{70000}$.", "-70000"),
+        (PROFIT, r"\boxed{70000 \text{ (loss)}}", "-70000"),
+        (PROFIT, "Loss = $200,000 - $130,000 = **$70,000**", "-70000"),
+        (PROFIT, "It is a loss of -70000.", "-70000"),
+        (PROFIT, "He made a loss of $70,000.\n#### 70000", None),
+        (PROFIT, "He made a profit of $70,000.\n#### 70000", "70000"),
+        (PROFIT, "He lost $5,000 on fees, so he keeps $70,000.", "70000"),
+        (PROFIT, "His total after the loss is $70,000.", "70000"),
+        (PROFIT, "It fell to $70,000.", "70000"),
+        (LOSS, "He made a loss of $70,000.", "70000"),
+        (LOSS, "He gained $70,000.", "-70000"),
+        ("By how much did it increase if costs fell? Give a number.", "It went down by 5%.", "-5"),
+        ("Find the decrease in price.", "It fell by 5.", "5"),
+        ("How many drops are left?", "There are 5 drops.", "5"),
+        ("How long is it?", "It has 5 binary digits.", "5"),
+        ("How many eggs broke?", "She dropped 5 eggs.", "5"),
+        ("What was the profit or loss?", "A loss of $70,000.", None),
+        ("What was the outcome?", "A loss of $70,000.", None),
+        ("What was the outcome?", "A profit of $70,000.", "70000"),
+    ],
+)
+def test_a_loss_is_a_negative_profit(prompt, reply, result):
+    grade({"prompt": prompt, "reference": 70000}, [reply])
+    assert column("result") == [result or {"$no_answer": 0}] and column("passed") == [result == "70000"]
+
+
+@pytest.mark.parametrize(
+    ("reference", "right", "wrong"),
+    [
+        ("Co", ["Co.", "The answer is **Co**."], ["CO", "co"]),
+        ("CoCl2", ["CoCl2"], ["COCl2"]),
+        ("5 mW", ["5 mW"], ["5 MW"]),
+        ("AaBb", ["AaBb"], ["AABb", "aabb"]),
+        ("Paris", ["paris", "PARIS"], []),
+        ("yes", ["YES", "Yes."], []),
+        ("no", ["NO", "No."], []),
+        ("DNA", ["dna"], []),
+        ("McCartney", ["MCCARTNEY"], []),
+        ("in Rome", ["In Rome", "IN ROME"], []),
+        ("5:30 pm", ["5:30 PM", "5:30 p.m."], []),
+        ("B", ["b"], []),
+    ],
+)
+def test_case_tells_only_symbols_apart(reference, right, wrong):
+    grade({"reference": reference}, right + wrong, "--answer", "text", "--score", "f1")
+    assert column("passed") == [score == 1 for score in column("score")] == [True] * len(right) + [False] * len(wrong)
+
+
+@pytest.mark.parametrize(("prompt", "passes"), [("What does f(3) return?", False), ("assert f(3) == ??", True)])
+def test_a_number_is_a_boolean_only_in_an_equality_that_the_prompt_asks_for(prompt, passes):
+    grade({"prompt": prompt, "reference": "[True, 2]"}, ["[true, 2.0]", "[1, 2]"])
+    assert column("passed") == [True, passes]
+
+
+@pytest.mark.parametrize("kind", ["number", pytest.param("math", marks=pytest.mark.slow)])
+@pytest.mark.parametrize(("prompt", "in_five"), [("Give it in decimal.", False), ("Write 35 in base five.", True)])
+def test_a_base_is_part_of_the_value_unless_the_question_asks_for_it(kind, prompt, in_five):
+    fives = ["120_5", "120_{5}", "120₅", "(120)_5", r"120_{\text{five}}", r"120 \text{ (base 5)}", "120 in base 5"]
+    replies = [rf"\boxed{{{each}}}" for each in (*fives, "120_{10}", "120_6", "120")] + ["It is 120 in base 5."]
+    grade({"prompt": prompt, "reference": "120"}, replies, "--answer", kind)
+    assert column("passed") == [in_five] * len(fives) + [not in_five, False, True, in_five]
+
+
+@pytest.mark.parametrize("kind", ["number", pytest.param("math", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("prompt", ["What is the sum?", "Express the sum in base $5$."])
+def test_a_reference_may_state_its_base(kind, prompt):
+    grade({"prompt": prompt, "reference": "120_5"}, ["120_{5}", "120_{10}", "120_6"], "--answer", kind)
+    assert column("passed") == [True, False, False]
+
+
 def test_grading_again_leaves_nothing_stale():
     grade({"reference": "7"}, ["No idea, seven?"])
     (run,) = read_jsonl(OUT)

@@ -3,7 +3,7 @@
 import re
 
 from jurybox.produce.grading.commitment import Answer, Mention, NoAnswer, Reading, closing, committed
-from jurybox.produce.grading.numbers import FUNCTIONS, SCALES, number_mentions, read_number
+from jurybox.produce.grading.numbers import FUNCTIONS, SCALES, number_mentions, read_number, with_plain_bases
 from jurybox.replies.answers import Statement
 from jurybox.replies.patterns import captured
 
@@ -48,7 +48,7 @@ def read_formula(statement: Statement, prompt: str) -> Reading | None:
         return None
     if _HEDGED.search(text) and statement.enclosed:
         return NoAnswer.SEVERAL
-    text = _FURTHER_SOLUTION.sub(" and ", text)
+    text = _FURTHER_SOLUTION.sub(" and ", with_plain_bases(text, prompt, usual=None))
     spans = [found for found in _DELIMITED.finditer(text) if len(found[0]) == len(text) or not _WORDY.search(found[0])]
     if not spans:
         is_prose = _WORDY.search(text) or not (statement.marker or re.search(r"[\d\\^+=]|^\w$", text))

@@ -12,6 +12,7 @@ from jurybox.errors import JuryboxError
 from jurybox.formatting import counted
 from jurybox.produce.grading.commitment import Answer, NoAnswer
 from jurybox.produce.grading.kinds import IN_WORDS, final_answer, likely_kinds, reference_answer
+from jurybox.produce.grading.literals import as_compared
 from jurybox.produce.grading.maths import compare_formulas
 from jurybox.produce.grading.words import token_f1
 from jurybox.produce.outputs import Output
@@ -52,7 +53,7 @@ class Question:
     """One text problem, with the grades of its runs."""
 
     problem_id: str
-    prompt: str | None
+    prompt: str
     kind: AnswerKind
     references: list[Answer]
     grades: list[Grade] = field(default_factory=list)
@@ -71,8 +72,8 @@ def find_answers(dataset: Dataset, settings: Settings) -> list[Question]:
         for row, code in enumerate(runs.problem.codes.tolist()):
             run, question = runs.records.get(row), questions.get(runs.problem.names[code])
             if question and not runs.failed[row] and run.raw_output is not None:
-                prompt, cut_off = question.prompt or "", bool(runs.cut_off[row])
-                reading = answer_in(run.raw_output, question.kind, pattern, prompt=prompt, cut_off=cut_off)
+                cut_off = bool(runs.cut_off[row])
+                reading = answer_in(run.raw_output, question.kind, pattern, prompt=question.prompt, cut_off=cut_off)
                 question.grades.append(Grade(row, run.subject, reading))
             advance(1)
     answered = [question for question in questions.values() if question.grades]
@@ -107,8 +108,9 @@ def _questions(dataset: Dataset, chosen: AnswerKind | None) -> dict[str, Questio
     questions = {}
     for name, problem in problems.items():
         kind = (problem.answer_kind if problem else None) or chosen or likely.get(name, "text")
-        references = [_reference(name, text, kind) for text in accepted.get(name, ())]
-        questions[name] = Question(name, problem.prompt if problem else None, kind, references)
+        prompt = problem.prompt if problem else ""
+        references = [_reference(name, text, kind, prompt) for text in accepted.get(name, ())]
+        questions[name] = Question(name, prompt, kind, references)
     return questions
 
 
@@ -128,8 +130,8 @@ def _references(dataset: Dataset, problems: dict[str, Problem | None]) -> dict[s
     return {name: value for name, value in texts.items() if value}
 
 
-def _reference(problem_id: str, text: str, kind: AnswerKind) -> Answer:
-    if found := reference_answer(text, kind):
+def _reference(problem_id: str, text: str, kind: AnswerKind, prompt: str) -> Answer:
+    if found := reference_answer(text, kind, prompt):
         return found
     raise JuryboxError(
         f"problem '{problem_id}': field 'reference': {_excerpt(text)} cannot be read as a {kind} answer. "
@@ -138,9 +140,12 @@ def _reference(problem_id: str, text: str, kind: AnswerKind) -> Answer:
 
 
 def _check(question: Question, scored: bool) -> None:
-    accepted = {reference.canonical for reference in question.references}
+    def form(answer: Answer) -> str:
+        return as_compared(answer.canonical, question.prompt) if question.kind == "literal" else answer.canonical
+
+    accepted = set(map(form, question.references))
     for grade in question.grades:
-        grade.result = grade.found.canonical if grade.found else None
+        grade.result = form(grade.found) if grade.found else None
         if not accepted:
             continue
         grade.passed = grade.result in accepted
@@ -180,7 +185,7 @@ def write_grades(dataset: Dataset, questions: list[Question], out: Output) -> li
                 counts["overturned"] += grade.passed is not None and record.get("passed") is (not grade.passed)
                 record = _filled_in(record, question, grade)
                 if isinstance(grade.reading, NoAnswer) and len(examples[grade.reading]) < _EXAMPLES:
-                    ending = _excerpt(own_turn(record["raw_output"], question.prompt or ""))
+                    ending = _excerpt(own_turn(record["raw_output"], question.prompt))
                     examples[grade.reading].setdefault(ending, f"{record['subject']}, {question.problem_id}: {ending}")
             write(record)
     copied = len(dataset.runs) - len(graded)

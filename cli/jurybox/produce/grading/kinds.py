@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from jurybox.produce.grading.choices import read_choice, unmarked_choice
 from jurybox.produce.grading.commitment import Answer, NoAnswer, Reader, Reading, closing, refuses
+from jurybox.produce.grading.directions import with_direction
 from jurybox.produce.grading.formulas import read_formula, unmarked_formula
 from jurybox.produce.grading.literals import parsed_literal, read_literal, unmarked_literal
-from jurybox.produce.grading.numbers import NUMBER, read_number, without_typography
+from jurybox.produce.grading.numbers import NUMBER, read_number, with_plain_bases, without_typography
 from jurybox.produce.grading.words import normalised, squad_normalised
 from jurybox.records.kinds import AnswerKind
 from jurybox.replies.answers import Statement, own_turn, second_thoughts, statements, withdraws
@@ -43,22 +44,27 @@ def final_answer(
     """The reply's answer, or why it has none. One that was `cut_off` must mark it: its last number is only a step."""
     reply = without_reasoning(reply).strip()
     if pattern is not None:
-        found = [value_of(captured(match), kind) for match in list(pattern.finditer(reply))[-1:]]
-        reading = found[0] if found else None
+        turn = "".join(map(captured, list(pattern.finditer(reply))[-1:]))
+        reading = value_of(turn, kind, prompt)
     elif kind == "literal" and not reply.startswith(('{"answer', '{"final_')) and (whole := value_of(reply, kind)):
-        reading = whole
+        return whole
     else:
         turn = own_turn(reply, prompt)
         cut_off = cut_off and reply.endswith(turn)
         reading = _last_commitment(turn, kind, prompt, cut_off)
-    if isinstance(reading, Answer):
+    if isinstance(reading := as_asked(reading, kind, turn, prompt), Answer):
         return reading
     return NoAnswer.CUT_OFF if cut_off else reading or NoAnswer.NONE_GIVEN
 
 
-def value_of(text: str, kind: AnswerKind) -> Reading | None:
+def value_of(text: str, kind: AnswerKind, prompt: str = "") -> Reading | None:
     """The reading of a text that is known to be the answer and nothing else."""
-    return _KINDS[kind].read(Statement(text.strip(), True), "")
+    return _KINDS[kind].read(Statement(text.strip(), True), prompt)
+
+
+def as_asked(reading: Reading | None, kind: AnswerKind, turn: str, prompt: str) -> Reading | None:
+    """A number with the sign that the turn's words give it. Any other reading stays as it is."""
+    return with_direction(reading, turn, prompt) if kind in ("number", "math") else reading
 
 
 def _last_commitment(turn: str, kind: AnswerKind, prompt: str, cut_off: bool) -> Reading | None:
@@ -133,8 +139,9 @@ def _same(first: Reading | None, second: Reading | None) -> bool:
     return isinstance(first, Answer) and isinstance(second, Answer) and first.canonical == second.canonical
 
 
-def reference_answer(reference: str, kind: AnswerKind) -> Answer | None:
+def reference_answer(reference: str, kind: AnswerKind, prompt: str = "") -> Answer | None:
     """The answer in a reference, which may be a worked solution that marks it, as in GSM8K. None if unreadable."""
+    reference = with_plain_bases(reference, prompt) if kind == "number" else reference
     marked = () if kind in (*IN_WORDS, "literal") else statements(reference)
     readings = (_KINDS[kind].read(each, "") for each in [*marked, Statement(reference.strip(), True)])
     return next((each for each in readings if isinstance(each, Answer)), None)

@@ -11,6 +11,7 @@ from jurybox.replies.patterns import captured
 
 _LONGEST_LITERAL = 100_000
 _FENCED = re.compile(r"```\w*+\n(.*?)```|`([^`\n]+)`", re.DOTALL)
+_EQUALITY_TO_COMPLETE = re.compile(r"== *(?:\?|__|\.\.\.)")
 
 
 def read_literal(statement: Statement, prompt: str = "") -> Answer | None:
@@ -32,35 +33,36 @@ def unmarked_literal(turn: str, prompt: str) -> Answer | None:
     )
 
 
-def parsed_literal(text: str) -> str | None:
-    """A Python or JSON literal, parsed and never evaluated, as a text that is equal where the values are."""
-    if len(text) > _LONGEST_LITERAL:
-        return None
-    for parse in (ast.literal_eval, json.loads):
+def as_compared(canonical: str, prompt: str) -> str:
+    """True is not 1, except where the prompt asks to complete an equality such as `assert f(3) == ??`."""
+    if ("True" in canonical or "False" in canonical) and _EQUALITY_TO_COMPLETE.search(prompt):
+        return parsed_literal(canonical, numeric=(bool, float)) or canonical
+    return canonical
+
+
+def parsed_literal(text: str, numeric: tuple[type, ...] = (float,)) -> str | None:
+    """A Python or JSON literal as a text that is equal where the values are. The `numeric` types can equal an int."""
+
+    def written(value: object) -> str:
+        match value:
+            case dict():
+                return "{" + ", ".join(sorted(f"{written(key)}: {written(each)}" for key, each in value.items())) + "}"
+            case set() if value:
+                return "{" + ", ".join(sorted(map(written, value))) + "}"
+            case list():
+                return f"[{', '.join(map(written, value))}]"
+            case tuple():
+                return f"({', '.join(map(written, value))}{',' * (len(value) == 1)})"
+            case bool() | float() if isinstance(value, numeric) and float(value).is_integer():
+                return str(int(value))
+            case _ if value is Ellipsis:
+                raise ValueError("a placeholder")
+        return repr(value)
+
+    for parse in (ast.literal_eval, json.loads) if len(text) <= _LONGEST_LITERAL else ():
         try:
             with warnings.catch_warnings(action="ignore"):
-                return _literal_text(parse(text))
+                return written(parse(text))
         except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError, OverflowError):
             continue
     return None
-
-
-def _literal_text(value: object) -> str:
-    match value:
-        case dict():
-            return (
-                "{"
-                + ", ".join(sorted(f"{_literal_text(key)}: {_literal_text(entry)}" for key, entry in value.items()))
-                + "}"
-            )
-        case set() if value:
-            return "{" + ", ".join(sorted(map(_literal_text, value))) + "}"
-        case list():
-            return f"[{', '.join(map(_literal_text, value))}]"
-        case tuple():
-            return f"({', '.join(map(_literal_text, value))}{',' * (len(value) == 1)})"
-        case bool() | float() if float(value).is_integer():
-            return str(int(value))
-        case _ if value is Ellipsis:
-            raise ValueError("a placeholder")
-    return repr(value)

@@ -16,7 +16,7 @@ _SECONDS = 5
 _DIGITS = 12
 _ROUNDED_DIGITS = 4
 _EXACT_DIGITS = 30
-_BASE = re.compile(r"(?<=\d)_\{?(\d+)")
+_BASE = re.compile(r"(?<=[\d)])_\{?(\d+)")
 _VARIABLE = re.compile(r"(?<![\\a-zA-Z])(?<!text\{)[a-zA-Z](?![a-zA-Z])")
 
 
@@ -96,13 +96,16 @@ def _compare(question: Question) -> dict[str, Compared]:
 
 
 def _marks_differ(first: _Formula, second: _Formula) -> bool:
-    """What math-verify does not see: primes, the case of variables, and two different bases or symbols of units."""
+    """What math-verify does not see: primes, the case of variables, symbols of units, and bases.
+
+    The `second` is the answer. It may leave out the reference's base, but may not state another.
+    """
     units = {each.unit.replace(".", "").removesuffix("s") or each.unit for each in (first, second)}
     letters = [set(_VARIABLE.findall(each.latex)) for each in (first, second)]
     is_other_case = letters[0] != letters[1] and len({frozenset(map(str.lower, each)) for each in letters}) == 1
     return (
         first.latex.count("'") != second.latex.count("'")
-        or len({base[1] for each in (first, second) if (base := _BASE.search(each.latex))}) == 2
+        or not set(_BASE.findall(second.latex)) <= set(_BASE.findall(first.latex))
         or (len(units) == 2 and all(0 < len(unit) <= 2 for unit in units))
         or (is_other_case and len(first.latex) > len("(A)"))
     )

@@ -84,7 +84,7 @@ class _AnswerSet:
         return _comparison(asker, question.problem_id, question.prompt, wording[premise], wording[conclusion])
 
 
-def _comparison(asker: Asker, problem_id: str, question: str | None, premise: str, conclusion: str) -> Call:
+def _comparison(asker: Asker, problem_id: str, question: str, premise: str, conclusion: str) -> Call:
     prompt = _PROMPT.format(question=question or "(not given)", premise=premise, conclusion=conclusion)
     return asker.call(prompt, {"problem_id": problem_id, "premise": premise, "conclusion": conclusion}, _SCHEMA)
 

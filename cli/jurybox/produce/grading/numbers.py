@@ -11,6 +11,7 @@ from text_to_num import text2num
 
 from jurybox.produce.grading.commitment import Answer, Mention, NoAnswer, Reading, committed
 from jurybox.replies.answers import Statement
+from jurybox.replies.patterns import captured
 
 SCALES = {
     "dozen": 12,
@@ -124,6 +125,18 @@ _ASKED_FOR = {
     )
 }
 """Words that only repeat the question: to "How many dozen?", "7 dozen" is 7, and a minimum is "at least" so much."""
+_ASKING = re.compile(r"\b(?:how|what|find|calculate|compute|determine|express|convert|write)\b[^.?\n]*+(\?)?", re.I)
+_CONDITION = re.compile(r"\b(?:if|after|before|when|given|assuming|since|because|despite)\b", re.IGNORECASE)
+_BASES = {"binary": "2", "ternary": "3", "octal": "8", "decimal": "10", "hexadecimal": "16", "hex": "16"}
+_NUMBERED_BASE = rf"base[- ](?:(\d+|{_UNITS})\b|\$(\d+)\$)"
+_NAMED_BASE = rf"({'|'.join(_BASES)})\b"
+_ASKED_BASE = re.compile(rf"\b(?:in|into|to|as an?|the) (?:{_NUMBERED_BASE}|{_NAMED_BASE})", re.IGNORECASE)
+_BASE_IN_WORDS = rf"(?:(?:in )?{_NUMBERED_BASE}|in {_NAMED_BASE}|\((?:in )?(?:{_NUMBERED_BASE}|{_NAMED_BASE})\))"
+_STATED_BASE = re.compile(
+    rf"(?<=[\d)])(?: {_BASE_IN_WORDS}|(?:\\?[ ,;])*+\\text\w*\{{ ?{_BASE_IN_WORDS}\}}"
+    rf"|([₀-₉]+)|_(\d\d?)(?!\d)|_\{{(\d+)\}}|_\{{\\text\w*\{{ ?(\d+|{_UNITS})\}}\}})",
+    re.IGNORECASE,
+)
 _LATEX_RULES, _PROSE_RULES = ([(re.compile(pattern), to) for pattern, to in rules] for rules in (_LATEX, _PROSE))
 
 
@@ -144,13 +157,34 @@ def _in_digits(words: re.Match[str]) -> str:
     return words[0]
 
 
+def asked_part(prompt: str) -> str:
+    """The words with which a prompt last asks for something, without the conditions that follow them."""
+    found = list(_ASKING.finditer(prompt[-_LONGEST_QUESTION:]))
+    last = [each for each in found if each[1]][-1:] or found[-1:]
+    return _CONDITION.split(last[0][0])[0] if last else ""
+
+
+def with_plain_bases(text: str, prompt: str, usual: str | None = "10") -> str:
+    """The text with each numeral's base as in 120_{5}. The base asked for, or else the `usual` one, is left out."""
+
+    def base(found: re.Match[str]) -> str:
+        name = unicodedata.normalize("NFKC", captured(found)).lower()
+        return _BASES.get(name) or _IN_WORDS.sub(_in_digits, name)
+
+    def subscript(stated: re.Match[str]) -> str:
+        asked = [usual, *map(base, _ASKED_BASE.finditer(prompt[-_LONGEST_QUESTION:]))][-1]
+        return "" if base(stated) == asked else f"_{{{base(stated)}}}"
+
+    return _STATED_BASE.sub(subscript, text)
+
+
 def read_number(statement: Statement, prompt: str) -> Reading | None:
     """The number that a statement commits to. A formula such as 2π is an answer too, which equals no number."""
     if len(statement.text) > _LONGEST_ANSWER:
         return None
     if (alone := NUMBER.fullmatch(statement.text)) and not alone["scales"]:
         return Answer(statement.text, _exact_value(alone))
-    text = without_typography(statement.text)
+    text = without_typography(with_plain_bases(statement.text, prompt))
     question = prompt[-_LONGEST_QUESTION:]
     for asked, repeated in _ASKED_FOR.items():
         if repeated.search(text) and asked.search(question):

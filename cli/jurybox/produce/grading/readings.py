@@ -9,7 +9,7 @@ from jurybox.produce.collect.calling import Call
 from jurybox.produce.grading.asking import Asker
 from jurybox.produce.grading.commitment import Answer
 from jurybox.produce.grading.grades import Question
-from jurybox.produce.grading.kinds import value_of
+from jurybox.produce.grading.kinds import as_asked, value_of
 from jurybox.records.dataset import Runs
 from jurybox.records.kinds import AnswerKind
 from jurybox.replies.answers import own_turn
@@ -55,7 +55,7 @@ class Readings(NamedTuple):
 def read_unanswered(questions: Sequence[Question], runs: Runs, asker: Asker) -> Readings:
     """Give each run with no answer the model's reading. Raises JuryboxError if it misreads the known replies."""
     unanswered = [
-        (grade, question.kind, turn, _call(asker, question.problem_id, question.kind, question.prompt, turn))
+        (grade, question, turn, _call(asker, question.problem_id, question.kind, question.prompt, turn))
         for question in questions
         for grade in question.grades
         if not grade.found and (turn := _turn(runs.records.get(grade.row).raw_output or "", question.prompt))
@@ -67,41 +67,41 @@ def read_unanswered(questions: Sequence[Question], runs: Runs, asker: Asker) -> 
     if checks and all(call.key in asker.answers for call in checks):
         _require_fit(asker, checks)
         asker.ask(calls)
-        for grade, kind, turn, call in unanswered:
+        for grade, question, turn, call in unanswered:
             if call.key in asker.answers:
-                grade.reading = _reading(asker, call, kind, turn) or grade.reading
+                grade.reading = _reading(asker, call, question.kind, question.prompt, turn) or grade.reading
                 grade.read_by = asker.model.name
                 read.append(grade)
     left = {call.key for call in checks + calls} - asker.answers.keys()
     return Readings(len(unanswered), len(read), sum(grade.found is not None for grade in read), len(left))
 
 
-def _turn(reply: str, prompt: str | None) -> str:
-    return own_turn(without_reasoning(reply).strip(), prompt or "")[-_LONGEST_SHOWN:]
+def _turn(reply: str, prompt: str) -> str:
+    return own_turn(without_reasoning(reply).strip(), prompt)[-_LONGEST_SHOWN:]
 
 
-def _call(asker: Asker, problem_id: str, kind: AnswerKind, question: str | None, turn: str) -> Call:
+def _call(asker: Asker, problem_id: str, kind: AnswerKind, question: str, turn: str) -> Call:
     form = _CHOSEN if kind == "choice" else _COPIED
     prompt = _PROMPT.format(question=(question or "(not given)")[-_LONGEST_SHOWN:], reply=turn, form=form)
     return asker.call(prompt, {"problem_id": problem_id, "read": turn})
 
 
-def _reading(asker: Asker, call: Call, kind: AnswerKind, turn: str) -> Answer | None:
+def _reading(asker: Asker, call: Call, kind: AnswerKind, question: str, turn: str) -> Answer | None:
     """A value that the reply does not hold is the reader's own, and does not count."""
     tagged = _TAGGED.findall(without_reasoning(str(asker.answers[call.key]["reply"])))
     text = tagged[-1].strip() if tagged else ""
     is_whole_in_reply = re.search(rf"(?<![\d−-])(?<!\d[.,]){re.escape(text)}(?![.,]?\d)", turn, re.IGNORECASE)
     if text in ("", "NONE") or not (kind == "choice" or is_whole_in_reply):
         return None
-    reading = value_of(text, kind)
+    reading = as_asked(value_of(text, kind, question), kind, turn, question)
     return reading if isinstance(reading, Answer) else None
 
 
 def _require_fit(asker: Asker, checks: Sequence[Call]) -> None:
     """A reader that answers the question itself would lend its own skill to every model that it reads."""
     misread = 0
-    for call, (kind, _, reply, wanted) in zip(checks, _KNOWN_REPLIES, strict=True):
-        reading = _reading(asker, call, kind, reply)
+    for call, (kind, question, reply, wanted) in zip(checks, _KNOWN_REPLIES, strict=True):
+        reading = _reading(asker, call, kind, question, reply)
         misread += (reading and reading.canonical) != wanted
     if misread:
         raise JuryboxError(

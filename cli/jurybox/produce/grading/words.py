@@ -20,16 +20,23 @@ _MARK = re.compile(
 )
 """Punctuation. It is `telling` as a sign, as a part of a number or as an operator, and `silent` within a word."""
 _IDLE_ARTICLE = re.compile(
-    r"\bthe (?=\S)|^an? (?=\w\w)(?!(?:(?:positive|negative|plus|minus|major|minor|flat|sharp) ?)+$)"
+    r"\bthe (?=\S)|^an? (?=\w\w)(?!(?:(?:positive|negative|plus|minus|major|minor|flat|sharp) ?)+$)", re.IGNORECASE
 )
 """In a blood group, a mark or a musical key, the A is a name."""
+_LETTERS = re.compile(r"[^\W\d_]+")
+_SYMBOL = re.compile(r"[A-Za-zΑ-ωµÅ]{1,2}|(?=.*[a-z])(?=.+[A-Z])[a-zµμ]?(?:[A-Z][a-z]?)+")
+"""One or two letters, or a formula or unit that has a capital inside, such as NaCl and kHz."""
+_IN_ANY_CASE = re.compile(
+    r"(?:\b[a-j]\b\W*)+|no|ok|ja|go|up|on|[\d :.]+(?:[ap]m|st|nd|rd|th|bc|ad)|ad \d+", re.IGNORECASE
+)
+"""As short as symbols: the letters of options, everyday words, times, ordinals and years."""
 
 
 def normalised(text: str) -> str:
-    """The text without case, a leading article, "the", or punctuation that tells no two answers apart."""
+    """The text without a leading article, "the", idle punctuation or case. Symbols alone keep their case."""
     if not text.isascii():
         text = _composed(text).translate(_PLAIN_MARKS)
-    text = _EMPHASIS.sub(r"\2", text).casefold()
+    text = _EMPHASIS.sub(r"\2", text)
     has_words = any(map(str.isalpha, text))
 
     def spaced(mark: re.Match[str]) -> str:
@@ -41,7 +48,13 @@ def normalised(text: str) -> str:
         is_kept = mark["telling"] or category[0] == "S" or (category in ("Ps", "Pe") and not has_words)
         return f" {mark[0]} " if is_kept else " "
 
-    return _IDLE_ARTICLE.sub("", " ".join(_MARK.sub(spaced, text).split()))
+    text = _IDLE_ARTICLE.sub("", " ".join(_MARK.sub(spaced, text).split()))
+    return text if _is_symbols(text) else text.casefold()
+
+
+def _is_symbols(text: str) -> bool:
+    """Whether it has no word, so that case tells it from other answers: Co from CO, and 5 mW from 5 MW."""
+    return all(_SYMBOL.fullmatch(run[0]) for run in _LETTERS.finditer(text)) and not _IN_ANY_CASE.fullmatch(text)
 
 
 def squad_normalised(text: str) -> str:
@@ -61,6 +74,8 @@ def _composed(text: str) -> str:
 
 def token_f1(answer: str, reference: str) -> float:
     """The F1 of the tokens that two normalised texts share."""
+    if answer.casefold() != reference.casefold():  # Else case is all that tells two symbols apart.
+        answer, reference = answer.casefold(), reference.casefold()
     if _UNSPACED.search(reference):
         answer, reference = (_UNSPACED.sub(r" \1 ", text) for text in (answer, reference))
     given, wanted = Counter(answer.split()), Counter(reference.split())
