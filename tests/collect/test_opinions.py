@@ -127,6 +127,7 @@ def test_ratings_by_criterion(judge, server, out):
     dataset = read("in.jsonl", out)
     assert dataset.ratings.criterion.names == ["clarity", "tone"] and len(server.requests) == 8
     assert dataset.ratings.rating.tolist() == [1, 3, 1, 3, 2, 4, 2, 4] and dataset.rated.run.min() >= 0
+    assert set(zip(dataset.ratings.scale_min, dataset.ratings.scale_max, strict=True)) == {(1, 5)}
     assert dataset.rated.length.tolist() == [4, 8, 4, 8] and not dataset.warnings
     assert jurybox("build", "in.jsonl", out).exit_code == 0
     out.write_text("".join(json.dumps(record | {"rating": None}) + "\n" for record in read_jsonl(out)))

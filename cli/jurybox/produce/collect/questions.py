@@ -256,7 +256,7 @@ class Ratings(Question):
         self, dataset: Dataset, contexts: Sequence[Context], sample: int | None, seed: int, needs_task: bool
     ) -> Iterator[tuple[Context, list[Presentation]]]:
         for item in draw_submissions(dataset, sample, seed, needs_task):
-            fields = {**item.identity, "length": item.length}
+            fields = {**item.identity, "length": item.length, "scale_min": self.low, "scale_max": self.high}
             for context in contexts:
                 shown, files = item.shown(context), item.files(context)
                 parts = {"task": item.task or _NO_TASK_TO_WEIGH, "submission": shown}
