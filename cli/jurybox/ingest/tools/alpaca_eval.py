@@ -6,10 +6,11 @@ from typing import Any
 
 from msgspec import Struct
 
-from jurybox.ingest.containers import Entries, jsontext
+from jurybox.ingest.containers import jsontext
 from jurybox.ingest.faults import Unreadable, shown
 from jurybox.ingest.joining.sink import FileSink
-from jurybox.ingest.tools.tool import MAPPED_OTHERWISE, OTHER_SIDE, Tool, expect, pair_id, within
+from jurybox.ingest.tools.comparisons import MAPPED_OTHERWISE, OTHER_SIDE, pair_id
+from jurybox.ingest.tools.tool import Converted, Tool, by_entry, has_keys, within
 
 NAME = "AlpacaEval"
 _TIES = (0, 1.5)
@@ -30,35 +31,28 @@ class _Annotation(Struct):
     raw_completion: Any = None
 
 
-def _matches(first: dict[str, Any]) -> bool:
-    return first.keys() >= {"instruction", "output_1", "output_2", "annotator", "preference"}
-
-
-def _read(entries: Entries, file: FileSink) -> None:
-    for line, written in entries:
-        with file.entry(line) as records:
-            annotation = expect(written, _Annotation, NAME)
-            problem = hashlib.sha256(jsontext.encode(annotation.instruction)).hexdigest()[:12]
-            baseline = annotation.generator_1 or file.settings.constants.get("subject_a") or "baseline"
-            model = annotation.generator_2 or file.normaliser.unnamed_subject()
-            prefers, probability = _preferred(annotation.preference)
-            preference = {
-                "item_id": pair_id(problem, 1, str(baseline), str(model)),
-                "problem_id": problem,
-                "slice": annotation.dataset,
-                "subject_a": baseline,
-                "subject_b": model,
-                "prompt": annotation.instruction,
-                "text_a": annotation.output_1,
-                "text_b": annotation.output_2,
-                "judge": annotation.annotator,
-                "prefers": prefers,
-                "probability": probability,
-                "first": _first(annotation, prefers),
-                "cost": annotation.price_per_example,
-                "rationale": within(annotation.raw_completion, "concise_explanation"),
-            }
-            records.append(("preference", preference))
+def _preference(annotation: _Annotation, file: FileSink) -> Converted:
+    problem = hashlib.sha256(jsontext.encode(annotation.instruction)).hexdigest()[:12]
+    baseline = annotation.generator_1 or file.settings.constants.get("subject_a") or "baseline"
+    model = annotation.generator_2 or file.normaliser.unnamed_subject()
+    prefers, probability = _preferred(annotation.preference)
+    preference = {
+        "item_id": pair_id(problem, 1, str(baseline), str(model)),
+        "problem_id": problem,
+        "slice": annotation.dataset,
+        "subject_a": baseline,
+        "subject_b": model,
+        "prompt": annotation.instruction,
+        "text_a": annotation.output_1,
+        "text_b": annotation.output_2,
+        "judge": annotation.annotator,
+        "prefers": prefers,
+        "probability": probability,
+        "first": _first(annotation, prefers),
+        "cost": annotation.price_per_example,
+        "rationale": within(annotation.raw_completion, "concise_explanation"),
+    }
+    yield "preference", preference
 
 
 def _preferred(preference: Any) -> tuple[str | None, float | None]:
@@ -92,4 +86,5 @@ def _letter_chosen(completion: Any) -> str:
         return ""
 
 
-TOOL = Tool(f"{NAME} annotations", _matches, _read, gives_way_to=MAPPED_OTHERWISE)
+_matches = has_keys("instruction", "output_1", "output_2", "annotator", "preference")
+TOOL = Tool(f"{NAME} annotations", _matches, by_entry(_Annotation, NAME, _preference), gives_way_to=MAPPED_OTHERWISE)

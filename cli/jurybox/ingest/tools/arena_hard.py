@@ -4,25 +4,13 @@ from typing import Any
 
 from msgspec import Struct
 
-from jurybox.ingest.containers import Entries
 from jurybox.ingest.faults import Unreadable
 from jurybox.ingest.joining.sink import FileSink
-from jurybox.ingest.tools.tool import (
-    MAPPED_OTHERWISE,
-    OTHER_SIDE,
-    Tool,
-    content_text,
-    expect,
-    leave_out_failed_calls,
-    length_shown,
-    pair_id,
-    side,
-    within,
-)
+from jurybox.ingest.tools.comparisons import FAILED_CALL, MAPPED_OTHERWISE, OTHER_SIDE, length_shown, pair_id, side
+from jurybox.ingest.tools.tool import Converted, Tool, by_entry, content_text, within
 from jurybox.replies.opinions import side_compared
 
 NAME = "Arena-Hard"
-_FAILED_CALL = "$ERROR$"
 
 
 class _Game(Struct):
@@ -55,20 +43,15 @@ def _matches(first: dict[str, Any]) -> bool:
     return has_id and isinstance(first.get("games"), list) and first.keys() >= {"model", "judge"}
 
 
-def _read(entries: Entries, file: FileSink) -> None:
-    failed = []
-    for line, written in entries:
-        with file.entry(line) as records:
-            judgment = expect(written, _Judgment, NAME)
-            if len(judgment.games) > len(OTHER_SIDE):
-                raise Unreadable("more than two games, so their order is unknown", "Keep the first two.", "games")
-            pair = _pair(judgment, file)
-            for first, game in zip("ab", judgment.games, strict=False):
-                if game is None or (game.score is None and game.reply.startswith(_FAILED_CALL)):
-                    failed.append(line)
-                else:
-                    records.append(("preference", pair | _call(game, first, file)))
-    leave_out_failed_calls(failed, file)
+def _preferences(judgment: _Judgment, file: FileSink) -> Converted:
+    if len(judgment.games) > len(OTHER_SIDE):
+        raise Unreadable("more than two games, so their order is unknown", "Keep the first two.", "games")
+    pair = _pair(judgment, file)
+    for first, game in zip("ab", judgment.games, strict=False):
+        if game is None or (game.score is None and game.reply.startswith(FAILED_CALL)):
+            yield None
+        else:
+            yield "preference", pair | _call(game, first, file)
 
 
 def _pair(judgment: _Judgment, file: FileSink) -> dict[str, Any]:
@@ -102,4 +85,4 @@ def _call(game: _Game, first: str, file: FileSink) -> dict[str, Any]:
     }
 
 
-TOOL = Tool(f"{NAME} judgments", _matches, _read, gives_way_to=MAPPED_OTHERWISE)
+TOOL = Tool(f"{NAME} judgments", _matches, by_entry(_Judgment, NAME, _preferences), gives_way_to=MAPPED_OTHERWISE)

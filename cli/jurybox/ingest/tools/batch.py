@@ -13,7 +13,7 @@ from jurybox.ingest.containers import Entries
 from jurybox.ingest.faults import Unreadable, listed, shown
 from jurybox.ingest.joining.repeats import digest
 from jurybox.ingest.joining.sink import FileSink
-from jurybox.ingest.tools.tool import Tool, expect, leave_out_failed_calls, within
+from jurybox.ingest.tools.tool import Converted, Tool, by_entry, expect, within
 from jurybox.replies.bodies import MISSHAPEN, Reply, read_body
 
 _OK = 200
@@ -111,31 +111,27 @@ def _id_pattern(template: str) -> re.Pattern[str]:
 
 def _read(call_in: Callable[[Any], _Call], root: str, entries: Entries, file: FileSink) -> None:
     if mapped := [name for name in _RULINGS if file.settings.fields.get(name, "").startswith(f"{root}.")]:
-        _read_judge_calls(call_in, mapped[0], entries, file)
+        by_entry(object, root, partial(_judge_call, call_in, mapped[0]))(entries, file)
     else:
         _add_runs(_requests(call_in, entries, file), file)
 
 
-def _read_judge_calls(call_in: Callable[[Any], _Call], ruling: str, entries: Entries, file: FileSink) -> None:
-    """The field map reads the calls that were answered. A call that failed is no ruling, and may not name its judge."""
-    failed = []
-    for line, written in entries:
-        with file.entry(line) as records:
-            call = call_in(written)
-            replies = [] if call.error else _replies_if_any(call.body)
-            if call.error or (replies and all(reply.unfinished for reply in replies)):
-                failed.append(line)
-                continue
-            ending: dict[str, Any] = {"truncated": True} if any(reply.truncated for reply in replies) else {}
-            if replies and all(reply.declined or not (reply.text or reply.tool_calls) for reply in replies):
-                ending[ruling] = None
-            for row in file.normaliser.rows(written):
-                read = file.normaliser.read(row._replace(record=row.record | ending))
-                records += [(record.kind, record.fields) for record in read]
-    leave_out_failed_calls(failed, file)
+def _judge_call(call_in: Callable[[Any], _Call], ruling: str, written: Any, file: FileSink) -> Converted:
+    """The field map reads a call that was answered. One that failed is no ruling, and may not name its judge."""
+    call = call_in(written)
+    replies = [] if call.error else _replies(call.body)
+    if call.error or (replies and all(reply.unfinished for reply in replies)):
+        yield None
+        return
+    ending: dict[str, Any] = {"truncated": True} if any(reply.truncated for reply in replies) else {}
+    if replies and all(reply.declined or not (reply.text or reply.tool_calls) for reply in replies):
+        ending[ruling] = None
+    for row in file.normaliser.rows(written):
+        for record in file.normaliser.read(row._replace(record=row.record | ending)):
+            yield record.kind, record.fields
 
 
-def _replies_if_any(body: dict[str, Any]) -> list[Reply]:
+def _replies(body: dict[str, Any]) -> list[Reply]:
     try:
         return read_body(body)
     except MISSHAPEN:
@@ -156,6 +152,9 @@ def _requests(call_in: Callable[[Any], _Call], entries: Entries, file: FileSink)
             index = int(parts["run_index"]) if "run_index" in parts else None
             model = call.body.get("model") if isinstance(call.body.get("model"), str) else None
             replies = [] if call.error else _replies(call.body)
+            if not (call.error or replies):
+                remedy = "Only batches of completions, responses or messages can be read."
+                raise Unreadable("holds no generated answer", remedy)
             answers = [_answer(reply) | _identity(call, place) for place, reply in enumerate(replies)]
             answers = answers or [{"error": call.error}]
             tokens = replies[0].usage.input_tokens if replies and replies[0].usage else None
@@ -163,12 +162,6 @@ def _requests(call_in: Callable[[Any], _Call], entries: Entries, file: FileSink)
                 _Request(parts["problem_id"], index, parts.get("subject", model), model, line, answers, tokens)
             )
     return requests
-
-
-def _replies(body: dict[str, Any]) -> list[Reply]:
-    if not (replies := _replies_if_any(body)):
-        raise Unreadable("holds no generated answer", "Only batches of completions, responses or messages can be read.")
-    return replies
 
 
 def _answer(reply: Reply) -> dict[str, Any]:

@@ -10,11 +10,12 @@ import numpy as np
 
 from jurybox.formatting import counted
 from jurybox.ingest.containers import Entries
-from jurybox.ingest.containers.blocks import Block
+from jurybox.ingest.containers.blocks import ROWS_AT_ONCE, Block
 from jurybox.ingest.faults import Unreadable
 from jurybox.ingest.fields.names import folded, is_common_name
 from jurybox.ingest.joining.sink import FileSink
-from jurybox.ingest.tools.tool import MAPPED_OTHERWISE, OTHER_SIDE, Tool, content_text, pair_id, within
+from jurybox.ingest.tools.comparisons import MAPPED_OTHERWISE, OTHER_SIDE, pair_id
+from jurybox.ingest.tools.tool import Tool, content_text, within
 from jurybox.records.provenance import LeftOut
 
 _NEEDED = frozenset({"model_a", "model_b", "winner"})
@@ -25,7 +26,6 @@ _PEOPLE = (_VOTER, "expert_", "author_")
 _UNNAMED_JUDGE = "votes"
 _LENGTHS = frozenset({"length_a", "conversation_a", "response_a", "conv_metadata"})
 _KEPT = ("config", "human", "slice", "family", "probability")
-_ROWS_AT_ONCE = 2_000
 
 
 def _matches(first: dict[str, Any]) -> bool:
@@ -141,7 +141,7 @@ def _length(battle: dict[str, Any], place: str) -> Any:
 
 def _read(entries: Entries, file: FileSink) -> None:
     log, start = None, 1
-    while rows := list(islice(entries, _ROWS_AT_ONCE)):
+    while rows := list(islice(entries, ROWS_AT_ONCE)):
         log = log or _Log(rows[0][1], file)
         log.add(rows, start)
         start += len(rows)

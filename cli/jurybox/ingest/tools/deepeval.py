@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from typing import Any
 
-from msgspec import Struct, field
+from msgspec import Struct
 
 from jurybox.formatting import counted
 from jurybox.ingest.containers import Entries
@@ -67,7 +67,7 @@ class _Case(Struct, rename="camel"):
     name: str = ""
     input: str | None = None
     scenario: str | None = None
-    turns: list[_Turn] = field(default_factory=list)
+    turns: list[_Turn] = []
     actual_output: str | None = None
     expected_output: str | None = None
     context: Any = None
@@ -97,8 +97,8 @@ class _Case(Struct, rename="camel"):
 
 
 class _TestRun(Struct, rename="camel"):
-    test_cases: list[Any] = field(default_factory=list)
-    conversational_test_cases: list[Any] = field(default_factory=list)
+    test_cases: list[Any] = []
+    conversational_test_cases: list[Any] = []
     hyperparameters: dict[str, Any] | None = None
 
 
@@ -155,12 +155,11 @@ def _add_cases(cases: list[tuple[str, _Case]], hyperparameters: dict[str, Any], 
 def _run(case: _Case, deciding: str, is_only_metric: bool) -> dict[str, Any]:
     metrics = case.metrics
     counting = [metric for metric in metrics if metric.name == deciding or (deciding == _ALL and not metric.flaky)]
-    rulings = [metric.ruling for metric in counting]
     if deciding == _ALL and not any(metric.error for metric in counting):
         # A case that nothing checked is not passed.
         passed = case.success if counting or case.success is False else None
     else:
-        passed = False if False in rulings else True if rulings and None not in rulings else None
+        passed = _all_pass(counting)
     has_score = len(counting) == 1 and (is_only_metric or deciding != _ALL)
     answers = [turn.content for turn in case.turns if turn.role == "assistant"]
     calls = [{"name": call.get("name"), "arguments": call.get("inputParameters")} for call in case.tools_called or ()]
@@ -177,6 +176,12 @@ def _run(case: _Case, deciding: str, is_only_metric: bool) -> dict[str, Any]:
             raise Unreadable("holds neither an output nor a metric", "Give the test case an actual_output.")
         return {"error": "the test case has no output, and its metrics gave no result"}
     return {**run, **counting[0].scale} if has_score else run
+
+
+def _all_pass(metrics: list[_Metric]) -> bool | None:
+    """None where there is no metric, or the outcome hangs on one that gave no ruling."""
+    rulings = {metric.ruling for metric in metrics}
+    return False if False in rulings else rulings == {True} or None
 
 
 def _rulings(case: _Case, names_models: bool, file: FileSink) -> Records:
@@ -196,9 +201,8 @@ def _rulings(case: _Case, names_models: bool, file: FileSink) -> Records:
         ruling = {"verdict": metric.ruling, "score": metric.score, "rationale": metric.error or metric.reason}
         records.append(("verdict", {"judge": judge, "cost": metric.evaluation_cost} | ruling))
     if judges:
-        coded = [metric.ruling for metric in case.metrics if metric.is_coded and not metric.flaky]
-        label = False if False in coded else True if coded and None not in coded else None
-        records.append(("label", {"label": label}))
+        coded = [metric for metric in case.metrics if metric.is_coded and not metric.flaky]
+        records.append(("label", {"label": _all_pass(coded)}))
     return records
 
 

@@ -4,15 +4,15 @@ import glob
 import re
 from typing import Any
 
-from msgspec import Struct, field
+from msgspec import Struct
 
 from jurybox.ingest.containers import Entries
 from jurybox.ingest.faults import shown
 from jurybox.ingest.joining.repeats import Question, problem_ids, question
 from jurybox.ingest.joining.sink import FileSink
 from jurybox.ingest.tools.companions import Companions
-from jurybox.ingest.tools.scores import Scale, choose_grading, direction, falling_by_name
-from jurybox.ingest.tools.tool import Tool, companion, content_text, expect, next_run, only, stem, within
+from jurybox.ingest.tools.scores import Scale, by_score, choose_grading, direction, falling_by_name
+from jurybox.ingest.tools.tool import Tool, companion, content_text, expect, has_keys, next_run, only, stem, within
 from jurybox.records.fields import ALL_FIELDS
 
 NAME = "EvalScope"
@@ -21,7 +21,7 @@ _REMEDY = "Give the folder that holds reviews/ and reports/."
 
 
 class _Score(Struct):
-    value: dict[str, Any] = field(default_factory=dict)
+    value: dict[str, Any] = {}
     prediction: str | None = None
     explanation: str | None = None
     main_score_name: str | None = None
@@ -43,7 +43,7 @@ class _Review(Struct):
     index: int
     sample_score: _SampleScore
     input: Any = None
-    messages: list[dict[str, Any]] = field(default_factory=list)
+    messages: list[dict[str, Any]] = []
     target: str | list[str] | None = None
 
     @property
@@ -82,8 +82,7 @@ def _read(entries: Entries, file: FileSink) -> None:
     if report is None:
         file.note("No report says which benchmark it is a subset of, so it is a task of its own.", warn=True)
     scores = [review.sample_score.score for _, review in reviews.values()]
-    names = dict.fromkeys(name for score in scores for name in score.value)
-    offered = {name: [score.value[name] for score in scores if name in score.value] for name in names}
+    offered = by_score(score.value for score in scores)
     main = (within(report and report.primary_metric_identity, "name"), *(score.main_score_name for score in scores))
     headline = next((name for name in main if isinstance(name, str) and name in offered), None)
     scales = falling_by_name(offered) | _scales(report)
@@ -125,7 +124,7 @@ def _scales(report: _Report | None) -> dict[str, Scale]:
 TOOLS = (
     Tool(
         f"{NAME} reviews",
-        lambda first: {"index", "sample_score"} <= first.keys(),
+        has_keys("index", "sample_score"),
         _read,
         gives_way_to=ALL_FIELDS,
         companions=_REPORT,
@@ -136,5 +135,5 @@ TOOLS = (
         _REMEDY,
         keep=lambda entries: only(entries, _Report, NAME),
     ),
-    companion(f"{NAME} predictions", lambda first: {"index", "model_output", "messages"} <= first.keys(), _REMEDY),
+    companion(f"{NAME} predictions", has_keys("index", "model_output", "messages"), _REMEDY),
 )

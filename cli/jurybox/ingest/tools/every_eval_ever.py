@@ -5,15 +5,15 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from msgspec import Struct, field
+from msgspec import Struct
 
 from jurybox.ingest.containers import Entries
 from jurybox.ingest.faults import shown
 from jurybox.ingest.joining.repeats import Question, digest, name_under, problem_ids, question
-from jurybox.ingest.joining.sink import FileSink, Records
+from jurybox.ingest.joining.sink import FileSink
 from jurybox.ingest.tools.scores import (
-    Grading,
     Scale,
+    by_score,
     choose_grading,
     direction,
     is_between,
@@ -22,7 +22,7 @@ from jurybox.ingest.tools.scores import (
     sounds_like_a_judge,
     sounds_yes_or_no,
 )
-from jurybox.ingest.tools.tool import Tool, expect, next_run, within
+from jurybox.ingest.tools.tool import Tool, expect, has_keys, next_run, within
 from jurybox.records.fields import ALL_FIELDS
 from jurybox.replies.bodies import is_cut_off
 
@@ -68,7 +68,7 @@ class _Row(Struct):
     output: _Output | None = None
     messages: list[_Message] | None = None
     interactions: list[_Message] | None = None
-    answer_attribution: list[dict[str, Any]] = field(default_factory=list)
+    answer_attribution: list[dict[str, Any]] = []
     performance: _Timing | None = None
     error: str | None = None
     metadata: dict[str, Any] | None = None
@@ -207,8 +207,7 @@ def _values(runs: list[dict[str, _Graded]]) -> list[dict[str, Any]]:
 
 def _add_runs(evaluated: _Evaluated, runs: list[dict[str, _Graded]], setup: dict[str, Any], file: FileSink) -> None:
     task, values = evaluated.task, _values(runs)
-    names = sorted(dict.fromkeys(name for held in values for name in held), key=lambda name: not sounds_yes_or_no(name))
-    offered = {name: [held[name] for held in values if name in held] for name in names}
+    offered = dict(sorted(by_score(values).items(), key=lambda score: not sounds_yes_or_no(score[0])))
     judged = {name for run in runs for name, row in run.items() if row.is_judged} & offered.keys()
     scales = {name: row.scale for run in runs for name, row in run.items()}
     grading = choose_grading(offered, judged, task, file, scales=scales)
@@ -233,37 +232,24 @@ def _add_runs(evaluated: _Evaluated, runs: list[dict[str, _Graded]], setup: dict
             places[problem_id, first.epoch] += 1
             reply = [evaluated.evaluation_id, first.epoch, places[problem_id, first.epoch], first.run.get("raw_output")]
             run = first.run | {"reply_id": digest(reply)[:24] if evaluated.evaluation_id else None}
-            graded = _records(run, held, grading, judged, fractional, file)
-            records += [(kind, keys | fields) for kind, fields in graded]
+            records.append(("run", keys | run | grading.of(held, file)))
+            for name in () if "error" in run else sorted(judged & held.keys()):
+                verdict = None if name in fractional else outcome(held[name], file, name)
+                records.append(("verdict", keys | {"judge": name, "verdict": verdict, "score": float(held[name])}))
+            if grading.deciding in judged:
+                records.append(("label", keys | {"label": None}))
     file.note(f"Task {shown(task)} by {shown(subject)}.")
-
-
-def _records(
-    run: dict[str, Any],
-    values: dict[str, Any],
-    grading: Grading,
-    judged: set[str],
-    fractional: set[str],
-    file: FileSink,
-) -> Records:
-    records: Records = [("run", run | grading.of(values, file))]
-    for name in () if "error" in run else sorted(judged & values.keys()):
-        verdict = None if name in fractional else outcome(values[name], file, name)
-        records.append(("verdict", {"judge": name, "verdict": verdict, "score": float(values[name])}))
-    if grading.deciding in judged:
-        records.append(("label", {"label": None}))
-    return records
 
 
 SAMPLES = Tool(
     f"{NAME} samples",
-    lambda first: {"schema_version", "model_id", "sample_id", "evaluation"} <= first.keys(),
+    has_keys("schema_version", "model_id", "sample_id", "evaluation"),
     _read_samples,
     gives_way_to=ALL_FIELDS,
 )
 AGGREGATE = Tool(
     f"{NAME} results",
-    lambda first: {"schema_version", "evaluation_id", "model_info", "evaluation_results"} <= first.keys(),
+    has_keys("schema_version", "evaluation_id", "model_info", "evaluation_results"),
     _read_aggregate,
     turn=lambda first_entries: -1,
     gives_way_to=ALL_FIELDS,

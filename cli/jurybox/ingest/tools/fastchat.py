@@ -4,21 +4,11 @@ from typing import Any
 
 from msgspec import Struct
 
-from jurybox.ingest.containers import Entries
 from jurybox.ingest.joining.sink import FileSink
-from jurybox.ingest.tools.tool import (
-    MAPPED_OTHERWISE,
-    OTHER_SIDE,
-    Tool,
-    expect,
-    leave_out_failed_calls,
-    length_shown,
-    pair_id,
-    side,
-)
+from jurybox.ingest.tools.comparisons import FAILED_CALL, MAPPED_OTHERWISE, OTHER_SIDE, length_shown, pair_id, side
+from jurybox.ingest.tools.tool import Converted, Tool, by_entry
 
 NAME = "FastChat"
-_FAILED_CALL = "$ERROR$"
 _UNREAD_SCORE = -1
 _WINNERS = {"model_1": "a", "model_2": "b", "error": None}
 _GENERAL_PROMPTS = {"pair-math-v1": "pair-v2", "single-math-v1": "single-v1"}
@@ -61,37 +51,22 @@ def _matches(first: dict[str, Any], *fields: str) -> bool:
     return isinstance(first.get("judge"), list) and first.keys() >= {"question_id", *fields}
 
 
-def _read_single(entries: Entries, file: FileSink) -> None:
-    failed = []
-    for line, written in entries:
-        with file.entry(line) as records:
-            call = expect(written, _Single, NAME)
-            if call.judgment == _FAILED_CALL:
-                failed.append(line)
-                continue
-            lengths = (length_shown(call.user_prompt, name) for name in ("Assistant", "Assistant A"))
-            rating = {
-                "item_id": f"{call.question_id}|{call.turn}|{call.model}",
-                "subject": call.model,
-                "length": next((length for length in lengths if length is not None), None),
-                "rating": None if call.score == _UNREAD_SCORE else call.score,
-                "rationale": call.judgment,
-            }
-            records.append(("rating", rating | call.fields()))
-    leave_out_failed_calls(failed, file)
+def _rating(call: _Single, file: FileSink) -> Converted:
+    lengths = (length_shown(call.user_prompt, name) for name in ("Assistant", "Assistant A"))
+    rating = {
+        "item_id": f"{call.question_id}|{call.turn}|{call.model}",
+        "subject": call.model,
+        "length": next((length for length in lengths if length is not None), None),
+        "rating": None if call.score == _UNREAD_SCORE else call.score,
+        "rationale": call.judgment,
+    }
+    yield None if call.judgment == FAILED_CALL else ("rating", rating | call.fields())
 
 
-def _read_pairs(entries: Entries, file: FileSink) -> None:
-    failed = []
-    for line, written in entries:
-        with file.entry(line) as records:
-            match = expect(written, _Pair, NAME)
-            for first, prefers, reply in _games(match, file):
-                if reply == _FAILED_CALL:
-                    failed.append(line)
-                else:
-                    records.append(("preference", _preference(match, first, prefers) | {"rationale": reply}))
-    leave_out_failed_calls(failed, file)
+def _preferences(match: _Pair, file: FileSink) -> Converted:
+    for first, prefers, reply in _games(match, file):
+        preference = _preference(match, first, prefers) | {"rationale": reply}
+        yield None if reply == FAILED_CALL else ("preference", preference)
 
 
 def _games(match: _Pair, file: FileSink) -> list[tuple[str | None, str | None, str]]:
@@ -124,12 +99,12 @@ def _preference(match: _Pair, first: str | None, prefers: str | None) -> dict[st
 PAIRWISE = Tool(
     f"{NAME} pairwise judgments",
     lambda first: _matches(first, "model_1", "model_2", "g1_winner"),
-    _read_pairs,
+    by_entry(_Pair, NAME, _preferences),
     gives_way_to=MAPPED_OTHERWISE,
 )
 SINGLE = Tool(
     f"{NAME} single-answer judgments",
     lambda first: _matches(first, "model", "score"),
-    _read_single,
+    by_entry(_Single, NAME, _rating),
     gives_way_to=MAPPED_OTHERWISE,
 )

@@ -11,8 +11,8 @@ from jurybox.ingest.faults import Unreadable, shown
 from jurybox.ingest.joining.repeats import digest, name_under
 from jurybox.ingest.joining.sink import FileSink
 from jurybox.ingest.tools.companions import Companions
-from jurybox.ingest.tools.scores import choose_grading, falling_by_name, sounds_like_a_judge
-from jurybox.ingest.tools.tool import Tool, companion, expect, leave_out, only, within
+from jurybox.ingest.tools.scores import by_score, choose_grading, falling_by_name, sounds_like_a_judge
+from jurybox.ingest.tools.tool import Tool, companion, expect, has_keys, leave_out, only, within
 from jurybox.records.fields import ALL_FIELDS
 
 NAME = "HELM"
@@ -88,11 +88,7 @@ def _read(entries: Entries, file: FileSink) -> None:
     benchmark, arguments = spec.name.partition(":")[0], within(spec.scenario_spec, "args")
     part = ",".join(f"{name}={value}" for name, value in sorted(expect(arguments or {}, dict[str, Any], NAME).items()))
     scenario = f"{benchmark}:{part}" if part else benchmark
-    offered: dict[str, list[Any]] = defaultdict(list)
-    for values in stats.values():
-        for name, value in values.items():
-            offered[name].append(value)
-    if not offered:
+    if not (offered := by_score(stats.values())):
         leave_out("instance", [instance for instance, _ in stats], "with no score of its own", file)
         return
     by_models = [name for name in offered if sounds_like_a_judge(name)]
@@ -145,22 +141,22 @@ def _main(spec: _Spec, offered: dict[str, list[Any]]) -> str | None:
 TOOLS = (
     Tool(
         f"{NAME} instances",
-        lambda first: {"instance_id", "train_trial_index", "stats"} <= first.keys(),
+        has_keys("instance_id", "train_trial_index", "stats"),
         _read,
         gives_way_to=ALL_FIELDS,
         companions=_BESIDE,
     ),
     companion(
         f"{NAME} run specification",
-        lambda first: {"name", "scenario_spec", "adapter_spec"} <= first.keys(),
+        has_keys("name", "scenario_spec", "adapter_spec"),
         _REMEDY,
         keep=lambda entries: only(entries, _Spec, NAME),
     ),
     companion(
         f"{NAME} requests",
-        lambda first: {"adapter_spec", "request_states"} <= first.keys(),
+        has_keys("adapter_spec", "request_states"),
         _REMEDY,
         keep=_texts,
     ),
-    companion(f"{NAME} totals", lambda first: {"name", "count", "sum", "sum_squared"} <= first.keys(), _REMEDY),
+    companion(f"{NAME} totals", has_keys("name", "count", "sum", "sum_squared"), _REMEDY),
 )

@@ -7,13 +7,13 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from msgspec import Struct, field
+from msgspec import UNSET, Struct
 
 from jurybox.ingest.containers import Entries
 from jurybox.ingest.faults import Unreadable, shown
 from jurybox.ingest.joining.sink import FileSink
 from jurybox.ingest.tools.scores import chosen_score
-from jurybox.ingest.tools.tool import Edition, Tool, expect
+from jurybox.ingest.tools.tool import Converted, Edition, Tool, by_entry, expect
 
 _EVALPLUS = "EvalPlus"
 _PASSED = ("pass", "success")
@@ -60,6 +60,7 @@ class _HumanEval(Struct):
     entry_point: str
     test: str | None = None
     assertion: str = ""
+    plus_input: Any = UNSET
 
 
 class _Mbpp(Struct):
@@ -68,36 +69,34 @@ class _Mbpp(Struct):
     text: str | None = None
     prompt: str | None = None
     code: str = ""
-    test_imports: list[str] = field(default_factory=list)
+    test_imports: list[str] = []
     test_setup_code: str | None = None
 
 
-def _read_humaneval(entries: Entries, file: FileSink) -> None:
-    for line, written in entries:
-        with file.entry(line, carried=False) as records:
-            task = expect(written, _HumanEval, "HumanEval")
-            tests = task.assertion if task.test is None else f"{task.test.rstrip()}\n\ncheck({task.entry_point})"
-            problem = {"problem_id": task.task_id, "prompt": task.prompt, "entry_point": task.entry_point}
-            records.append(("problem", problem | {"language": "python", "tests": [tests.strip()]}))
-            if "plus_input" in written:
-                file.note("Only the original tests are read: the plus inputs come without expected values.", warn=True)
+def _humaneval_problem(task: _HumanEval, file: FileSink) -> Converted:
+    tests = task.assertion if task.test is None else f"{task.test.rstrip()}\n\ncheck({task.entry_point})"
+    problem = {"problem_id": task.task_id, "prompt": task.prompt, "entry_point": task.entry_point}
+    yield "problem", problem | {"language": "python", "tests": [tests.strip()]}
+    if task.plus_input is not UNSET:
+        file.note("Only the original tests are read: the plus inputs come without expected values.", warn=True)
 
 
-def _read_mbpp(entries: Entries, file: FileSink) -> None:
-    for line, written in entries:
-        with file.entry(line, carried=False) as records:
-            task = expect(written, _Mbpp, "MBPP")
-            # The set-up code may use classes that the answer defines, so it belongs to the tests.
-            setup = f"{task.test_setup_code.strip()}\n" if task.test_setup_code else ""
-            problem = {
-                "problem_id": task.task_id,
-                "prompt": task.prompt if task.text is None else task.text,
-                "language": "python",
-                "setup": "\n".join(task.test_imports) or None,
-                "entry_point": _entry_point(task),
-                "tests": [setup + test for test in task.test_list],
-            }
-            records.append(("problem", problem))
+def _mbpp_problem(task: _Mbpp, file: FileSink) -> Converted:
+    # The set-up code may use classes that the answer defines, so it belongs to the tests.
+    setup = f"{task.test_setup_code.strip()}\n" if task.test_setup_code else ""
+    problem = {
+        "problem_id": task.task_id,
+        "prompt": task.prompt if task.text is None else task.text,
+        "language": "python",
+        "setup": "\n".join(task.test_imports) or None,
+        "entry_point": _entry_point(task),
+        "tests": [setup + test for test in task.test_list],
+    }
+    yield "problem", problem
+
+
+def _is_mbpp(first: dict[str, Any]) -> bool:
+    return {"task_id", "test_list"} <= first.keys() and "completion" not in first
 
 
 def _entry_point(task: _Mbpp) -> str | None:
@@ -167,9 +166,9 @@ def _passed(sample: _Sample, scorer: str, file: FileSink) -> bool:
 
 
 EVALPLUS = Tool(f"{_EVALPLUS} results", _is_evalplus, _read_evalplus, _edition("2"))
-HUMANEVAL = Tool("HumanEval problems", _is_humaneval, _read_humaneval)
-MBPP = Tool(
-    "MBPP problems", lambda first: {"task_id", "test_list"} <= first.keys() and "completion" not in first, _read_mbpp
+HUMANEVAL = Tool(
+    "HumanEval problems", _is_humaneval, by_entry(_HumanEval, "HumanEval", _humaneval_problem, carried=False)
 )
+MBPP = Tool("MBPP problems", _is_mbpp, by_entry(_Mbpp, "MBPP", _mbpp_problem, carried=False))
 RESULTS = Tool("HumanEval results", _is_results, _read, _edition("1"))
 SAMPLES = Tool("HumanEval samples", _is_samples, _read, _edition("0"))

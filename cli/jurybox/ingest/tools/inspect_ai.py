@@ -52,11 +52,11 @@ class _Spec(Struct):
 
 class _Summary(Struct):
     name: str
-    params: dict[str, Any] = field(default_factory=dict)
+    params: dict[str, Any] = {}
 
 
 class _Results(Struct):
-    scores: list[_Summary] = field(default_factory=list)
+    scores: list[_Summary] = []
     headline: dict[str, Any] | None = None
 
 
@@ -85,7 +85,7 @@ class _Choice(Struct):
 
 
 class _Output(Struct):
-    choices: list[_Choice] = field(default_factory=list)
+    choices: list[_Choice] = []
     completion: str = ""
 
 
@@ -94,7 +94,7 @@ class _WrittenScore(Struct):
     explanation: str | None = None
     reason: Any = None
     metadata: dict[str, Any] | None = None
-    history: list[dict[str, Any]] = field(default_factory=list)
+    history: list[dict[str, Any]] = []
 
 
 class _Event(Struct):
@@ -120,13 +120,13 @@ class _WrittenSample(Struct):
     target: Any = None
     choices: Any = None
     files: Any = None
-    messages: list[_Message] = field(default_factory=list)
+    messages: list[_Message] = []
     output: _Output = field(default_factory=_Output)
     scores: dict[str, _WrittenScore] | None = None
     error: dict[str, Any] | None = None
-    events: list[_Event] = field(default_factory=list)
+    events: list[_Event] = []
     model_usage: dict[str, _Usage] | None = None
-    attachments: dict[str, str] = field(default_factory=dict)
+    attachments: dict[str, str] = {}
     total_time: float | None = None
 
 

@@ -18,8 +18,8 @@ from jurybox.ingest.faults import listed, shown
 from jurybox.ingest.joining.repeats import Question, digest, name_under, problem_ids, question
 from jurybox.ingest.joining.sink import FileSink
 from jurybox.ingest.tools.companions import Companions, keep_companion
-from jurybox.ingest.tools.scores import Grading, Scale, choose_grading, direction, number, sounds_like_a_judge
-from jurybox.ingest.tools.tool import INPUT_NAMES, Tool, expect, leave_out, next_run, stem, within
+from jurybox.ingest.tools.scores import Grading, Scale, by_score, choose_grading, direction, number, sounds_like_a_judge
+from jurybox.ingest.tools.tool import INPUT_NAMES, Tool, expect, has_keys, leave_out, next_run, stem, within
 
 NAME = "lm-evaluation-harness"
 _SAMPLES_NAME = re.compile(r"(?P<folder>(?:.*/)?)samples_(?P<task>.+)_(?P<date>\d{4}-\d\d-\d\dT[\d.-]+\d)\.jsonl.*")
@@ -275,10 +275,7 @@ def _reference(row: _Row) -> Any:
 def _grading(
     documents: list[_Document], task: str, results: Any, of_group: list[str], file: FileSink
 ) -> Grading | None:
-    offered: dict[str, list[Any]] = defaultdict(list)
-    for document in documents:
-        for name, value in document.scores.items() if len(document.replies or ()) <= 1 else ():
-            offered[name].append(value)
+    offered = by_score(document.scores for document in documents if len(document.replies or ()) <= 1)
     totalled = [name for name in offered if any(isinstance(value, list | dict) for value in offered[name])]
     if totalled:
         metrics = listed(dict.fromkeys(name.partition(",")[0] for name in totalled))
@@ -343,13 +340,13 @@ def _without_address(value: Any) -> Any:
 
 SAMPLES = Tool(
     f"{NAME} samples",
-    lambda first: {"doc_id", "resps", "filtered_resps"} <= first.keys(),
+    has_keys("doc_id", "resps", "filtered_resps"),
     _read_samples,
     companions=_RESULTS,
 )
 RESULTS = Tool(
     f"{NAME} results",
-    lambda first: {"results", "configs", "n-shot"} <= first.keys(),
+    has_keys("results", "configs", "n-shot"),
     _read_results,
     turn=lambda first_entries: -1,
     if_alone="Give the samples_*.jsonl files that --log_samples writes beside it, or their folder.",

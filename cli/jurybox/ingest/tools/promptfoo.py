@@ -145,7 +145,7 @@ class _Row(Struct, rename="camel"):
     prompt_id: str | None = None
     prompt_idx: int = 0
     test_idx: int = 0
-    test_case: dict[str, Any] = field(default_factory=dict)
+    test_case: dict[str, Any] = {}
     vars: dict[str, Any] | None = None
     response: _Response | None = None
     error: Any = None

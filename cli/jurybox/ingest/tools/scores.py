@@ -128,6 +128,15 @@ def refuse_unknown_scorer(sink: RecordSink) -> None:
         sink.fault(fault)
 
 
+def by_score(runs: Iterable[Mapping[str, Any]]) -> dict[str, list[Any]]:
+    """All the values of each score, from those of each run."""
+    offered: dict[str, list[Any]] = {}
+    for values in runs:
+        for name, value in values.items():
+            offered.setdefault(name, []).append(value)
+    return offered
+
+
 def choose_grading(
     offered: Mapping[str, Sequence[Any]],
     by_models: Collection[str],

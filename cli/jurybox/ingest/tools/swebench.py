@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from jurybox.ingest.containers import Entries
 from jurybox.ingest.joining.sink import FileSink
-from jurybox.ingest.tools.tool import Tool, expect, leave_out
+from jurybox.ingest.tools.tool import Tool, expect, has_keys, leave_out
 from jurybox.records.fields import ALL_FIELDS
 
 NAME = "SWE-bench"
@@ -34,7 +34,7 @@ def _read(entries: Entries, file: FileSink) -> None:
 
 TOOL = Tool(
     f"{NAME} report",
-    lambda first: {"submitted_ids", "resolved_ids", "unresolved_ids"} <= first.keys(),
+    has_keys("submitted_ids", "resolved_ids", "unresolved_ids"),
     _read,
     gives_way_to=ALL_FIELDS,
 )

@@ -8,7 +8,7 @@ from jurybox.ingest.containers import Entries
 from jurybox.ingest.joining.repeats import name_under
 from jurybox.ingest.joining.sink import FileSink
 from jurybox.ingest.tools.companions import Companions
-from jurybox.ingest.tools.tool import Tool, companion, expect, only
+from jurybox.ingest.tools.tool import Tool, companion, expect, has_keys, only
 from jurybox.records.fields import ALL_FIELDS
 
 NAME = "terminal-bench"
@@ -70,7 +70,7 @@ TOOLS = (
     Tool(f"{NAME} results", _is_results, _read, gives_way_to=ALL_FIELDS, companions=_METADATA),
     companion(
         f"{NAME} metadata",
-        lambda first: {"run_id", "agent_name", "n_concurrent_trials"} <= first.keys(),
+        has_keys("run_id", "agent_name", "n_concurrent_trials"),
         _REMEDY,
         keep=lambda entries: only(entries, _Metadata, NAME),
     ),

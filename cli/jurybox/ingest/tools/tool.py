@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
@@ -14,16 +14,15 @@ from jurybox.ingest.containers import Entries
 from jurybox.ingest.faults import Unreadable
 from jurybox.ingest.joining.sink import FileSink
 from jurybox.ingest.tools.companions import Companions, keep_companion
-from jurybox.records.fields import ALL_FIELDS
+from jurybox.records.fields import ALL_FIELDS, Kind
 from jurybox.records.provenance import LeftOut
 
 Parsed = TypeVar("Parsed")
+Converted = Iterator[tuple[Kind, dict[str, Any]] | None]
+"""The records that one entry of a log makes. None stands for a judge's call that failed."""
 _EXAMPLES = 100
-MAPPED_OTHERWISE = frozenset({"raw_output", "verdict", "passed", "score", "label", "prefers", "rating"})
-"""A field map that finds one of these knows better what a file of comparisons is wanted for."""
 INPUT_NAMES = ("input names",)
 """The key in `FileSink.shared` of the names of all the files that are read."""
-OTHER_SIDE = {"a": "b", "b": "a"}
 
 
 @dataclass(frozen=True)
@@ -55,6 +54,11 @@ class Tool:
     companions: Companions | None = None
     if_alone: str | None = None
     """For a file that holds no runs: what to give instead, where no other file needs it."""
+
+
+def has_keys(*keys: str) -> Callable[[dict[str, Any]], bool]:
+    """Matches a log whose first entry has all of these."""
+    return lambda first: first.keys() >= set(keys)
 
 
 def companion(
@@ -103,9 +107,21 @@ def leave_out(noun: str, examples: Sequence[str], why: str, file: FileSink) -> N
         file.note(f"Left out {counted(len(examples), noun)} {why}, first {examples[0]}.", warn=True)
 
 
-def leave_out_failed_calls(lines: list[int], file: FileSink) -> None:
-    """Count the judges' calls on these lines as left out. A null ruling would count against the judge."""
-    leave_out("judge call", [f"{file.name}:{line}" for line in lines], "that failed or expired", file)
+def by_entry(
+    shape: type[Parsed], tool: str, convert: Callable[[Parsed, FileSink], Converted], *, carried: bool = True
+) -> Callable[[Entries, FileSink], None]:
+    """The reader of a log whose entries stand alone. Failed calls are left out: a null would count against a judge."""
+
+    def read(entries: Entries, file: FileSink) -> None:
+        failed = []
+        for line, written in entries:
+            with file.entry(line, carried=carried) as records:
+                found = list(convert(expect(written, shape, tool), file))
+                records += filter(None, found)
+                failed += [f"{file.name}:{line}"] * found.count(None)
+        leave_out("judge call", failed, "that failed or expired", file)
+
+    return read
 
 
 def stem(name: str) -> str:
@@ -126,29 +142,3 @@ def within(value: Any, *keys: str) -> Any:
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value
-
-
-def pair_id(problem: object, turn: object, subject_a: str, subject_b: str) -> str:
-    """A pair's item id. It is the same in every tool's logs, so that people's votes meet a judge's."""
-    return f"{problem}|{turn}|{subject_a}|{subject_b}"
-
-
-def side(winner: Any, words: Mapping[str, str | None], field: str, file: FileSink) -> str | None:
-    """a, b, tie or None, from a winner in the tool's own `words`, or the usual ones."""
-    if isinstance(winner, str) and winner in words:
-        return words[winner]
-    try:
-        return file.normaliser.values.side(winner)
-    except Unreadable as fault:
-        fault.field = field
-        raise
-
-
-def length_shown(prompt: str, name: str) -> int | None:
-    """The characters of the answer that a prompt in FastChat's style gives under a name, such as "Assistant A"."""
-    if end := re.search(rf"\n(?:\[|<\|)The End of {name}'s (Answer|Conversation)", prompt):
-        is_answer = end[1] == "Answer"
-        opening = rf"The Start of {name}'s Answer(?:\]|\|>)\n" if is_answer else rf"\n### {name}:\n"
-        if starts := [start.end() for start in re.finditer(opening, prompt[: end.start()])]:
-            return len(prompt[starts[-1] : end.start()].strip())
-    return None
