@@ -18,7 +18,7 @@ from jurybox.formatting import counted
 from jurybox.parallel import map_batches
 from jurybox.produce.outputs import Output
 from jurybox.produce.sandbox.jobs import code_of, language_of
-from jurybox.produce.sandbox.programs import Executor, Outcome, Trial, ready_executor, run_batch
+from jurybox.produce.sandbox.programs import Batch, Executor, Outcome, Trial, ready_executor, run_batch
 from jurybox.records.dataset import Dataset, Runs
 from jurybox.records.kinds import Problem
 from jurybox.settings import Settings
@@ -46,48 +46,39 @@ class Tally:
     """Runs left without `passed`, by the problem whose tests cannot grade them."""
 
 
-class _Step(NamedTuple):
-    record: dict[str, Any]
+class _Answers(NamedTuple):
+    """One problem's runs, each with its code or with None if there is nothing to run."""
+
     problem: Problem | None
-    code: str | None = None
-    """None when there is nothing to run."""
-    is_new: bool = False
+    runs: list[tuple[dict[str, Any], str | None]]
+    programs: list[str]
+    """The code to run, in the order in which the runs need it."""
 
 
 def execute_runs(dataset: Dataset, settings: Settings, out: Output, *, isolated: bool = True) -> Tally:
     """Write every run to `out` with what its code did, and return the counts."""
-    executor = ready_executor(settings, _runnable_problems(dataset), isolated)
-    steps, ahead = itertools.tee(_steps(dataset, settings.execute.each_run))
-    batches = map_batches(
-        run_batch, _batches(executor, _programs(ahead)), workers=settings.workers, scheduler=settings.scheduler
-    )
+    executor, each_run = ready_executor(settings, _runnable_problems(dataset), isolated), settings.execute.each_run
+    problems, ahead = itertools.tee(_answers(dataset, each_run))
+    batches = map_batches(run_batch, _batches(executor, ahead), workers=settings.workers, scheduler=settings.scheduler)
     outcomes = itertools.chain.from_iterable(batches)
     tally = Tally()
-    with (
-        out.writing() as write,
-        closing(batches),
-        progress.task("Executing", len(dataset.runs)) as advance,
-    ):
-        for problem, group in itertools.groupby(steps, lambda step: step.problem):
+    with out.writing() as write, closing(batches), progress.task("Executing", len(dataset.runs)) as advance:
+        for problem, runs, programs in problems:
             known: dict[str, Outcome] = {}
-            trial = None
-            for record, _, code, is_new in group:
-                if code is None or problem is None:
+            name, trial = problem.problem_id if problem else "", cast(Trial, next(outcomes)) if programs else Trial()
+            tally.programs += len(programs)
+            if trial.flaw:
+                progress.warn(f"problem '{name}' is left ungraded: {trial.flaw}")
+            for record, code in runs:
+                if code is None:
                     tally.copied[_why_not_run(problem, record)] += 1
                 else:
-                    if trial is None:
-                        trial = cast(Trial, next(outcomes))
-                        if trial.flaw:
-                            progress.warn(f"problem '{problem.problem_id}' is left ungraded: {trial.flaw}")
-                    if is_new:
+                    if each_run or code not in known:
                         known[code] = cast(Outcome, next(outcomes))
-                        tally.programs += 1
-                    outcome = known[code]
                     if trial.flaw:
-                        tally.ungraded[problem.problem_id] += 1
+                        tally.ungraded[name] += 1
                         record.pop("passed", None)
-                        outcome = _ungraded(outcome, trial)
-                    _fill_in(record, outcome, tally)
+                    _fill_in(record, _ungraded(known[code], trial) if trial.flaw else known[code], tally)
                 write(record)
                 advance(1)
     return tally
@@ -114,32 +105,20 @@ def rows_by_problem(runs: Runs) -> Iterator[tuple[str, list[int]]]:
             yield runs.problem.names[runs.problem.codes[rows[0]]], rows.tolist()
 
 
-def _steps(dataset: Dataset, each_run: bool) -> Iterator[_Step]:
+def _answers(dataset: Dataset, each_run: bool) -> Iterator[_Answers]:
     """A problem at a time, so that only one problem's programs need to be remembered."""
-    runs = dataset.runs
-    for name, rows in rows_by_problem(runs):
+    for name, rows in rows_by_problem(dataset.runs):
         problem = dataset.problems.get(name)
-        seen = set()
-        for row in rows:
-            record = runs.records.fields(row)
-            if _why_not_run(problem, record) or problem is None:
-                yield _Step(record, problem)
-                continue
-            code = code_of(problem, record["raw_output"])
-            code = _without_closing_comments(code) if language_of(problem) == "python" else code
-            yield _Step(record, problem, code, each_run or code not in seen)
-            seen.add(code)
+        runs = [(record, _code(problem, record)) for record in map(dataset.runs.records.fields, rows)]
+        programs = [code for _, code in runs if code is not None]
+        yield _Answers(problem, runs, programs if each_run else list(dict.fromkeys(programs)))
 
 
-def _programs(steps: Iterable[_Step]) -> Iterator[tuple[Problem, str | None]]:
-    """Each problem's trial, which has no code, and then its distinct programs."""
-    tried = None
-    for step in steps:
-        if step.problem and step.is_new:
-            if step.problem is not tried:
-                tried = step.problem
-                yield tried, None
-            yield step.problem, step.code
+def _code(problem: Problem | None, record: dict[str, Any]) -> str | None:
+    if problem is None or _why_not_run(problem, record):
+        return None
+    code = code_of(problem, record["raw_output"])
+    return _without_closing_comments(code) if language_of(problem) == "python" else code
 
 
 def _without_closing_comments(code: str) -> str:
@@ -154,11 +133,9 @@ def _without_closing_comments(code: str) -> str:
     return "\n".join(lines)
 
 
-def _batches(
-    executor: Executor, programs: Iterable[tuple[Problem, str | None]]
-) -> Iterator[tuple[Executor, list[tuple[Problem, str | None]]]]:
-    """The first batches are small, so that a short job too is spread over the cores."""
-    programs = iter(programs)
+def _batches(executor: Executor, answers: Iterable[_Answers]) -> Iterator[Batch]:
+    """Each problem's trial and then its programs. The first batches are small, to spread a short job over the cores."""
+    programs = ((problem, code) for problem, _, codes in answers if problem and codes for code in (None, *codes))
     for number in itertools.count():
         batch = list(itertools.islice(programs, min(4 + number // 4, _BATCH)))
         if not batch:

@@ -4,7 +4,6 @@ import functools
 import re
 import sys
 import textwrap
-import warnings
 from typing import Any
 
 from jurybox.code.extract import defines, extract_code, is_body
@@ -61,8 +60,7 @@ def make_trial(problem: Problem, *, precompiled: bool, now: str) -> dict[str, An
         job["copies"] += len(job["references"])
         return job | {"probes": []} | _preparations(problem, [], True, now)
     opening = _completed(_prompt_code(problem.prompt, problem.entry_point) or "") or ""
-    with warnings.catch_warnings(action="ignore"):
-        free = free_names(_python_statements(problem))
+    free = free_names(_python_statements(problem))
     modules = [name for name in free if name in sys.stdlib_module_names]
     if problem.entry_point:
         asked_for, unbound = re.findall(r"\w+", problem.entry_point)[:1], []
@@ -75,8 +73,7 @@ def make_trial(problem: Problem, *, precompiled: bool, now: str) -> dict[str, An
 
 def vacuous_test(problem: Problem) -> str | None:
     """A check that can be seen never to fail without running it, with the remedy."""
-    with warnings.catch_warnings(action="ignore"):
-        return vacuous_check(_python_statements(problem), problem.entry_point)
+    return vacuous_check(_python_statements(problem), problem.entry_point)
 
 
 def _preparations(problem: Problem, sources: list[str], seeded: bool, now: str) -> dict[str, Any]:
@@ -141,13 +138,11 @@ def steps_of(problem: Problem, precompiled: bool) -> dict[str, Any]:
         }
     for test in tests:
         checked("tests", test)
-    with warnings.catch_warnings(action="ignore"):
-        observed = observed_tests(tests, problem.entry_point)
     return {
         "entry_point": problem.entry_point,
         "stdio": [(test.stdin.encode(errors="replace"), test.stdout) for test in stdio],
         "setup": [checked("setup", setup)] if setup else [],
-        "tests": [piece(test, "tests", precompiled) for test in observed],
+        "tests": [piece(test, "tests", precompiled) for test in observed_tests(tests, problem.entry_point)],
         "probes": [checked("probes", probe.strip(), "eval") for probe in problem.probes],
     }
 

@@ -4,10 +4,10 @@ import ast
 import hashlib
 import random
 import re
-import warnings
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,6 +19,7 @@ from jurybox.produce.outputs import Output
 from jurybox.produce.sandbox.execution import rows_by_problem
 from jurybox.produce.sandbox.jobs import code_of, language_of, sources_of
 from jurybox.produce.sandbox.programs import Executor, ready_executor
+from jurybox.produce.sandbox.python_tests import parse_quietly
 from jurybox.records.dataset import Dataset
 from jurybox.records.kinds import Problem, run_item_id
 from jurybox.settings import Settings
@@ -89,23 +90,14 @@ def plant_defects(
     if not tested:
         raise JuryboxError("nothing to plant in: no run has a Python problem with 'tests'. Give the problems too.")
     executor = ready_executor(settings, (problem for problem, _ in tested), isolated)
+    seed = settings.seed
     plantings = (
-        _Planting(
-            executor,
-            problem,
-            _originals(dataset, problem, rows, settings.seed, per_problem),
-            per_problem,
-            settings.seed,
-        )
+        _Planting(executor, problem, _originals(dataset, problem, rows, seed, per_problem), per_problem, seed)
         for problem, rows in tested
     )
     kinds: Counter[str] = Counter()
     planted = map_batches(_plant, plantings, workers=settings.workers, scheduler=settings.scheduler)
-    with (
-        out.writing() as write,
-        closing(planted),
-        progress.task("Planting", len(tested)) as advance,
-    ):
+    with out.writing() as write, closing(planted), progress.task("Planting", len(tested)) as advance:
         for items in planted:
             for item in items:
                 write(item)
@@ -141,9 +133,7 @@ def _originals(dataset: Dataset, problem: Problem, rows: list[int], seed: int, w
 def _plant(planting: _Planting) -> list[dict[str, Any]]:
     items: dict[str, dict[str, Any]] = {}
     spent: set[str] = set()
-    for _, (original, mutation, text) in zip(
-        range(_TRIES_PER_DEFECT * planting.wanted), _in_turn(planting, spent), strict=False
-    ):
+    for original, mutation, text in islice(_in_turn(planting, spent), _TRIES_PER_DEFECT * planting.wanted):
         code = code_of(planting.problem, text)
         outcome = planting.executor.run(planting.problem, code)
         # A mutant that gives no result at all is too plain to test a judge, and a time limit proves no defect.
@@ -203,10 +193,8 @@ def _item(problem: Problem, original: _Original, mutation: Mutation, text: str) 
 
 def mutations_of(source: str) -> list[Mutation]:
     """Every mutation, in the order of the source, which must compile."""
-    with warnings.catch_warnings(action="ignore"):
-        tree = ast.parse(source)
-    finder = _Finder(source.encode())
-    return sorted((found for node in _nodes(tree) for found in finder.find(node)), key=lambda found: found.start)
+    finder, nodes = _Finder(source.encode()), _nodes(parse_quietly(source))
+    return sorted((found for node in nodes for found in finder.find(node)), key=lambda found: found.start)
 
 
 def _nodes(tree: ast.AST) -> Iterator[ast.AST]:

@@ -43,8 +43,7 @@ _GRACE_SECONDS = 2
 
 def compile_quietly(source: str, name: str, mode: str = "exec") -> bytes:
     """Marshalled code; nothing is run. Raises SyntaxError, also for code too large or too deep to compile."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+    with warnings.catch_warnings(action="ignore"):
         try:
             return marshal.dumps(compile(source, name, mode, dont_inherit=True, optimize=0))
         except (ValueError, MemoryError, RecursionError, OverflowError) as error:

@@ -110,12 +110,11 @@ def _passed_by(stand_in: str) -> str:
 
 def ready_executor(settings: Settings, problems: Iterable[Problem], isolated: bool) -> Executor:
     """An executor, once the problems and the sandbox have been checked, so that faults show before any answer runs."""
+    most = settings.execute.output_mb
     for problem in problems:
-        if any(
-            len(given) > settings.execute.output_mb * 2**20 for given, _ in steps_of(problem, True).get("stdio", ())
-        ):
+        if any(len(given) > most * 2**20 for given, _ in steps_of(problem, True).get("stdio", ())):
             raise JuryboxError(
-                f"problem '{problem.problem_id}': field 'tests': a 'stdin' is over {settings.execute.output_mb} MB. "
+                f"problem '{problem.problem_id}': field 'tests': a 'stdin' is over {most} MB. "
                 "Raise the setting execute.output_mb."
             )
     executor = Executor(settings.execute, isolated)
@@ -128,7 +127,10 @@ def ready_executor(settings: Settings, problems: Iterable[Problem], isolated: bo
     return executor
 
 
-def run_batch(batch: tuple[Executor, list[tuple[Problem, str | None]]]) -> list[Outcome | Trial]:
+Batch = tuple[Executor, list[tuple[Problem, str | None]]]
+
+
+def run_batch(batch: Batch) -> list[Outcome | Trial]:
     """Each program's outcome. None in place of the code asks for the problem's trial."""
     executor, programs = batch
     return [executor.try_tests(problem) if code is None else executor.run(problem, code) for problem, code in programs]

@@ -6,6 +6,7 @@ The values that they see pass through the observer of `inside.python_job`, and t
 import ast
 import re
 import textwrap
+import warnings
 from collections.abc import Sequence
 
 _EXITS = ("sys.exit", "exit", "quit")
@@ -14,9 +15,15 @@ _LOOKUPS = ("globals", "locals", "vars", "dir", "inspect")
 _COMPARING_METHOD = re.compile(r"self\.assert(?!Raises|Warns|Logs|NoLogs)[A-Z]\w*")
 
 
+def parse_quietly(source: str) -> ast.Module:
+    """The tree of source that is known to compile, without Python's warnings about it."""
+    with warnings.catch_warnings(action="ignore"):
+        return ast.parse(source)
+
+
 def observed_tests(tests: Sequence[str], entry_point: str | None) -> list[str]:
     """The tests' source, rewritten to pass the values that they see through the observer."""
-    trees = [ast.parse(test) for test in tests]
+    trees = list(map(parse_quietly, tests))
     rewriter = _Rewriter(_names_of(entry_point, trees))
     return [ast.unparse(rewriter.visit(tree)) for tree in trees]
 
@@ -24,7 +31,7 @@ def observed_tests(tests: Sequence[str], entry_point: str | None) -> list[str]:
 def free_names(tests: Sequence[str]) -> list[str]:
     """The names that the tests use and never define, for which they rely on the setup, the prompt or the answer."""
     used, bound = set(), set()
-    for node in (node for test in tests for node in ast.walk(ast.parse(test))):
+    for node in (node for test in tests for node in ast.walk(parse_quietly(test))):
         match node:
             case ast.Name(name, ast.Load()):
                 used.add(name)
@@ -37,7 +44,7 @@ def free_names(tests: Sequence[str]) -> list[str]:
 
 def vacuous_check(tests: Sequence[str], entry_point: str | None) -> str | None:
     """A check that can never fail, with the remedy. The trial cannot see one that stands beside sound checks."""
-    trees = [ast.parse(test) for test in tests]
+    trees = list(map(parse_quietly, tests))
     nodes = [node for tree in trees for node in ast.walk(tree)]
     used = {node.id for node in nodes if isinstance(node, ast.Name)}
     for node in nodes:
