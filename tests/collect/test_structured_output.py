@@ -85,7 +85,7 @@ def test_each_protocol_asks_in_its_own_way(collect, server, out, api, reply, ext
 def test_a_server_that_refuses_is_asked_without(collect, server, out, refusal):
     server.answer = lambda request: refusal if "response_format" in request.body else completion("Yes")
     tally = collect()
-    assert (tally.answered, tally.refusals, sent(server)) == (3, [], [True, False, False, False])
+    assert (tally.answered, tally.refusals, sent(server)) == (3, {}, [True, False, False, False])
     assert marked(out) == [False] * 3
 
 

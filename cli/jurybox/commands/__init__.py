@@ -12,34 +12,15 @@ import click
 
 from jurybox import progress
 from jurybox._version import __version__
-from jurybox.commands import (
-    analyze,
-    build,
-    check,
-    convert,
-    demo,
-    diff,
-    execute,
-    export,
-    gate,
-    grade,
-    init,
-    judge,
-    label,
-    plan,
-    plant,
-    publish,
-    run,
-    serve,
-    verify,
-)
+from jurybox.commands import bundles, collecting, executing, gate, grade, label, plan, releases, reports
 from jurybox.commands.terminal import TerminalListener, printable
 from jurybox.errors import JuryboxError
 
 _COMMANDS = (
-    *(build.build, demo.demo, analyze.analyze, check.check, convert.convert),
-    *(init.init, serve.serve, diff.diff, publish.publish, export.export, verify.verify),
-    *(run.run, execute.execute, grade.grade, judge.judge, label.label, plant.plant, plan.plan, gate.gate),
+    *(reports.build, reports.demo, reports.analyze, reports.check, reports.convert),
+    *(releases.init, releases.serve, releases.diff, releases.publish, bundles.export, bundles.verify),
+    *(collecting.run, executing.execute, grade.grade, collecting.judge, label.label, executing.plant),
+    *(plan.plan, gate.gate),
 )
 """In the order of `--help`."""
 

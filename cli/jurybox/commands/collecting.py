@@ -1,8 +1,5 @@
-"""The options and the closing summary that `run`, `judge` and `grade` share."""
+"""The commands that collect records from models: run and judge."""
 
-import json
-from collections import Counter
-from collections.abc import Callable
 from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,155 +7,171 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from jurybox import progress
-from jurybox.commands.options import config_option, replace_option, split_command
+from jurybox.commands.asking import collect, collecting_options, settings_with
+from jurybox.commands.options import COUNT, required_inputs, setting
 from jurybox.commands.terminal import say
 from jurybox.errors import JuryboxError
 from jurybox.formatting import counted
 
 if TYPE_CHECKING:
     from jurybox.produce.collect.calling import Call
-    from jurybox.produce.collect.collection import RecordKind, Tally
-    from jurybox.produce.collect.journal import Journal
+    from jurybox.produce.collect.questions import Question
     from jurybox.settings import Settings
-    from jurybox.settings.produce import CallSettings
 
-_FAILURES_SHOWN = 5
-_AMOUNT = click.FloatRange(min=0)
-_COUNT = click.IntRange(min=1)
-_MODEL_FLAGS = (
-    *("model", "command", "name", "api", "base_url", "key_env", "system", "temperature", "max_tokens", "extra"),
-    *("answer_file", "input_price", "output_price", "family"),
+
+@click.command()
+@click.argument("problems", nargs=-1, required=True, metavar="PROBLEMS...")
+@setting("--repeats", "run.repeats", type=COUNT, help="Runs of each problem by each subject. Default: 5.")
+@collecting_options
+def run(problems: tuple[str, ...], out: Path, replace: bool, dry_run: bool, **flags: Any) -> None:
+    """Ask models or agents to solve problems, and record the runs.
+
+    Give one subject with --model or --command, or several as [[run.subjects]] in the settings. Run it again to
+    resume. Exit status 1 means that some runs are still missing.
+    """
+    from jurybox.ingest import load
+    from jurybox.produce.collect.journal import Journal
+    from jurybox.produce.collect.plans import RUNS, run_calls
+    from jurybox.produce.collect.roster import responders
+
+    settings, home = settings_with(flags, "run", "subjects")
+    subjects = responders(settings.run.subjects, settings.run, "run.subjects", home)
+
+    def plan() -> list["Call"]:
+        found = load(problems, settings).problems
+        if not found:
+            raise JuryboxError("The input holds no problems. A problem is a record with 'problem_id' and 'prompt'.")
+        return run_calls(found.values(), subjects, settings.run.repeats)
+
+    collect(RUNS, plan, Journal(out, replace=replace), settings.run, dry_run)
+
+
+@click.command()
+@required_inputs
+@click.option("--pairs", is_flag=True, help="Ask which of two answers is better, in both orders.")
+@setting(
+    "--baseline", "judge.baseline", metavar="SUBJECT", help="With --pairs, compare each other subject with this one."
 )
-_OUT = click.option(
-    "--out",
-    required=True,
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="The JSONL file to append to. What it already holds is not asked again.",
+@setting(
+    "--subject", "judge.subjects", multiple=True, metavar="SUBJECT", help="With --pairs, compare only these. Repeat it."
 )
-_OPTIONS = (
-    click.option("--model", metavar="NAME", help="The model to ask, instead of those in the settings."),
-    click.option(
-        "--command",
-        metavar="COMMAND",
-        callback=split_command,
-        help="A command to ask instead, split into words without a shell.",
-    ),
-    click.option("--name", help="Its name in the records. Default: the model's or the program's."),
-    click.option(
-        "--api", type=click.Choice(["openai", "anthropic", "responses"]), help="The server's protocol. Default: openai."
-    ),
-    click.option("--base-url", metavar="URL", help="Where the API is, such as http://localhost:11434/v1."),
-    click.option(
-        "--key-env",
-        metavar="VARIABLE",
-        help="The environment variable that holds the key. Default: OPENAI_API_KEY or ANTHROPIC_API_KEY.",
-    ),
-    click.option("--system", help="A system prompt."),
-    click.option("--temperature", type=_AMOUNT, help="The sampling temperature. Not sent unless given."),
-    click.option("--max-tokens", type=_COUNT, help="The longest reply, reasoning included."),
-    click.option("--extra", metavar="JSON", help="More fields for the request's body, as a JSON object."),
-    click.option("--answer-file", metavar="NAME", help="The file in which the command leaves its answer."),
-    click.option("--input-price", type=_AMOUNT, help="The price of a million input tokens."),
-    click.option("--output-price", type=_AMOUNT, help="The price of a million output tokens."),
-    click.option("--concurrency", type=_COUNT, help="Calls in flight at once. Default: 4."),
-    click.option("--retries", type=click.IntRange(min=0), help="Further attempts after a passing fault. Default: 4."),
-    click.option("--timeout", type=float, metavar="SECONDS", help="Time allowed for one attempt. Default: 600."),
-    click.option("--budget", type=_AMOUNT, help="Start no call once the costs in the output file add up to this."),
-    click.option("--max-calls", type=_COUNT, help="Start at most this many calls."),
-    click.option("--dry-run", is_flag=True, help="Count the calls, make none and write nothing."),
-    config_option,
+@click.option("--scale", type=(int, int), metavar="LOW HIGH", help="Ask for a rating from LOW to HIGH.")
+@setting(
+    "--criterion",
+    "judge.criteria",
+    multiple=True,
+    metavar="NAME[=DESCRIPTION]",
+    help="With --scale, what to rate. Repeat it. Default: overall quality.",
 )
-
-
-def collecting_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Add --out, for a file that is appended to, --replace, and the flags for asking a model."""
-    return _OUT(replace_option(asking_options(command)))
-
-
-def asking_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Add the flags that choose a model and limit the calls to it."""
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
-
-
-def settings_with(
-    flags: dict[str, Any], config: Path | None, table: str, models_key: str, others: dict[str, Any] | None = None
-) -> tuple["Settings", Path]:
-    """The settings with `flags` laid over `table`, and the folder that the models' relative paths start from."""
-    from jurybox.configuration import load_settings
-
-    model = {name: flags[name] for name in _MODEL_FLAGS if flags.get(name) is not None}
-    overrides = {f"{table}.{name}": value for name, value in flags.items() if name not in _MODEL_FLAGS}
-    overrides |= others or {}
-    if "extra" in model:
-        model["extra"] = _json_object(model["extra"])
-    if "model" in model or "command" in model:
-        return load_settings(config, {**overrides, f"{table}.{models_key}": [model]}), Path()
-    if "name" in model:
-        raise JuryboxError("--name names the model of --model or --command. Give one of them too.")
-    if model:
-        import msgspec
-
-        configured = getattr(getattr(load_settings(config), table), models_key)
-        if table == "grade" and not configured:
-            flag = next(iter(model)).replace("_", "-")
-            raise JuryboxError(f"--{flag} is for the model that groups answers. Give --model or --command too.")
-        overrides[f"{table}.{models_key}"] = [{**msgspec.to_builtins(entry), **model} for entry in configured]
-    return load_settings(config, overrides), config.parent if config else Path()
-
-
-def collect(
-    kind: "RecordKind", plan: Callable[[], list["Call"]], journal: "Journal", limits: "CallSettings", dry_run: bool
+@setting(
+    "--prompt",
+    "judge.prompts",
+    multiple=True,
+    metavar="NAME|FILE",
+    help="brief-reasoning-first (the default), brief-verdict-first, rubric-reasoning-first, rubric-verdict-first, "
+    "falsify, or a file with {task} and {submission}. Repeat it to compare prompts. --pairs and --scale "
+    "have only the default, or a file.",
+)
+@setting(
+    "--context",
+    "judge.contexts",
+    multiple=True,
+    type=click.Choice(["blind", "full"]),
+    help="blind (the default) hides the author's reasoning and comments. Give both to compare them.",
+)
+@setting("--repeats", "judge.repeats", type=COUNT, help="Calls to each judge for each item. Default: 1.")
+@setting("--sample", "judge.sample", type=COUNT, help="Judge this many items, drawn at random by the seed setting.")
+@click.option("--family", help="The judge's model family.")
+@setting(
+    "--pattern",
+    "judge.pattern",
+    metavar="REGEX",
+    help="Your own rule for finding the ruling, such as 'Result: (\\w+)'.",
+)
+@setting(
+    "--structured/--no-structured",
+    "judge.structured",
+    help="Ask servers that offer it for replies in a fixed JSON form. Default: on, for built-in prompts.",
+)
+@click.option("--reread", is_flag=True, help="Read the replies stored in --out again, and ask nobody.")
+@click.option(
+    "--replace-changed",
+    is_flag=True,
+    help="Drop the stored rulings whose prompt or judged text has changed, and ask for them again.",
+)
+@collecting_options
+def judge(
+    inputs: tuple[str, ...],
+    pairs: bool,
+    scale: tuple[int, int] | None,
+    out: Path,
+    replace: bool,
+    dry_run: bool,
+    reread: bool,
+    replace_changed: bool,
+    **flags: Any,
 ) -> None:
-    """Make the calls of `plan` that the journal lacks, and print a summary. Exits 1 if some are still missing."""
-    from jurybox.produce.collect.collection import Collection, doubts
+    """Ask judges about runs, or about items with text, and record verdicts, preferences or ratings.
 
-    # The plan is made after the file is mended, since the file may be among the inputs.
+    INPUT holds the runs and their problems. Give one judge with --model or --command, or several as [[judge.judges]]
+    in the settings. Run it again to resume. Exit status 1 means that some rulings are still missing.
+    """
+    from jurybox.ingest import load
+    from jurybox.produce.collect.journal import Journal
+    from jurybox.produce.collect.plans import judge_calls, judgement_kind, outdated_lines
+    from jurybox.produce.collect.questions import check_question, judge_prompts, question_for
+    from jurybox.produce.collect.roster import responders
+
+    check_question(pairs, scale, flags["judge__criteria"])
+    if not pairs and (flags["judge__baseline"] or flags["judge__subjects"]):
+        raise JuryboxError("--baseline and --subject choose the pairs. Give --pairs too.")
+    config, prompts = flags["config"], flags["judge__prompts"]
+    settings, home = settings_with(flags, "judge", "judges")
+    question = question_for(settings.judge, pairs, scale)
+    if reread:
+        _reread(question, inputs, out, {Path(name).stem for name in prompts}, settings, dry_run)
+        return
+    judges = responders(settings.judge.judges, settings.judge, "judge.judges", home)
+    folder = config.parent if config and not prompts else Path()
+    templates = judge_prompts(settings.judge.prompts, folder, question.prompts)
+    for template in templates:
+        question.check(template)
+    journal = Journal(out, replace=replace)
+
+    def plan() -> list["Call"]:
+        calls = list(judge_calls(question, load(inputs, settings), judges, templates, settings))
+        if replace_changed:
+            outdated = outdated_lines(question, journal, calls)
+            say(f"{counted(len(outdated), question.noun)} to replace.")
+            if dry_run:
+                raise SystemExit(0)
+            journal.remove(outdated)
+        return calls
+
+    collect(judgement_kind(question), plan, journal, settings.judge, dry_run)
+
+
+def _reread(
+    question: "Question", inputs: tuple[str, ...], out: Path, prompts: set[str], settings: "Settings", dry_run: bool
+) -> None:
+    from jurybox.ingest import load
+    from jurybox.produce.collect.journal import Journal
+    from jurybox.produce.collect.plans import reread
+
+    journal, noun = Journal(out), question.noun
     with nullcontext() if dry_run else journal.owned():
-        collection = Collection(kind, plan(), journal)
-        if dry_run:
-            _say_plan(collection.tally, journal.path)
-            return
-        collection.complete(limits)
-        for doubt in doubts(kind, journal, collection.responders):
-            progress.warn(doubt)
-    _conclude(collection.tally, journal.path)
-
-
-def _say_plan(tally: "Tally", out: Path) -> None:
-    for name, planned in tally.planned.items():
-        say(f"{name}: {tally.to_make[name]:,} of {counted(planned, 'call')} to make")
-    say(f"{counted(tally.missing, 'call')} to make; {tally.planned.total() - tally.missing:,} already in {out}.")
-
-
-def warn_of_missing_calls(failures: Counter[str], limit_reached: str | None) -> None:
-    """Say why calls failed, the commonest reasons first, and which limit kept others from being made."""
-    for message, count in failures.most_common(_FAILURES_SHOWN):
-        progress.warn(f"{counted(count, 'call')} failed: {message}")
-    if limit_reached:
-        progress.warn(f"Stopped at {limit_reached}.")
-
-
-def _conclude(tally: "Tally", out: Path) -> None:
-    warn_of_missing_calls(tally.failures, tally.limit_reached)
-    planned = tally.planned.total()
-    cost = f" Cost so far: {tally.spent:.6g}." if tally.spent else ""
+        changed, counts = reread(question, journal, load(inputs, settings), prompts, settings)
+        if absent := counts.pop("not in the input", 0):
+            progress.warn(f"Left {counted(absent, noun)} unread: what was judged is not in the input or not chosen.")
+        if not counts:
+            raise JuryboxError(
+                f"{out} holds no judge's reply to read again as a {noun}. Check INPUT, --out and --prompt, "
+                "and give --pairs or --scale as when it was collected."
+            )
+        if not dry_run:
+            journal.rewrite(changed)
     say(
-        f"{out} holds {planned - tally.missing:,} of {counted(planned, tally.kind.noun)}, {tally.answered:,} new.{cost}"
+        f"{'Would read' if dry_run else 'Read'} {counted(counts.total(), noun)} again: {counts['same']:,} the same, "
+        f"{counts['gained']:,} no longer null, {counts['lost']:,} now null, "
+        f"{counts['changed']:,} {'reversed' if noun == 'verdict' else 'changed'}."
     )
-    if tally.refusals:
-        raise JuryboxError("\n".join(tally.refusals))
-    if tally.missing:
-        say("Run the command again for the rest.")
-        raise SystemExit(1)
-
-
-def _json_object(text: str) -> dict[str, Any]:
-    try:
-        fields = json.loads(text)
-    except ValueError:
-        fields = None
-    if not isinstance(fields, dict):
-        raise JuryboxError("""--extra is not a JSON object. Write it like '{"top_p": 0.9}'.""")
-    return fields

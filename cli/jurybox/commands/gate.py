@@ -1,3 +1,5 @@
+"""`jurybox gate`: fail a pipeline on a blocking or missing verdict."""
+
 import sys
 from pathlib import Path
 from typing import Any
@@ -5,52 +7,52 @@ from typing import Any
 import click
 
 from jurybox import progress
-from jurybox.commands.input_options import input_options
-from jurybox.commands.options import config_option
+from jurybox.commands.options import config_option, input_options, required_inputs, setting, settings_of
 from jurybox.commands.terminal import say
 from jurybox.errors import JuryboxError, NoRecordsError
+from jurybox.formatting import counted
 
 
 @click.command()
-@click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
-@click.option("--rule", type=click.Choice(["all", "majority", "any"]), help="Judges that must accept. Default: all.")
-@click.option(
+@required_inputs
+@setting(
+    "--rule", "gate.rule", type=click.Choice(["all", "majority", "any"]), help="Judges that must accept. Default: all."
+)
+@setting(
     "--severity",
+    "gate.severity",
     type=click.Choice(["low", "medium", "high", "critical", "never"]),
     help="Issues of this severity or above block, whatever the vote. Default: high.",
 )
-@click.option("--require-coverage/--no-require-coverage", default=None, help="An acceptance needs coverage.")
-@click.option(
-    "--require-evidence/--no-require-evidence", default=None, help="An acceptance needs a command that passed."
+@setting("--require-coverage/--no-require-coverage", "gate.require_coverage", help="An acceptance needs coverage.")
+@setting(
+    "--require-evidence/--no-require-evidence",
+    "gate.require_evidence",
+    help="An acceptance needs a command that passed.",
 )
-@click.option("--judge", "judges", multiple=True, metavar="NAME", help="A judge that must rule; repeat for more.")
-@click.option(
-    "--strict/--no-strict", default=None, help="Fail when a problem has no answer or a run failed. Default: yes."
-)
-@click.option("--log", metavar="FILE", help="Append each decision to this file, for build to read.")
-@click.option(
+@setting("--judge", "gate.judges", multiple=True, metavar="NAME", help="A judge that must rule; repeat for more.")
+@setting("--strict/--no-strict", "gate.strict", help="Fail when a problem has no answer or a run failed. Default: yes.")
+@setting("--log", "gate.log", metavar="FILE", help="Append each decision to this file, for build to read.")
+@setting(
     "--bypass/--no-bypass",
-    default=None,
+    "gate.bypass",
     envvar="JURYBOX_GATE_BYPASS",
     show_envvar=True,
     help="In an emergency, let everything through.",
 )
 @config_option
 @input_options
-def gate(inputs: tuple[str, ...], config: Path | None, input_overrides: dict[str, Any], **rules: Any) -> None:
+def gate(inputs: tuple[str, ...], **flags: Any) -> None:
     """Fail a pipeline on a blocking or missing verdict.
 
     Exits 1 on a rejection, a severe issue, a missing, null or unread ruling, a failed run, or an empty input.
     """
     from jurybox import gating
-    from jurybox.configuration import load_settings
-    from jurybox.formatting import counted
 
-    flags = {f"gate.{name}": value for name, value in rules.items() if value != ()}
-    bypass = bool(rules["bypass"])
+    bypass = bool(flags["gate__bypass"])
     review = gating.Review()
     try:
-        settings = load_settings(config, flags | input_overrides)
+        settings = settings_of(flags)
         bypass = settings.gate.bypass
         review = gating.review(inputs, settings)
         if settings.gate.log:

@@ -1,3 +1,5 @@
+"""`jurybox grade`: find and check the final answers of replies in text."""
+
 from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -5,11 +7,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from jurybox import progress
-from jurybox.commands.collecting import asking_options, settings_with, warn_of_missing_calls
-from jurybox.commands.input_options import input_options
-from jurybox.commands.options import out_option, replace_option
+from jurybox.commands.asking import asking_options, conclude, settings_with, warn_of_missing_calls
+from jurybox.commands.options import input_options, out_option, replace_option, required_inputs, setting
 from jurybox.commands.terminal import say
-from jurybox.errors import JuryboxError
 from jurybox.formatting import counted
 
 if TYPE_CHECKING:
@@ -19,27 +19,27 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
+@required_inputs
 @out_option
 @replace_option
-@click.option(
+@setting(
     "--answer",
+    "grade.answer",
     type=click.Choice(["text", "squad", "number", "choice", "math", "literal"]),
     help="The kind of answer, for problems without an answer_kind. Default: it follows from the reference.",
 )
-@click.option("--score", type=click.Choice(["f1"]), help="Also write a score: the best token F1 over the references.")
-@click.option("--pattern", metavar="REGEX", help="Your own rule for finding the answer, such as 'Result: (.+)'.")
+@setting(
+    "--score",
+    "grade.score",
+    type=click.Choice(["f1"]),
+    help="Also write a score: the best token F1 over the references.",
+)
+@setting(
+    "--pattern", "grade.pattern", metavar="REGEX", help="Your own rule for finding the answer, such as 'Result: (.+)'."
+)
 @asking_options
 @input_options
-def grade(
-    inputs: tuple[str, ...],
-    out: Path,
-    replace: bool,
-    config: Path | None,
-    dry_run: bool,
-    input_overrides: dict[str, Any],
-    **flags: Any,
-) -> None:
+def grade(inputs: tuple[str, ...], out: Path, replace: bool, dry_run: bool, **flags: Any) -> None:
     """Find each reply's final answer, and write the runs again with result and passed.
 
     INPUT holds text runs and their problems, each with its reference. With --model or --command, a model reads the
@@ -56,7 +56,7 @@ def grade(
     from jurybox.produce.grading.readings import read_unanswered
     from jurybox.produce.outputs import comparisons_file, output_of_runs
 
-    settings, home = settings_with(flags, config, "grade", "models", input_overrides)
+    settings, home = settings_with(flags, "grade", "models")
     models = responders(settings.grade.models, settings.grade, "grade.models", home) if settings.grade.models else []
     dataset = load(inputs, settings)
     output = output_of_runs(out, "grade", dataset, replace=replace)
@@ -81,7 +81,7 @@ def grade(
 
 
 def _conclude(asker: "Asker", readings: "Readings", grouping: "Grouping") -> None:
-    warn_of_missing_calls(asker.failures, asker.limit_reached)
+    warn_of_missing_calls(asker.tally)
     model, rulings = asker.model.name, list(grouping.used.values())
     if unclear := rulings.count(None):
         progress.warn(f"{unclear:,} of {counted(len(rulings), 'comparison')} had no clear ruling, and count as no.")
@@ -95,10 +95,9 @@ def _conclude(asker: "Asker", readings: "Readings", grouping: "Grouping") -> Non
             f"{model} grouped {grouping.cells - grouping.unfinished:,} of {counted(grouping.cells, 'set')} of answers "
             f"by meaning, saying yes in {rulings.count(True):,} of {counted(len(rulings), 'comparison')}."
         )
-    cost = f" Cost so far: {asker.spent:.6g}." if asker.spent else ""
-    say(f"Made {counted(asker.new, 'new call')}. All calls are in {asker.journal.path}.{cost}")
-    if asker.refusals:
-        raise JuryboxError("\n".join(asker.refusals))
-    if grouping.unfinished or readings.read < readings.replies:
-        say("The other sets have no 'result' yet. " * bool(grouping.unfinished) + "Run the command again for the rest.")
-        raise SystemExit(1)
+    conclude(
+        asker.tally,
+        f"Made {counted(asker.tally.answered, 'new call')}. All calls are in {asker.journal.path}.",
+        is_finished=not grouping.unfinished and readings.read == readings.replies,
+        lacking="The other sets have no 'result' yet. " * bool(grouping.unfinished),
+    )

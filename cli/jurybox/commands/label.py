@@ -1,19 +1,29 @@
+"""`jurybox label`: draw a sample for a person to label."""
+
 from pathlib import Path
 from typing import Any
 
 import click
 
-from jurybox.commands.input_options import input_options
-from jurybox.commands.options import config_option, replace_option
+from jurybox.commands.options import (
+    FILE,
+    config_option,
+    input_options,
+    replace_option,
+    required_inputs,
+    setting,
+    settings_of,
+)
 from jurybox.commands.terminal import say
 from jurybox.errors import JuryboxError
 from jurybox.formatting import counted
+from jurybox.writing import check_replaceable, whole_file
 
 _LARGEST_SAMPLE = 10_000
 
 
 @click.command()
-@click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
+@required_inputs
 @click.option(
     "--count",
     required=True,
@@ -22,11 +32,7 @@ _LARGEST_SAMPLE = 10_000
     help="Items in each prompt's sample. Those that are labelled already are not asked again.",
 )
 @click.option(
-    "--out",
-    required=True,
-    type=click.Path(dir_okay=False, path_type=Path),
-    metavar="FILE",
-    help="An .html page that works offline, or a .csv sheet.",
+    "--out", required=True, type=FILE, metavar="FILE", help="An .html page that works offline, or a .csv sheet."
 )
 @replace_option
 @click.option(
@@ -47,34 +53,27 @@ _LARGEST_SAMPLE = 10_000
 )
 @click.option("--question", metavar="TEXT", help="Your own wording of the question.")
 @click.option("--labeller", metavar="NAME", help="Who will label. Give each person a file of their own.")
-@click.option("--seed", type=int, help="Seed of the sample. Keep it to extend one. Default: 0.")
+@setting("--seed", "seed", type=int, help="Seed of the sample. Keep it to extend one. Default: 0.")
 @config_option
 @input_options
-def label(
-    inputs: tuple[str, ...],
-    out: Path,
-    replace: bool,
-    seed: int | None,
-    config: Path | None,
-    input_overrides: dict[str, Any],
-    **asked: Any,
-) -> None:
+def label(inputs: tuple[str, ...], out: Path, replace: bool, **flags: Any) -> None:
     """Draw a random sample for a person to label, without the verdicts or the model's name.
 
     INPUT holds the judges' rulings, the answers that they judged, and any labels so far. Give `build` the file that the
     page saves, or the filled sheet.
     """
-    from jurybox.configuration import load_settings
     from jurybox.ingest import load
     from jurybox.produce.labelling.forms import is_blank_sheet, is_label_page, page, sheet
     from jurybox.produce.labelling.sample import Request, draw_sample
-    from jurybox.writing import check_replaceable, whole_file
 
     is_page = out.suffix.lower() in (".html", ".htm")
     if not is_page and out.suffix.lower() != ".csv":
         raise JuryboxError(f"{out}: --out must end in .html or .csv.")
     check_replaceable(out, "label", is_label_page if is_page else is_blank_sheet, replace=replace)
-    settings = load_settings(config, input_overrides | {"seed": seed})
+    asked = {
+        name: flags.pop(name) for name in ("count", "prompts", "pairs", "scale", "criteria", "question", "labeller")
+    }
+    settings = settings_of(flags)
     request = Request(seed=settings.seed, **asked)
     sample = draw_sample(load(inputs, settings), request)
     if len(sample.draws) > 1:

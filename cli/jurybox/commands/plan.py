@@ -1,13 +1,13 @@
 """`jurybox plan`: how many checks to run, and by which judges."""
 
 import json
-from pathlib import Path
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from jurybox.commands.input_options import input_options
-from jurybox.commands.options import config_option, inputs_argument
+from jurybox.commands.options import config_option, input_options, optional_inputs, setting, settings_of
+from jurybox.commands.summary import print_finding, print_simulated
 from jurybox.commands.terminal import say
 
 if TYPE_CHECKING:
@@ -25,14 +25,28 @@ def _judge_costs(context: click.Context, option: click.Parameter, given: tuple[s
 
 
 @click.command()
-@inputs_argument
-@click.option("--target", type=_OPEN_SHARE, help="Share of shipped answers that should be right. Default: 0.99.")
-@click.option("--p0", type=_OPEN_SHARE, help="Share right before any check. Default: as labelled; without data, 0.5.")
-@click.option("--check-cost", type=float, help="Cost of one check, where the verdicts give none.")
-@click.option(
-    "--judge-cost", multiple=True, metavar="NAME=COST", callback=_judge_costs, help="One judge's cost a call."
+@optional_inputs
+@setting(
+    "--target", "cascade.target", type=_OPEN_SHARE, help="Share of shipped answers that should be right. Default: 0.99."
 )
-@click.option("--generation-cost", type=float, help="Cost of producing one candidate answer. Default: 0.")
+@setting(
+    "--p0",
+    "cascade.p0",
+    type=_OPEN_SHARE,
+    help="Share right before any check. Default: as labelled; without data, 0.5.",
+)
+@setting("--check-cost", "plan.check_cost", type=float, help="Cost of one check, where the verdicts give none.")
+@setting(
+    "--judge-cost",
+    "plan.costs",
+    multiple=True,
+    metavar="NAME=COST",
+    callback=_judge_costs,
+    help="One judge's cost a call.",
+)
+@setting(
+    "--generation-cost", "plan.generation_cost", type=float, help="Cost of producing one candidate answer. Default: 0."
+)
 @click.option("--mean-acceptance", type=_SHARE, help="Without data: the chance that one check accepts a wrong answer.")
 @click.option("--rho-v", type=_SHARE, help="Without data: the correlation of two checks on a wrong answer.")
 @click.option("--right-acceptance", type=_SHARE, help="Without data: the same chance for a right answer. Default: 1.")
@@ -40,33 +54,25 @@ def _judge_costs(context: click.Context, option: click.Parameter, given: tuple[s
 @click.option("--json", "as_json", is_flag=True, help="Print the plan as JSON.")
 @config_option
 @input_options
-def plan(
-    inputs: tuple[str, ...], as_json: bool, config: Path | None, input_overrides: dict[str, Any], **given: Any
-) -> None:
+def plan(inputs: tuple[str, ...], as_json: bool, **flags: Any) -> None:
     """Say how many checks to run, and by which judges.
 
     Plans from INPUT, or with --mean-acceptance and --rho-v from those parameters alone.
     """
-    from jurybox.configuration import load_settings
-
-    priced_judges = given["judge_cost"]
-    keys = {"target": "cascade.target", "p0": "cascade.p0", "judge_cost": "plan.costs"}
-    keys |= {name: f"plan.{name}" for name in ("check_cost", "generation_cost")}
-    settings = load_settings(config, {key: given.pop(name) for name, key in keys.items()} | input_overrides)
+    given = {name: flags.pop(name) for name in ("mean_acceptance", "rho_v", "right_acceptance", "right_rho")}
+    settings = settings_of(flags)
     parameters = {name: value for name, value in given.items() if value is not None}
     if not parameters:
         _from_data(inputs, settings, as_json)
     elif inputs or not {"mean_acceptance", "rho_v"} <= parameters.keys() or any(x != x for x in parameters.values()):
         raise click.UsageError("Give either INPUT, or numbers for both --mean-acceptance and --rho-v.")
-    elif priced_judges:
+    elif flags["plan__costs"]:
         raise click.UsageError("--judge-cost needs INPUT. Without data, give --check-cost.")
     else:
         _from_parameters(parameters, settings, as_json)
 
 
 def _from_parameters(parameters: dict[str, float], settings: "Settings", as_json: bool) -> None:
-    from dataclasses import asdict
-
     from jurybox.analyses.plan.checks import plan_from_parameters
 
     result = plan_from_parameters(settings, **parameters)
@@ -78,7 +84,6 @@ def _from_data(inputs: tuple[str, ...], settings: "Settings", as_json: bool) -> 
 
     from jurybox.analyses.assemble import make_report
     from jurybox.analyses.plan.measure import MORE_DATA
-    from jurybox.commands.summary import print_finding, print_simulated
     from jurybox.ingest import load
 
     report = make_report(load(inputs, settings), settings)

@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING
 
 import click
@@ -40,7 +40,7 @@ class TerminalListener:
         if not sys.stderr.isatty():
             yield lambda steps: None
             return
-        with self._shown_bars() as bars:
+        with self._shown_bars() if self._bars is None else nullcontext(self._bars) as bars:
             bar = bars.add_task(printable(description), total=total)
             try:
                 yield lambda steps: bars.advance(bar, steps)
@@ -49,9 +49,6 @@ class TerminalListener:
 
     @contextmanager
     def _shown_bars(self) -> Iterator["Progress"]:
-        if self._bars is not None:
-            yield self._bars
-            return
         from rich.console import Console
         from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 

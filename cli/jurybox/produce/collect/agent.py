@@ -9,8 +9,9 @@ import signal
 import subprocess
 import tempfile
 import threading
+from dataclasses import replace
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from jurybox.errors import JuryboxError
 from jurybox.produce.collect.calling import Call, CallFailed, Responder
@@ -67,7 +68,7 @@ class Agent(Responder):
             answer = folder / self.settings.answer_file
             # An agent that ends well without writing the file has answered, with nothing.
             text = answer.read_text(encoding="utf-8", errors="replace") if answer.is_file() else ""
-            return Reply(**{**vars(reply), "text": text, "reasoning": reply.text or None})
+            return replace(reply, text=text, reasoning=reply.text or None)
 
     def _printed(self, prompt: str, folder: Path) -> str:
         command = [prompt if word == PROMPT_ARGUMENT else word for word in self._command]
@@ -76,34 +77,22 @@ class Agent(Responder):
             if PROMPT_ARGUMENT not in self._command:
                 stdin.write(prompt.encode("utf-8", "replace"))
                 stdin.seek(0)
-            status = self._wait(self._start(command, folder, stdin, stdout, stderr))
-            if status != 0:
+            if status := self._run(command, folder, stdin=stdin, stdout=stdout, stderr=stderr):
                 complaint = self.redact(_text(stderr).strip() or _text(stdout).strip())[-_STDERR_KEPT:]
                 raise CallFailed(f"the command ended with status {status}: {complaint or 'no message'}")
             return _text(stdout)
 
-    def _start(self, command: list[str], folder: Path, *streams: IO[bytes]) -> subprocess.Popen[bytes]:
-        stdin, stdout, stderr = streams
+    def _run(self, command: list[str], folder: Path, **streams: Any) -> int:
+        """The command's exit status. Whatever it started is ended with it."""
         environment = {**os.environ, "PWD": str(folder)}
         with self._lock:
             if self._closed:
                 raise CallFailed("interrupted")
             try:
-                process = subprocess.Popen(
-                    command,
-                    cwd=folder,
-                    env=environment,
-                    stdin=stdin,
-                    stdout=stdout,
-                    stderr=stderr,
-                    start_new_session=True,
-                )
+                process = subprocess.Popen(command, cwd=folder, env=environment, start_new_session=True, **streams)
             except (OSError, ValueError) as error:
                 raise CallFailed(f"the command did not start: {error}") from None
             self._running.append(process)
-        return process
-
-    def _wait(self, process: subprocess.Popen[bytes]) -> int:
         try:
             return process.wait(self._timeout)
         except subprocess.TimeoutExpired:

@@ -7,6 +7,7 @@ import signal
 import threading
 import time
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -68,7 +69,7 @@ class Responder(ABC):
 
     @abstractmethod
     def ask(self, call: "Call") -> Reply:
-        """Make one attempt. Raises CallFailed or Refused."""
+        """Make one attempt. Raises CallFailed or ModelUnusable."""
 
     @abstractmethod
     def close(self) -> None:
@@ -103,17 +104,28 @@ class Outcome:
     """The cost of the attempts that gave no answer."""
 
 
-class Caller:
-    """Hands each call's outcome to `keep`, one at a time. Afterwards it says why any calls were not made."""
+@dataclass
+class Tally:
+    """What has come of a job's calls so far, for the closing summary."""
 
-    def __init__(self, limits: CallSettings, spent: float, keep: Callable[[Call, Outcome], None]) -> None:
-        self.spent = spent
-        self.refusals: dict[str, str] = {}
-        """By responder's name."""
-        self.limit_reached: str | None = None
+    spent: float = 0.0
+    """The costs in the file, old and new."""
+    answered: int = 0
+    failures: Counter[str] = field(default_factory=Counter)
+    """By message."""
+    refusals: dict[str, str] = field(default_factory=dict)
+    """Why a responder cannot be asked any more, by its name."""
+    limit_reached: str | None = None
+
+
+class Caller:
+    """Hands each call's outcome to `keep`, one at a time. The tally counts them, and says why any were not made."""
+
+    def __init__(self, limits: CallSettings, tally: Tally, keep: Callable[[Call, Outcome], None]) -> None:
+        self._tally = tally
         self._limits = limits
         self._keep = keep
-        self._started = 0
+        self._started = tally.answered + tally.failures.total()
         self._not_before: dict[str, float] = {}
         self._stopping = threading.Event()
         self._abandoned = False
@@ -148,8 +160,8 @@ class Caller:
                 outcome = self._attempts(call)
                 with self._lock:
                     if outcome is not None and not self._abandoned:
-                        self._charge(call, outcome)
                         self._keep(call, outcome)
+                        self._count(call, outcome)
                         advance(1)
         except BaseException as error:
             self._crash = error
@@ -157,24 +169,30 @@ class Caller:
         finally:
             ended.set()
 
-    def _charge(self, call: Call, outcome: Outcome) -> None:
-        self.spent += outcome.wasted
+    def _count(self, call: Call, outcome: Outcome) -> None:
+        tally, responder = self._tally, call.responder
+        tally.spent += outcome.wasted
         if outcome.reply is None:
+            tally.failures[responder.redact(f"{responder.name}: {outcome.error}")] += 1
             return
-        self.spent += outcome.reply.cost or 0
+        tally.answered += 1
+        tally.spent += outcome.reply.cost or 0
         if outcome.reply.cost is None and self._limits.budget is not None:
             why = "its reply gives no usage or cost, so the budget cannot hold. Use --max-calls instead of a budget."
-            self.refusals.setdefault(call.responder.name, why)
+            self._refuse(responder, why)
+
+    def _refuse(self, responder: Responder, why: str) -> None:
+        self._tally.refusals.setdefault(responder.name, responder.redact(f"{responder.name}: {why}"))
 
     def _next(self, waiting: Iterator[Call]) -> Call | None:
         with self._lock:
-            call = next((call for call in waiting if call.responder.name not in self.refusals), None)
+            call = next((call for call in waiting if call.responder.name not in self._tally.refusals), None)
             if call is None or self._stopping.is_set():
                 return None
-            if self._limits.budget is not None and round(self.spent, 9) >= self._limits.budget:
-                self.limit_reached = f"the budget of {self._limits.budget:g}. Raise it to go on"
+            if self._limits.budget is not None and round(self._tally.spent, 9) >= self._limits.budget:
+                self._tally.limit_reached = f"the budget of {self._limits.budget:g}. Raise it to go on"
             elif self._started == self._limits.max_calls:
-                self.limit_reached = "the limit on calls"
+                self._tally.limit_reached = "the limit on calls"
             else:
                 self._started += 1
                 return call
@@ -191,7 +209,7 @@ class Caller:
             try:
                 reply = call.responder.ask(call)
             except ModelUnusable as error:
-                self.refusals.setdefault(name, str(error))
+                self._refuse(call.responder, str(error))
                 break
             except CallFailed as error:
                 wasted += error.cost
@@ -202,8 +220,8 @@ class Caller:
                         attempt += 1
                         continue
                 if isinstance(error, Unreachable):
-                    self.refusals.setdefault(
-                        name, f"{error}. Check the base URL, any proxy, and that the server is running."
+                    self._refuse(
+                        call.responder, f"{error}. Check the base URL, any proxy, and that the server is running."
                     )
                     break
                 problem = str(error)
@@ -219,7 +237,7 @@ class Caller:
         while not self._stopping.wait(wait):
             wait = self._not_before.get(name, 0) - time.monotonic()
             if wait <= 0:
-                return name not in self.refusals
+                return name not in self._tally.refusals
         return False
 
 

@@ -4,11 +4,11 @@ import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from jurybox.errors import Fault, InputError, JuryboxError
-from jurybox.produce.collect.calling import Call, Caller, Outcome, Responder
+from jurybox.produce.collect.calling import Call, Caller, Outcome, Responder, Tally
 from jurybox.produce.collect.journal import Journal, Record
 from jurybox.replies.bodies import is_cut_off, without_nulls
 from jurybox.settings.produce import CallSettings
@@ -55,39 +55,19 @@ def key_among(calls: Iterable[Call], kind: RecordKind) -> Callable[[Record], Key
     return key_of
 
 
-@dataclass
-class Tally:
-    """The counts behind the closing summary."""
-
-    kind: RecordKind
-    planned: Counter[str]
-    """Calls by responder's name, as is `to_make`."""
-    to_make: Counter[str]
-    spent: float
-    """The costs in the file, old and new."""
-    answered: int = 0
-    failures: Counter[str] = field(default_factory=Counter)
-    """By message."""
-    refusals: list[str] = field(default_factory=list)
-    limit_reached: str | None = None
-
-    @property
-    def missing(self) -> int:
-        """The planned calls that still have no answer."""
-        return self.to_make.total() - self.answered
-
-
 class Collection:
     """The calls that a file lacks. Raises InputError if it holds answers to other requests under the same names."""
 
-    def __init__(self, kind: RecordKind, calls: Sequence[Call], journal: Journal) -> None:
+    def __init__(self, kind: RecordKind, calls: Sequence[Call], journal: Journal, tally: Tally | None = None) -> None:
+        """`tally` is that of the job's earlier rounds, if it has had any."""
+        self.tally = tally or Tally()
         self._kind = kind
         self._journal = journal
         self.responders = {call.responder.name: call.responder for call in calls}
         self._failed: dict[Key, tuple[int, Record]] = {}
         self._took_schema: dict[str, bool] = {}
         """For each responder with answers in the file, whether any of them was given under a schema."""
-        done, spent = self._read({call.key: call for call in calls})
+        done, self.tally.spent = self._read({call.key: call for call in calls})
         # A schema changes how a model answers, so a job that began without one goes on without.
         calls = [
             call if self._took_schema.get(call.responder.name, True) else replace(call, schema=None) for call in calls
@@ -96,24 +76,21 @@ class Collection:
         self._calls = sorted(
             (call for call in calls if call.key not in done), key=lambda call: call.key in self._failed
         )
-        self.tally = Tally(kind, _by_name(calls), _by_name(self._calls), spent)
+        self.planned = Counter(call.responder.name for call in calls)
+        self.to_make = Counter(call.responder.name for call in self._calls)
+        self.missing = len(self._calls)
+        """The planned calls that still have no answer."""
 
     def complete(self, limits: CallSettings) -> None:
         """Make the missing calls. The journal must be owned."""
-        caller = Caller(limits, self.tally.spent, self._keep)
         with ExitStack() as cleanup:
-            for name in self.tally.to_make:
+            for name in self.to_make:
                 self.responders[name].prepare()
                 cleanup.callback(self.responders[name].close)
             # A failure leaves the file before its retry is appended, so that no key is ever there twice.
             self._journal.remove({number for number, _ in self._failed.values()})
             cleanup.callback(self._restore_failures)
-            caller.make(self._calls)
-        self.tally.spent = caller.spent
-        self.tally.limit_reached = caller.limit_reached
-        self.tally.refusals = [
-            self.responders[name].redact(f"{name}: {why}") for name, why in sorted(caller.refusals.items())
-        ]
+            Caller(limits, self.tally, self._keep).make(self._calls)
 
     def _read(self, planned: dict[Key, Call]) -> tuple[set[Key], float]:
         prompts = {key[:-1]: call.prompt for key, call in planned.items()}
@@ -161,10 +138,7 @@ class Collection:
                 record["cost"] = round(record.get("cost", 0) + wasted, 12)
             self._journal.append({**call.fields, **call.responder.redact(record)})
         self._failed.pop(call.key, None)
-        if outcome.reply is None:
-            self.tally.failures[call.responder.redact(f"{call.responder.name}: {outcome.error}")] += 1
-        else:
-            self.tally.answered += 1
+        self.missing -= outcome.reply is not None
 
     def _restore_failures(self) -> None:
         """Those that were not tried again are still failures, which a report counts."""
@@ -192,10 +166,6 @@ def _details(call: Call, outcome: Outcome) -> Record:
         "params": call.responder.params,
         "request_digest": call.responder.digest(call.prompt),
     }
-
-
-def _by_name(calls: Sequence[Call]) -> Counter[str]:
-    return Counter(call.responder.name for call in calls)
 
 
 def _shown(value: object) -> str:

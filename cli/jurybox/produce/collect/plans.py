@@ -90,23 +90,16 @@ def judge_calls(
         for prompt in prompts:
             config = question.config(prompt.name, context)
             filled = [(presentation, prompt.filled(presentation.parts)) for presentation in presentations]
-            for (judge, family), repeat, (presentation, text) in product(panel, range(options.repeats), filled):
+            for (judge, family), repeat, (shown, text) in product(panel, range(options.repeats), filled):
                 fields = without_nulls({"judge": judge.name, "family": family, "config": config, "context": context})
                 yield _JudgeCall(
-                    key=(
-                        judge.name,
-                        _item_key(presentation.fields),
-                        config,
-                        context,
-                        _variant(question, presentation),
-                        repeat,
-                    ),
-                    fields={**presentation.fields, **fields, "repeat": repeat},
+                    key=(judge.name, _item_key(shown.fields), config, context, _variant(question, shown), repeat),
+                    fields={**shown.fields, **fields, "repeat": repeat},
                     responder=judge,
                     prompt=text,
-                    files=presentation.files,
+                    files=shown.files,
                     schema=prompt.schema if options.structured and pattern is None else None,
-                    presentation=presentation,
+                    presentation=shown,
                     pattern=pattern,
                 )
 

@@ -3,7 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -109,7 +109,6 @@ def _template(path: Path, offered: PromptSet) -> str:
 class Presentation:
     """One way in which one item is put to the judges."""
 
-    item_id: str
     fields: Mapping[str, Any]
     """What its record says of the item, and of the order or criterion."""
     parts: Mapping[str, str]
@@ -179,7 +178,7 @@ class Verdicts(Question):
             for context in contexts:
                 shown = item.shown(context)
                 parts = {"task": item.task or _NO_TASK, "submission": shown}
-                yield context, [Presentation(item.item_id, item.identity, parts, shown, item.files(context))]
+                yield context, [Presentation(item.identity, parts, shown, item.files(context))]
 
     def read(self, reply: JudgeReply, presentation: Presentation) -> Record:
         ruling = read_ruling(reply.text, presentation.judged, reply.pattern, cut_off=reply.cut_off)
@@ -215,9 +214,7 @@ class Preferences(Question):
                     shown = {"answer_a": one.shown(context), "answer_b": other.shown(context)}
                     parts = {"task": one.task or _NO_TASK_TO_WEIGH, **shown}
                     files = one.files(context, "answer_a") | other.files(context, "answer_b")
-                    orders.append(
-                        Presentation(pair.item_id, fields | {"first": first}, parts, "\n".join(shown.values()), files)
-                    )
+                    orders.append(Presentation(fields | {"first": first}, parts, "\n".join(shown.values()), files))
                 yield context, orders
 
     def read(self, reply: JudgeReply, presentation: Presentation) -> Record:
@@ -234,7 +231,7 @@ class Ratings(Question):
 
     low: int
     high: int
-    criteria: Mapping[str, str] = field(default_factory=lambda: {"default": "overall quality"})
+    criteria: Mapping[str, str]
     """The description that a judge is given of each, by name."""
 
     @property
@@ -262,9 +259,7 @@ class Ratings(Question):
                 parts = {"task": item.task or _NO_TASK_TO_WEIGH, "submission": shown}
                 parts |= {"low": str(self.low), "high": str(self.high)}
                 presentations = [
-                    Presentation(
-                        item.item_id, fields | {"criterion": name}, parts | {"criterion": description}, shown, files
-                    )
+                    Presentation(fields | {"criterion": name}, parts | {"criterion": description}, shown, files)
                     for name, description in self.criteria.items()
                 ]
                 yield context, presentations
@@ -273,16 +268,23 @@ class Ratings(Question):
         return {"rating": read_rating(reply.text, self.high, presentation.judged, reply.pattern, cut_off=reply.cut_off)}
 
 
+def check_question(pairs: bool, scale: tuple[int, int] | None, criteria: Sequence[str]) -> None:
+    """Raise JuryboxError unless the flags --pairs, --scale and --criterion ask one question."""
+    if pairs and scale:
+        raise JuryboxError("--pairs and --scale ask different questions. Give one at a time.")
+    if criteria and not scale:
+        raise JuryboxError("--criterion says what to rate. Give --scale LOW HIGH too.")
+    if scale and scale[0] >= scale[1]:
+        raise JuryboxError(f"--scale {scale[0]} {scale[1]} is no scale. Give the lowest rating and then the highest.")
+
+
 def question_for(settings: JudgeSettings, pairs: bool, scale: tuple[int, int] | None) -> Question:
     """The question that the flags --pairs and --scale ask for."""
     if pairs:
         return Preferences(settings.baseline, settings.subjects)
     if scale is None:
         return Verdicts()
-    low, high = scale
-    if low >= high:
-        raise JuryboxError(f"--scale {low} {high} is no scale. Give the lowest rating and then the highest.")
-    return Ratings(low, high, _criteria(settings.criteria)) if settings.criteria else Ratings(low, high)
+    return Ratings(*scale, _criteria(settings.criteria) or {"default": "overall quality"})
 
 
 def _criteria(written: Sequence[str]) -> dict[str, str]:

@@ -11,16 +11,8 @@ from jurybox.produce.collect.server import Server
 from jurybox.settings.produce import CallSettings, ModelSettings
 
 _SEE = "See docs/collecting.md."
-_ONLY_FOR_SERVERS = (
-    "model",
-    "base_url",
-    "key_env",
-    "system",
-    "temperature",
-    "max_tokens",
-    "input_price",
-    "output_price",
-)
+_ONLY_FOR_SERVERS = ("model", "base_url", "key_env", "system", "temperature", "max_tokens")
+_PRICES = ("input_price", "output_price")
 _NOT_IN_EXTRA = ("model", "messages", "system", "temperature", "max_tokens", "stream", "n")
 _NOT_IN_RESPONSES = {
     "input": "It holds the prompt",
@@ -52,8 +44,8 @@ def responders(models: Sequence[ModelSettings], limits: CallSettings, table: str
 
 
 def _command_problem(model: ModelSettings) -> str | None:
-    unused = [key for key in _ONLY_FOR_SERVERS if getattr(model, key) is not None] + ["extra"] * bool(model.extra)
-    if unused:
+    given = [key for key in (*_ONLY_FOR_SERVERS, *_PRICES) if getattr(model, key) is not None]
+    if unused := given + ["extra"] * bool(model.extra):
         return f"'{unused[0]}' has no effect on a command. Remove it, or pass it among the command's arguments"
     if any(PROMPT_ARGUMENT in word and word != PROMPT_ARGUMENT for word in model.command[1:]):
         return f"{PROMPT_ARGUMENT} must be an argument of its own, so that a prompt is never read as code"

@@ -4,10 +4,10 @@ import hashlib
 import heapq
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations, product
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 from jurybox import progress
 from jurybox.code.extract import extract_code, likely_language
@@ -19,6 +19,8 @@ from jurybox.records.dataset import Dataset
 from jurybox.records.kinds import Context, Language, Problem, Run, run_item_id
 from jurybox.replies.bodies import without_nulls
 from jurybox.replies.reasoning import without_reasoning
+
+_Item = TypeVar("_Item")
 
 _SUFFIXES = {"python": "py", "sql": "sql", "text": "txt"}
 
@@ -39,8 +41,8 @@ class Submission:
     """The fields by which a verdict names it."""
     task: str | None
     text: str
-    stated_language: Language | None
-    entry_point: str | None
+    stated_language: Language | None = None
+    entry_point: str | None = None
     reasoning: str | None = None
     """What the author's API returned apart from the reply."""
 
@@ -73,28 +75,32 @@ class Submission:
         return code.strip("\n").rstrip()
 
 
-class _HasId(Protocol):
-    @property
-    def item_id(self) -> str: ...
-
-
-_Item = TypeVar("_Item", bound=_HasId)
+def _submission(
+    item_id: str, identity: dict[str, Any], text: str, problem: Problem | None, prompt: str | None = None
+) -> Submission:
+    """An answer with its problem's language and entry point, and its task unless it has a `prompt` of its own."""
+    if problem is None:
+        return Submission(item_id, identity, prompt or None, text)
+    language = problem.language or ("python" if problem.entry_point or problem.tests or problem.probes else None)
+    return Submission(item_id, identity, prompt or problem.prompt, text, language, problem.entry_point)
 
 
 def draw_submissions(dataset: Dataset, sample: int | None, seed: int, needs_task: bool) -> list[Submission]:
     """The answers to judge, or `sample` of them, in seeded order."""
-    chosen = seeded_sample(_all_submissions(dataset, needs_task), sample, seed)
+    chosen = seeded_sample(_all_submissions(dataset, needs_task), seed, lambda item: item.item_id, sample)
     if not chosen:
         raise JuryboxError("The input holds nothing to judge. Give runs, or records with 'item_id' and 'text'.")
     warn_of_gaps(dataset, chosen, needs_task, "item")
     return chosen
 
 
-def seeded_sample(items: Iterable[_Item], sample: int | None, seed: int) -> list[_Item]:
+def seeded_sample(
+    items: Iterable[_Item], seed: int, id_of: Callable[[_Item], str] = str, sample: int | None = None
+) -> list[_Item]:
     """The first `sample` items, or all, in an order set by the seed and the ids alone. Any first part is random."""
 
     def rank(item: _Item) -> bytes:
-        return hashlib.sha256(ascii((seed, item.item_id)).encode()).digest()
+        return hashlib.sha256(ascii((seed, id_of(item))).encode()).digest()
 
     return sorted(items, key=rank) if sample is None else heapq.nsmallest(sample, items, key=rank)
 
@@ -112,24 +118,11 @@ def warn_of_gaps(dataset: Dataset, chosen: Sequence[Submission], needs_task: boo
         )
 
 
-def stated_language(problem: Problem | None) -> Language | None:
-    """The language that a problem names or that its tests imply, if any."""
-    if problem is None:
-        return None
-    return problem.language or ("python" if problem.entry_point or problem.tests or problem.probes else None)
-
-
 def _all_submissions(dataset: Dataset, needs_task: bool) -> Iterator[Submission]:
     for item in dataset.texts.values():
-        problem = dataset.problems.get(item.problem_id or "")
-        yield Submission(
-            item_id=item.item_id,
-            identity=without_nulls({"item_id": item.item_id, "task": item.task}),
-            task=item.prompt or (problem.prompt if problem else None),
-            text=item.text,
-            stated_language=item.language or stated_language(problem),
-            entry_point=problem.entry_point if problem else None,
-        )
+        identity = without_nulls({"item_id": item.item_id, "task": item.task})
+        own = _submission(item.item_id, identity, item.text, dataset.problems.get(item.problem_id or ""), item.prompt)
+        yield replace(own, stated_language=item.language) if item.language else own
     yield from (run for _, run in answered_runs(dataset, needs_task) if run.item_id not in dataset.texts)
 
 
@@ -144,17 +137,11 @@ def answered_runs(dataset: Dataset, needs_task: bool) -> Iterator[tuple[Run, Sub
         if problem is None and needs_task:
             raise JuryboxError(f"The problem '{run.problem_id}' is not in the input. Add the problems' file to it.")
         keys = {**dataset.problem_fields(run.problem_id), "subject": run.subject, "run_index": run.run_index}
+        identity = without_nulls({"item_id": run.item_id, "task": keys.get("task")}) if run.item_id else keys
+        item_id = run.item_id or run_item_id(run.problem_id, run.subject, run.run_index)
+        own = _submission(item_id, identity, run.raw_output, problem)
         reasoning = runs.records.fields(row).get("reasoning")
-        submission = Submission(
-            item_id=run.item_id or run_item_id(run.problem_id, run.subject, run.run_index),
-            identity=without_nulls({"item_id": run.item_id, "task": keys.get("task")}) if run.item_id else keys,
-            task=problem.prompt if problem else None,
-            text=run.raw_output,
-            stated_language=stated_language(problem),
-            entry_point=problem.entry_point if problem else None,
-            reasoning=reasoning if isinstance(reasoning, str) else None,
-        )
-        yield run, submission
+        yield run, replace(own, reasoning=reasoning) if isinstance(reasoning, str) else own
 
 
 def submissions_by_id(dataset: Dataset) -> dict[str, Submission]:
@@ -186,7 +173,7 @@ def draw_matchups(
     if len(dataset.runs) or baseline or subjects:
         rivals = _rivals(dataset.runs.subject.names, baseline, subjects, optional=bool(found))
         found |= {pair.item_id: pair for pair in _matchups_of_runs(dataset, rivals, needs_task)}
-    chosen = [_blinded_alike(pair) for pair in seeded_sample(found.values(), sample, seed)]
+    chosen = [_blinded_alike(found[item_id]) for item_id in seeded_sample(found, seed, sample=sample)]
     if not chosen:
         raise JuryboxError(
             "The input holds nothing to compare. Give two subjects' runs of the same problems, or records with "
@@ -240,10 +227,8 @@ def _given_matchups(dataset: Dataset) -> Iterator[Matchup]:
         pair = dataset.pairs.records.fields(row)
         if pair.get("text_a") is not None and pair.get("text_b") is not None:
             problem = dataset.problems.get(dataset.pairs.problem.name(row) or "")
-            task = pair.get("prompt") or (problem.prompt if problem else None)
-            language, entry_point = stated_language(problem), problem.entry_point if problem else None
             a, b = (
-                Submission(item_id, {"task": pair.get("task")}, task, pair[text], language, entry_point)
+                _submission(item_id, {"task": pair.get("task")}, pair[text], problem, pair.get("prompt"))
                 for text in ("text_a", "text_b")
             )
             about = without_nulls({name: pair.get(name) for name in ("problem_id", "task", "subject_a", "subject_b")})

@@ -1,12 +1,9 @@
 """The calls that `grade` makes to a model, kept in one file and counted against one budget."""
 
-from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
-from msgspec.structs import replace
-
-from jurybox.produce.collect.calling import Call, Outcome, Responder
+from jurybox.produce.collect.calling import Call, Outcome, Responder, Tally
 from jurybox.produce.collect.collection import Collection, Key, RecordKind
 from jurybox.produce.collect.journal import Journal, Record
 from jurybox.replies.rulings import read_ruling
@@ -36,11 +33,7 @@ class Asker:
     def __init__(self, model: Responder, journal: Journal, limits: GradeSettings, *, dry_run: bool) -> None:
         self.model, self.journal, self._limits, self._dry_run = model, journal, limits, dry_run
         self.answers = self._stored()
-        self.new = 0
-        self.spent = 0.0
-        self.failures: Counter[str] = Counter()
-        self.refusals: list[str] = []
-        self.limit_reached: str | None = None
+        self.tally = Tally()
         self._failed: set[Key] = set()
 
     def call(self, prompt: str, fields: Record, schema: dict[str, Any] | None = None) -> Call:
@@ -51,20 +44,14 @@ class Asker:
     def ask(self, calls: Iterable[Call]) -> bool:
         """Make those calls that have no answer and have not failed. False if none was left, or none may be made."""
         missing = {call.key: call for call in calls if call.key not in self.answers and call.key not in self._failed}
-        left = self._limits.max_calls and self._limits.max_calls - self.new - len(self._failed)
-        if missing and left is not None and left <= 0:
-            self.limit_reached = "the limit on calls"
-        if not missing or self.limit_reached or self.refusals:
+        if not missing or self.tally.limit_reached or self.tally.refusals:
             return False
-        collection = Collection(_CALLS, list(missing.values()), self.journal)
+        collection = Collection(_CALLS, list(missing.values()), self.journal, self.tally)
         if self._dry_run:
             return False
-        collection.complete(replace(self._limits, max_calls=left))
-        tally, self.answers = collection.tally, self._stored()
+        collection.complete(self._limits)
+        self.answers = self._stored()
         self._failed |= missing.keys() - self.answers.keys()
-        self.new += tally.answered
-        self.failures += tally.failures
-        self.spent, self.refusals, self.limit_reached = tally.spent, tally.refusals, tally.limit_reached
         return True
 
     def _stored(self) -> dict[Key, Record]:

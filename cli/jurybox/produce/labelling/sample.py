@@ -14,6 +14,7 @@ from jurybox.arrays import Bools
 from jurybox.errors import JuryboxError
 from jurybox.formatting import counted
 from jurybox.ingest.faults import listed, shown
+from jurybox.produce.collect.questions import check_question
 from jurybox.produce.collect.submissions import (
     SHORTEST_REVEALING_NAME,
     Submission,
@@ -50,12 +51,7 @@ class Request:
     prompts: Sequence[str] = ()
 
     def __post_init__(self) -> None:
-        if self.pairs and self.scale:
-            raise JuryboxError("--pairs and --scale ask different questions. Give one at a time.")
-        if self.criteria and not self.scale:
-            raise JuryboxError("--criterion says what to rate. Give --scale LOW HIGH too.")
-        if self.scale and self.scale[0] >= self.scale[1]:
-            raise JuryboxError("--scale takes the lowest rating and then a higher one, as in --scale 1 5.")
+        check_question(self.pairs, self.scale, self.criteria)
         for flag, name in (("--labeller", self.labeller), *(("--criterion", name) for name in self.criteria)):
             if name is not None and not (name.strip() and name.isprintable()):
                 raise JuryboxError(f"{flag} needs a name in printable characters.")
@@ -114,10 +110,6 @@ class Sample:
         return any(draw.has_more for draw in self.draws.values())
 
 
-class _Item(NamedTuple):
-    item_id: str
-
-
 def draw_sample(dataset: Dataset, request: Request) -> Sample:
     """The request's sample, with a card for each question that nobody has answered yet."""
     kind = _kind(dataset, request)
@@ -160,7 +152,7 @@ def _labels(dataset: Dataset, request: Request) -> tuple[list[Card], dict[str, D
         name: [item_id for item_id in own if item_id not in planted]
         for name, own in _by_prompt(dataset.verdicts, items, np.ones(len(dataset.verdicts), bool), answers).items()
     }
-    pending, draws = _draw(populations, done.__contains__, answers, request, _GIVE_TEXTS)
+    pending, draws = _draw(populations, done.__contains__, answers, request, "label")
     is_random = not any(draw.textless for draw in draws.values())
     drawn_for = _drawn_for_one(draws, populations, done.__contains__, request.seed)
     question, cards = request.question or "Is this answer right?", []
@@ -187,7 +179,7 @@ def _drawn_for_one(
     unfair: set[str] = set()
     for name, population in populations.items():
         own = set(pending).intersection(population)
-        unbroken = set(takewhile(is_reached, _in_order(population, seed)))
+        unbroken = set(takewhile(is_reached, seeded_sample(population, seed)))
         if not own <= unbroken:
             unfair |= own.difference(draws[name].drawn if name in draws else ())
     return {item_id: name for item_id, name in pending.items() if item_id in unfair}
@@ -202,7 +194,7 @@ def _preferences(dataset: Dataset, request: Request) -> tuple[list[Card], dict[s
         done.update(pairs.ids[row] for row in np.flatnonzero(pairs.preferred != ABSENT).tolist())
     found = judged_matchups(dataset)
     populations = _by_prompt(given, pairs, ~given.human, pairs.ids)
-    pending, draws = _draw_opinions(populations, done.__contains__, found, request, _GIVE_PAIRS)
+    pending, draws = _draw(populations, done.__contains__, found, request, "preference")
     cards = []
     for item_id in pending:
         pair = found[item_id]
@@ -219,9 +211,7 @@ def _ratings(dataset: Dataset, request: Request) -> tuple[list[Card], dict[str, 
     criteria = list(dict.fromkeys(request.criteria or known or ["default"]))
     if known and (unknown := [name for name in criteria if name not in known]):
         raise JuryboxError(f"No judge rated the criterion {shown(unknown[0])}. The input has {listed(known)}.")
-    is_asked = np.isin(
-        given.criterion.codes, [code for code, name in enumerate(given.criterion.names) if name in criteria]
-    )
+    is_asked = np.logical_or.reduce([given.criterion.equals(name) for name in criteria])
     values = given.rating[is_asked & ~np.isnan(given.rating)]
     if request.scale and values.size and not request.scale[0] <= values.min() <= values.max() <= request.scale[1]:
         progress.warn(f"The input's ratings run from {values.min():g} to {values.max():g}, beyond --scale.")
@@ -231,8 +221,8 @@ def _ratings(dataset: Dataset, request: Request) -> tuple[list[Card], dict[str, 
     rows = np.flatnonzero(_by_labeller(given, request)).tolist()
     done = {(rated.ids[given.item[row]], given.criterion.name(row)) for row in rows}
     populations = _by_prompt(given, rated, is_asked & ~given.human, answers)
-    pending, draws = _draw_opinions(
-        populations, lambda item_id: all((item_id, name) in done for name in criteria), answers, request, _GIVE_TEXTS
+    pending, draws = _draw(
+        populations, lambda item_id: all((item_id, name) in done for name in criteria), answers, request, "rating"
     )
     cards = [
         _card(_rating_question(name, request), [answers[item_id]], _opinion(item_id, request) | {"criterion": name})
@@ -264,8 +254,7 @@ def _by_labeller(given: Judgements, request: Request) -> Bools:
     """The opinions that need not be asked for again: a named person's own, else any person's."""
     if request.labeller is None:
         return given.human
-    codes = [code for code, name in enumerate(given.judge.names) if name == request.labeller]
-    return given.human & np.isin(given.judge.codes, codes)
+    return given.human & given.judge.equals(request.labeller)
 
 
 def _opinion(item_id: str, request: Request) -> dict[str, Any]:
@@ -282,56 +271,39 @@ def _by_prompt(calls: Judgements, items: Items, chosen: Bools, unjudged: Iterabl
     return judged or {"": list(unjudged)}
 
 
-def _in_order(ids: Iterable[str], seed: int) -> list[str]:
-    return [item.item_id for item in seeded_sample(map(_Item, ids), None, seed)]
-
-
 def _draw(
     populations: Mapping[str, list[str]],
     is_done: Callable[[str], bool],
     texts: Container[str],
     request: Request,
-    remedy: str,
+    kind: Kind,
 ) -> tuple[list[str], dict[str, Draw]]:
     """The ids to ask about, in the seed's order, and the draw of each prompt that the request is for."""
+
+    def draw(population: Iterable[str]) -> Draw:
+        return _first_items(seeded_sample(population, request.seed), is_done, texts, request.count)
+
+    remedy = _GIVE_PAIRS if kind == "preference" else _GIVE_TEXTS
     if unknown := [name for name in request.prompts if not name or name not in populations]:
         known = listed([name for name in populations if name]) or "none"
         raise JuryboxError(f"--prompt: no judge answered this question under {shown(unknown[0])}. Prompts: {known}.")
-    draws = {
-        name: _first_items(_in_order(populations[name], request.seed), is_done, texts, request.count)
-        for name in request.prompts or populations
-    }
+    draws = {name: draw(populations[name]) for name in request.prompts or populations}
+    # A report takes people's preferences or ratings for one sample, which must be fair to every prompt.
+    if kind != "label" and _drawn_for_one(draws, populations, is_done, request.seed):
+        if request.prompts:
+            progress.warn("This is no random sample of the other prompts' items. Build it without their records.")
+        else:
+            progress.warn("The prompts share only some items, so --count is of all together. --prompt picks one.")
+            draws = {"": draw(set().union(*populations.values()))}
     if not any(draw.population for draw in draws.values()):
         raise JuryboxError(f"The input holds nothing to label. {remedy}")
-    pending = _in_order({item_id for draw in draws.values() for item_id in draw.pending}, request.seed)
-    if textless := _in_order({item_id for draw in draws.values() for item_id in draw.textless}, request.seed):
+    pending = seeded_sample({item_id for draw in draws.values() for item_id in draw.pending}, request.seed)
+    if textless := seeded_sample({item_id for draw in draws.values() for item_id in draw.textless}, request.seed):
         lack = f"{counted(len(textless), 'item')}, such as {shown(textless[0])}"
         if not pending:
             raise JuryboxError(f"There is nothing to show: the input has no text for {lack}. {remedy}")
         progress.warn(f"Passed over {lack}, for lack of a text, so the sample stands only for items with one. {remedy}")
     return pending, draws
-
-
-def _draw_opinions(
-    populations: Mapping[str, list[str]],
-    is_done: Callable[[str], bool],
-    texts: Container[str],
-    request: Request,
-    remedy: str,
-) -> tuple[list[str], dict[str, Draw]]:
-    """As `_draw`. A report takes people's preferences or ratings for one sample, which must be fair to every prompt."""
-    draws = {
-        name: _first_items(_in_order(own, request.seed), is_done, texts, request.count)
-        for name, own in populations.items()
-        if name in (request.prompts or populations)
-    }
-    if _drawn_for_one(draws, populations, is_done, request.seed):
-        if request.prompts:
-            progress.warn("This is no random sample of the other prompts' items. Build it without their records.")
-        else:
-            progress.warn("The prompts share only some items, so --count is of all together. --prompt picks one.")
-            populations = {"": list(set().union(*populations.values()))}
-    return _draw(populations, is_done, texts, request, remedy)
 
 
 def _first_items(order: list[str], is_done: Callable[[str], bool], texts: Container[str], count: int) -> Draw:
