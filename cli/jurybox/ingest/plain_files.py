@@ -72,6 +72,6 @@ def _lines(dataset: Dataset, sink: RecordSink, kind: Kind) -> Iterator[bytes]:
 
 
 def _without(line: bytes, moved: set[str]) -> bytes:
-    """An opinion that has a file of its own would otherwise be read twice."""
+    """The record less a rating or preference that has a file of its own, and would be read twice."""
     fields = msgspec.json.decode(line)
     return msgspec.json.encode({name: value for name, value in fields.items() if folded(name) not in moved})

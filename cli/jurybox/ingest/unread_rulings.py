@@ -9,12 +9,12 @@ from pathlib import Path
 
 from jurybox.ingest.containers.streams import Stream
 from jurybox.ingest.faults import NotJson, Unreadable, shown
-from jurybox.ingest.fields.layout import judge_columns_among
 from jurybox.ingest.fields.names import folded, is_common_name
 from jurybox.ingest.fields.tables import JUDGE_WORDS, is_ruling
 from jurybox.ingest.fields.values import Values
 from jurybox.ingest.finding.recognition import NO_RECORDS, ending
 from jurybox.ingest.finding.sources import DATA_ENDINGS, HIDDEN
+from jurybox.ingest.joining.doubts import absent_judge_columns
 from jurybox.ingest.joining.sink import FileSink
 from jurybox.ingest.loading import Survey
 from jurybox.records.dataset import Dataset
@@ -48,7 +48,7 @@ def judges_with_columns(found: Survey) -> set[str]:
 
 
 def unread_rulings(found: Survey, dataset: Dataset, own_log: Path | None) -> list[str]:
-    """A sentence for each, which names its file. The gate's `own_log` is none, even if it is hidden."""
+    """A sentence for each, which names its file. The gate's `own_log` is never among them."""
     accounted_for = {own_log and own_log.resolve(), *(Path(name).resolve() for name, _ in found.files)}
     hidden = [
         (str(path), why)
@@ -60,11 +60,7 @@ def unread_rulings(found: Survey, dataset: Dataset, own_log: Path | None) -> lis
     return [
         *(f"{name}: passed over: {why}." for name, why in (*found.unread, *hidden) if _may_hold_rulings(Path(name))),
         *(f"{file.shown}: {sentence}" for file in found.sink.files for sentence in _in_file(file)),
-        *(
-            f"No record has the judge column '{pattern}'."
-            for pattern in found.sink.settings.judge_columns
-            if not judge_columns_among(judges_with_columns(found), [pattern])
-        ),
+        *absent_judge_columns(found.sink),
         *(
             f"{entry.count:,} {entry.what}: {entry.reason}"
             for entry in dataset.left_out

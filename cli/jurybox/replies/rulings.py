@@ -115,8 +115,9 @@ def read_ruling(
     if pattern is not None:
         return Ruling(agreed({_matched(match) for match in pattern.finditer(reply)}), details)
     lines = plain_lines(prose)
-    statements = sorted(_statements(lines, reports, judged), key=lambda statement: statement[:2])
-    statements = _with_plain_labels(statements, lines, judged)
+    plain_judged = "\n".join(map(_plain, _untagged(judged).splitlines()))
+    statements = sorted(_statements(lines, reports, plain_judged), key=lambda statement: statement[:2])
+    statements = _with_plain_labels(statements, lines, plain_judged)
     if not statements or (cut_off and statements[0].line > 0) or _is_taken_back(statements, lines, judged):
         return Ruling(None, details)
     if any(_takes_itself_back(report, judged) for report in reports):
@@ -186,7 +187,6 @@ def _plain_fields(report: dict[str, Any]) -> list[str]:
 def _statements(lines: list[str], reports: list[dict[str, Any]], judged: str) -> Iterator[_Statement]:
     if not lines:
         return
-    judged = "\n".join(map(_plain, _untagged(judged).splitlines()))
     places = (index for index, line in enumerate(lines) if line == REPORT)
     firm = [
         _Statement(index, 1, verdict, True)
@@ -209,7 +209,7 @@ def _labelled(lines: list[str], judged: str) -> Iterator[_Statement]:
     planted = {_MEANING[word] for word in _ANY_LABELLED.findall(judged)}
     judged_lines = set(judged.splitlines())
     for index, line in enumerate(lines):
-        for found in _LABELLED.finditer(_QUOTATION.sub(lambda quoted: "…" * len(quoted[0]), line)):
+        for found in _LABELLED.finditer(_unquoted(line)):
             if _MEANING[found[1]] not in planted or _stands_apart(lines, index, judged_lines):
                 is_one_of_several_points = found.start() > 0 and _LIST_ITEM.match(line) is not None
                 is_firm = index in (0, len(lines) - 1) and not is_one_of_several_points
@@ -238,7 +238,7 @@ def _closing(lines: list[str], judged: str) -> Iterator[_Statement]:
 
 def _with_plain_labels(statements: list[_Statement], lines: list[str], judged: str) -> list[_Statement]:
     """A line such as "Status: fail" rules where nothing else does. Beside a ruling, it can only void an acceptance."""
-    text = "\n".join(_QUOTATION.sub(lambda quoted: "…" * len(quoted[0]), line) for line in lines)
+    text = "\n".join(map(_unquoted, lines))
     labels = list(_PLAINLY_LABELLED.finditer(text))
     # A label that recurs heads the results of several checks.
     uses = Counter(found[1] for found in labels)
@@ -248,7 +248,6 @@ def _with_plain_labels(statements: list[_Statement], lines: list[str], judged: s
         return [] if rejects and statements[-1].verdict else statements
     if agreed({_MEANING[found[2]] for found in labels if found[2]}) is None:
         return []
-    judged = "\n".join(map(_plain, _untagged(judged).splitlines()))
     for found in single:
         if _is_about_the_whole(found, judged):
             start_of_line = text.rfind("\n", 0, found.end()) + 1
@@ -331,6 +330,11 @@ def plain_lines(prose: str) -> list[str]:
         elif plain:
             lines.append(plain)
     return lines
+
+
+def _unquoted(line: str) -> str:
+    """With its quotations masked, and all else in its place."""
+    return _QUOTATION.sub(lambda quoted: "…" * len(quoted[0]), line)
 
 
 def _untagged(text: str) -> str:

@@ -4,6 +4,7 @@ import codecs
 import copy
 import gzip
 import json
+import re
 import sys
 import zipfile
 import zlib
@@ -30,6 +31,11 @@ CHUNK_BYTES = 256 * 1024
 _ZIP_ZSTANDARD = 93
 _PACKED_ERRORS = (EOFError, gzip.BadGzipFile, zlib.error, zstd.ZstdError)
 _ZIP_ERRORS = (*_PACKED_ERRORS, zipfile.BadZipFile, OSError, RuntimeError, ValueError)
+
+
+def unpacked_name(name: str) -> str:
+    """A file's name without the ending of its compression."""
+    return re.sub(r"\.(gz|zstd?)$", "", name)
 
 
 def damaged(what: str) -> Unreadable:

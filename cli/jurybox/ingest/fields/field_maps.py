@@ -11,6 +11,7 @@ import msgspec
 
 from jurybox.errors import JuryboxError
 from jurybox.ingest.containers.blocks import Cells, each, holds
+from jurybox.ingest.containers.streams import unpacked_name
 from jurybox.ingest.faults import Unreadable, shown
 from jurybox.ingest.fields.names import KNOWN_NAMES, folded, is_common_name
 from jurybox.ingest.fields.values import Values
@@ -137,7 +138,7 @@ def apply_map(record: dict[str, Any], values: Values, *, is_header: bool = False
 
 
 def _own_fields(entry: dict[str, Any], totals: tuple[str, ...]) -> dict[str, Any]:
-    """Lists and objects of unknown name may hold all the other records, and would be copied into each."""
+    """The fields that go with each record below: no totals, and no unknown list or object, which may hold them all."""
     return {
         key: value
         for key, value in entry.items()
@@ -243,7 +244,7 @@ def names_from_path(name: str, settings: InputSettings) -> dict[str, str]:
     if not settings.from_path:
         return {}
     end = "/".join(name.split("/")[-1 - settings.from_path.count("/") :])
-    unpacked = re.sub(r"\.(gz|zstd?)$", "", end)
+    unpacked = unpacked_name(end)
     return _names_in(unpacked, settings.from_path, "[^/]+") or _names_in(end, settings.from_path, "[^/]+") or {}
 
 

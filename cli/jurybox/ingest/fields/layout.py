@@ -126,7 +126,7 @@ def _with_verdicts(names: Names, settings: InputSettings, wide: bool) -> tuple[K
 
 
 def _lacks_threshold(names: Names) -> bool:
-    """A judge's score beside a label would otherwise be read as the label alone."""
+    """Whether a judge's score stands beside a label. It needs --threshold, and must not pass as the label alone."""
     return names.has("judge") and names.has("label") and not names.offers("raw_output")
 
 
@@ -202,7 +202,7 @@ def _opinion_kind(names: Names) -> Kind | None:
 
 
 def _pair_kind(names: Names) -> Kind | None:
-    """A record with a judge or a winner is a faulty preference, and must not pass as its pair."""
+    """A pair of answers. A record with a judge or a winner is a faulty preference, and no pair."""
     if names.offers("judge") or names.offers("prefers") or names.has("rating"):
         return None
     if not (names.has("preferred") or any(name.endswith("_a") for name in (*names.sources, *names.free.values()))):
@@ -212,7 +212,7 @@ def _pair_kind(names: Names) -> Kind | None:
 
 
 def _item_kind(names: Names) -> Kind | None:
-    """An item needs only its id, so any sign of another kind counts against it."""
+    """A rated item. It needs only its id, so a record with any sign of another kind is none."""
     if not names.has("item_id") or names.offers("judge") or names.offers("prefers") or names.offers("verdict"):
         return None
     if misspelt([*names.sources, *names.free.values()]) or names.has("planted", "sampled", "labeller", "score"):

@@ -42,7 +42,7 @@ class Plain(NamedTuple):
 
 
 class Remainder:
-    """What a file holds beside its records. Nothing is made of it here."""
+    """What a file holds beside its records, in which `unread_rulings` looks for rulings that were missed."""
 
     def __init__(self) -> None:
         self.names: dict[Kind, set[str]] = defaultdict(set)
@@ -128,7 +128,7 @@ class Normaliser:
         return hashlib.sha256(text.encode("utf-8", "replace")).hexdigest()[:16] if text else None
 
     def _also(self, own: Kind, layout: Layout, record: dict[str, Any]) -> list[Plain]:
-        """The record is sound as it is, so what it lacks for its second kind is no fault, unless others have that."""
+        """The rating, preference or pair that a record also gives. An unfit one is a fault only if others fit."""
         kind = layout.kinds[0]
         theirs = _OF_THE_CALL if own == "run" else ()
         given = {
@@ -152,7 +152,7 @@ class Normaliser:
         return [plain]
 
     def _complete_run(self, layout: Layout, given: dict[str, Any], *, fanned_out: bool) -> None:
-        """Other people's files may lack the model's name, and their tables the answers. Ours may not."""
+        """Make allowances for a run from another tool: no model's name, no answer, or a harness's `error`."""
         is_mapped = "problem_id" in self.paths_found or layout.is_named_by_prompt
         is_foreign = is_mapped or layout.sources.get("problem_id") != "problem_id"
         if is_foreign and layout.sources.get("subject") == "subject" and "subject" not in self.paths_found:

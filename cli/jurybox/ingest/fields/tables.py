@@ -156,7 +156,7 @@ def _candidates(names: list[str], rows: Sequence[Row], values: Values) -> Candid
 
 
 def _may_rule(name: str, cells: Sequence[Any]) -> bool:
-    """For a column with no known ruling: a gate's table may have one row, and so one odd word, for each judge."""
+    """Whether a column with no known ruling may be a judge's. A gate's table may have only one row to go by."""
     texts = [str(cell).strip() for cell in cells]
     is_model = re.search(MODEL_WORDS, name, re.IGNORECASE) and not _ABOUT_A_CALL.search(name)
     has_words = any(text[:1].isalpha() for text in texts)

@@ -14,7 +14,7 @@ from jurybox.ingest.containers import ROWS_SAMPLED, Entries, Row, column_names, 
 from jurybox.ingest.containers.blocks import Batch, Block
 from jurybox.ingest.containers.jsontext import parsed_document
 from jurybox.ingest.containers.label_sheets import is_sheet
-from jurybox.ingest.containers.streams import Stream, open_zip
+from jurybox.ingest.containers.streams import Stream, open_zip, unpacked_name
 from jurybox.ingest.faults import NoRecords, NotFetched, Unreadable, listed, shown
 from jurybox.ingest.fields.field_maps import fans_out
 from jurybox.ingest.fields.names import folded
@@ -74,7 +74,7 @@ _EMPTY = Recognised("empty", lambda stream, file: file.note("It is empty.", warn
 
 def ending(name: str) -> str:
     """'.jsonl' for 'runs.JSONL.gz'."""
-    return Path(re.sub(r"\.(gz|zstd?)$", "", name.lower())).suffix
+    return Path(unpacked_name(name.lower())).suffix
 
 
 def recognise(path: Path, name: str, settings: InputSettings) -> Recognised:
@@ -304,7 +304,7 @@ def _kinds(sample: list[Any], settings: InputSettings) -> frozenset[Kind]:
 
 
 def _doubt(sample: list[Any], values: Values) -> str | None:
-    """None if some of these are meant as records, sound or not."""
+    """Why these seem to be no records. None if some are meant as records, sound or not."""
     records = [record for record in sample if isinstance(record, dict)]
     normaliser = Normaliser(values, "unnamed")
     if any(_is_meant_as_record(record, normaliser) for record in records):

@@ -101,7 +101,7 @@ def _recognised(source: Source, settings: InputSettings, selection: Selection) -
 
 
 def _should_hold_records(source: Source, fault: Unreadable | None) -> bool:
-    """A damaged log must stop the build. A damaged file of another sort is none of our business."""
+    """Whether an unreadable file that a search found seems to be a log, and so stops the build."""
     if ending(source.place[-1]) in (".jsonl", ".ndjson", ".eval") or isinstance(fault, NotFetched):
         return True
     if isinstance(fault, NoRecords) or ending(source.place[-1]) in (".txt", ".log", ""):

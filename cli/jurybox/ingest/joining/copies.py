@@ -71,7 +71,7 @@ def _played_back(sink: RecordSink, cell: Ints, run_index: Ints, kept: Bools) -> 
 
 
 def _drop_judgements(sink: RecordSink, run_index: Ints, kept: Bools) -> None:
-    """Those of a copy would count its reply as a second item. Where it shares its name, only its own file's go."""
+    """Drop the verdicts, labels and ratings of copies. If a kept run has the same id, only those in the copy's file."""
     runs = sink.tables["run"]
     problems, subjects, own_ids = (sink.names_of("run", field) for field in ("problem_id", "subject", "item_id"))
     files = runs.files(np.arange(runs.size)).tolist()

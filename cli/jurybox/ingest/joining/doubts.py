@@ -37,10 +37,14 @@ def _unused_settings(sink: RecordSink) -> None:
             sink.warnings.append(f"No record has '{path}', which the field map gives for {field}.")
     if sink.settings.from_path and not any(names_from_path(file.name, sink.settings) for file in sink.files):
         sink.warnings.append(f"No input's path ends like '{sink.settings.from_path}'.")
+    sink.warnings += absent_judge_columns(sink)
+
+
+def absent_judge_columns(sink: RecordSink) -> list[str]:
+    """A sentence for each pattern of --judge-column that fits no column."""
     found = {column for file in sink.files for column in file.normaliser.judge_columns_found}
-    for pattern in sink.settings.judge_columns:
-        if not judge_columns_among(found, [pattern]):
-            sink.warnings.append(f"No record has the judge column '{pattern}'.")
+    absent = (pattern for pattern in sink.settings.judge_columns if not judge_columns_among(found, [pattern]))
+    return [f"No record has the judge column '{pattern}'." for pattern in absent]
 
 
 def _ones_on_a_scale(sink: RecordSink) -> None:

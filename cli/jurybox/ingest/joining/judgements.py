@@ -278,7 +278,7 @@ class _Join:
 
 
 def _check_probabilities(sink: RecordSink, calls: Judgements) -> None:
-    """Beside a tie's, the preferred answer's may be under a half. It cannot be under a third."""
+    """The preferred answer's probability may be under a half where a tie has one too, but never under a third."""
     probability = np.where(np.isin(calls.prefers, (TIE, ABSENT)), np.nan, calls.probability)
     for row in np.flatnonzero(probability < 1 / 3)[:_CONFLICTS_SHOWN].tolist():
         problem = f"{probability[row]:g} is too low for the answer that is preferred"

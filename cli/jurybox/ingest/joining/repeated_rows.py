@@ -69,7 +69,7 @@ def conditions_of(sink: RecordSink, kind: Kind, rows: Ints, candidates: set[str]
 
 
 def _differing(conditions: list[_Conditions]) -> set[str]:
-    """A record that lacks a field says nothing, but `params` that lack a setting say that it was not set."""
+    """The paths whose values differ. An absent field matches any, but a setting absent from `params` is unset."""
     distinct = list({id(each): each for each in conditions}.values())
     if len(distinct) < 2:
         return set()
@@ -117,7 +117,7 @@ def keep_setups_apart(sink: RecordSink, kind: Kind) -> None:
 
 
 def _settings_that_differ(sink: RecordSink, kind: Kind, field: str, groups: Iterable[Ints]) -> dict[int, set[str]]:
-    """By the code of a subject or judge. One that is drawn anew for each numbered run, or each call, is left out."""
+    """For each subject or judge, the settings in which repeats differ, unless they are drawn anew for each."""
     table, candidates = sink.tables[kind], candidates_of(sink, kind)
     apart: dict[int, set[str]] = defaultdict(set)
     sizes: Counter[int] = Counter()
@@ -206,7 +206,7 @@ def _counts_along(values: list[Any], indices: list[int]) -> bool:
 
 
 def _check_for_copies(sink: RecordSink, kind: Kind, group: Ints, rows: Ints) -> None:
-    """Two files with the same answers may be true repeats. Not so if their times agree too, or only one has indices."""
+    """Warn of two files with the same answers. It is a fault if their times agree too, or only one has indices."""
     table, (index, answer, _) = sink.tables[kind], _OF_KIND[kind]
     groups = [members for members in groups_of(group, rows, ROWS_SAMPLED) if (table[index][members] == ABSENT).any()]
     alike: dict[tuple[int, int], bool] = {}

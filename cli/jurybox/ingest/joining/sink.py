@@ -51,7 +51,7 @@ class RecordSink:
         must_fit: Collection[tuple[Kind, str]] = (),
         notations: Sequence[Notation] = (),
     ) -> None:
-        """The last two are what an earlier reading of the same files has shown."""
+        """`must_fit` and `notations` are what an earlier reading of the same files has shown."""
         self._must_fit, self._notations = must_fit, iter(notations)
         self.settings, self.file_count = settings, file_count
         self.shared: dict[tuple[str, ...], Any] = {}
@@ -358,7 +358,7 @@ class FileSink:
 
 
 def _may_repeat(record: Plain) -> bool:
-    """Each verdict may bring the same label along, and each run the same problem. One of them is kept."""
+    """Whether it may come along with many records, as a label does with each verdict. It is then kept once."""
     return record.carried and record.kind not in ("preference", "rating")
 
 

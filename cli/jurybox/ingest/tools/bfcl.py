@@ -7,6 +7,7 @@ from typing import Any
 from msgspec import Struct
 
 from jurybox.ingest.containers import Entries, jsontext
+from jurybox.ingest.containers.streams import unpacked_name
 from jurybox.ingest.faults import Unreadable
 from jurybox.ingest.joining.sink import FileSink
 from jurybox.ingest.tools.companions import Companions, sibling
@@ -44,7 +45,7 @@ class _Scores(Struct):
 def _others(path: str) -> list[str]:
     """The score file of a result file and the reverse, in the other tree or else in the same folder."""
     swap = {"result": "score", "score": "result"}
-    name = re.sub(r"\.(gz|zstd?)$", "", path.rpartition("/")[2])
+    name = unpacked_name(path.rpartition("/")[2])
     other, swapped = re.subn(r"(result|score)(?=\.json$)", lambda found: swap[found[0]], glob.escape(name))
     match = _PATH.fullmatch(path)
     in_tree = [f"{match['top']}{swap[match['tree']]}/{match['below']}{other}"] if match else []

@@ -5,13 +5,13 @@ by name alone, as it must in a bundle.
 """
 
 import glob
-import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
 
 from jurybox.ingest.containers import Entries
+from jurybox.ingest.containers.streams import unpacked_name
 from jurybox.ingest.joining.sink import FileSink
 
 _KEPT = "companions"
@@ -49,7 +49,7 @@ def sibling(path: str, name: str) -> str:
 
 def matching(pattern: str, names: Iterable[str]) -> list[str]:
     """The names that fit, packed or not, in order."""
-    return sorted(name for name in names if fnmatchcase(re.sub(r"\.(gz|zstd?)$", "", name), pattern))
+    return sorted(name for name in names if fnmatchcase(unpacked_name(name), pattern))
 
 
 def keep_companion(keep: Callable[[Entries], Any], entries: Entries, file: FileSink) -> None:
