@@ -141,12 +141,14 @@ def test_judge_columns_may_have_the_names_of_fields(tmp_path):
 def test_people_and_samples_among_verdicts_and_labels(read):
     dataset = read(
         {"item_id": "x", "judge": "ann", "verdict": True, "human": True},
-        {"item_id": "y", "judge": "j", "verdict": True, "human": {"says": "no"}},
+        {"item_id": "y", "judge": "j", "verdict": True},
         {"item_id": "x", "label": True, "sampled": True, "labeller": "ann"},
         {"item_id": "y", "label": True, "labeller": ["two", "people"]},
     )
     assert dataset.verdicts.human.tolist() == dataset.items.sampled.tolist() == [True, False]
-    assert [dataset.items.labeller.name(row) for row in (0, 1)] == ["ann", None] and len(dataset.warnings) == 2
+    assert [dataset.items.labeller.name(row) for row in (0, 1)] == ["ann", None] and len(dataset.warnings) == 1
+    dataset = read({"item_id": "y", "judge": "j", "verdict": True, "human": {"says": "no"}})
+    assert dataset.verdicts.human.tolist() == [False] and len(dataset.warnings) == 1
 
 
 def test_convert_gives_each_opinion_once(tmp_path):
