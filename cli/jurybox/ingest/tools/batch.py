@@ -218,14 +218,8 @@ def _note_what_was_found(requests: list[_Request], file: FileSink) -> None:
         file.note(f"{counted(cut, 'answer')} stopped at the token limit.", warn=True)
 
 
-_GIVES_WAY_TO = frozenset({"raw_output"})
-OPENAI = Tool(
-    "OpenAI Batch output", _is_openai, partial(_read, _openai_call, "response"), turn=_turn, gives_way_to=_GIVES_WAY_TO
-)
-ANTHROPIC = Tool(
-    "Anthropic batch results",
-    _is_anthropic,
-    partial(_read, _anthropic_call, "result"),
-    turn=_turn,
-    gives_way_to=_GIVES_WAY_TO,
+_tool = partial(Tool, turn=_turn, gives_way_to=frozenset({"raw_output"}))
+TOOLS = (
+    _tool("OpenAI Batch output", _is_openai, partial(_read, _openai_call, "response")),
+    _tool("Anthropic batch results", _is_anthropic, partial(_read, _anthropic_call, "result")),
 )

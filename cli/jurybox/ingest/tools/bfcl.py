@@ -12,7 +12,6 @@ from jurybox.ingest.faults import Unreadable
 from jurybox.ingest.joining.sink import FileSink
 from jurybox.ingest.tools.companions import Companions, sibling
 from jurybox.ingest.tools.tool import Tool, companion, expect, only, within
-from jurybox.records.fields import ALL_FIELDS
 
 NAME = "BFCL"
 _ID = re.compile(
@@ -106,7 +105,7 @@ def _is_result(first: dict[str, Any]) -> bool:
 
 
 TOOLS = (
-    Tool(f"{NAME} results", _is_result, _read, gives_way_to=ALL_FIELDS, companions=_OTHER),
+    Tool(f"{NAME} results", _is_result, _read, companions=_OTHER),
     companion(
         f"{NAME} scores",
         lambda first: {"accuracy", "correct_count", "total_count"} <= first.keys() and "id" not in first,

@@ -13,7 +13,6 @@ from jurybox.ingest.joining.repeats import Question, digest, name_under, problem
 from jurybox.ingest.joining.sink import FileSink, Records
 from jurybox.ingest.tools.scores import Scale, chosen_score, direction
 from jurybox.ingest.tools.tool import Edition, Tool, expect, next_run, within
-from jurybox.records.fields import ALL_FIELDS
 
 NAME = "DeepEval"
 _CODED = frozenset(
@@ -206,4 +205,4 @@ def _rulings(case: _Case, names_models: bool, file: FileSink) -> Records:
     return records
 
 
-TOOL = Tool(f"{NAME} test run", _matches, _read, _edition, gives_way_to=ALL_FIELDS)
+TOOL = Tool(f"{NAME} test run", _matches, _read, _edition)

@@ -13,7 +13,6 @@ from jurybox.ingest.joining.sink import FileSink
 from jurybox.ingest.tools.companions import Companions
 from jurybox.ingest.tools.scores import Scale, by_score, choose_grading, direction, falling_by_name
 from jurybox.ingest.tools.tool import Tool, companion, content_text, expect, has_keys, next_run, only, stem, within
-from jurybox.records.fields import ALL_FIELDS
 
 NAME = "EvalScope"
 _PATH = re.compile(r"(?P<top>(.*/)?)reviews/(?P<model>[^/]+)/[^/]+")
@@ -122,13 +121,7 @@ def _scales(report: _Report | None) -> dict[str, Scale]:
 
 
 TOOLS = (
-    Tool(
-        f"{NAME} reviews",
-        has_keys("index", "sample_score"),
-        _read,
-        gives_way_to=ALL_FIELDS,
-        companions=_REPORT,
-    ),
+    Tool(f"{NAME} reviews", has_keys("index", "sample_score"), _read, companions=_REPORT),
     companion(
         f"{NAME} report of totals",
         lambda first: {"dataset_name", "model_name", "metrics"} <= first.keys() and isinstance(first["metrics"], list),

@@ -23,7 +23,6 @@ from jurybox.ingest.tools.scores import (
     sounds_yes_or_no,
 )
 from jurybox.ingest.tools.tool import Tool, expect, has_keys, next_run, within
-from jurybox.records.fields import ALL_FIELDS
 from jurybox.replies.bodies import is_cut_off
 
 NAME = "Every Eval Ever"
@@ -241,16 +240,8 @@ def _add_runs(evaluated: _Evaluated, runs: list[dict[str, _Graded]], setup: dict
     file.note(f"Task {shown(task)} by {shown(subject)}.")
 
 
-SAMPLES = Tool(
-    f"{NAME} samples",
-    has_keys("schema_version", "model_id", "sample_id", "evaluation"),
-    _read_samples,
-    gives_way_to=ALL_FIELDS,
-)
-AGGREGATE = Tool(
-    f"{NAME} results",
-    has_keys("schema_version", "evaluation_id", "model_info", "evaluation_results"),
-    _read_aggregate,
-    turn=lambda first_entries: -1,
-    gives_way_to=ALL_FIELDS,
+_is_aggregate = has_keys("schema_version", "evaluation_id", "model_info", "evaluation_results")
+TOOLS = (
+    Tool(f"{NAME} samples", has_keys("schema_version", "model_id", "sample_id", "evaluation"), _read_samples),
+    Tool(f"{NAME} results", _is_aggregate, _read_aggregate, turn=lambda _: -1),
 )

@@ -1,5 +1,7 @@
 """FastChat's judgments, as for MT-Bench: pairwise in both orders, and of single answers."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from msgspec import Struct
@@ -47,8 +49,8 @@ class _Pair(_Judgment):
     m2_score: float | None = None
 
 
-def _matches(first: dict[str, Any], *fields: str) -> bool:
-    return isinstance(first.get("judge"), list) and first.keys() >= {"question_id", *fields}
+def _with(*fields: str) -> Callable[[dict[str, Any]], bool]:
+    return lambda first: isinstance(first.get("judge"), list) and first.keys() >= {"question_id", *fields}
 
 
 def _rating(call: _Single, file: FileSink) -> Converted:
@@ -96,15 +98,8 @@ def _preference(match: _Pair, first: str | None, prefers: str | None) -> dict[st
     }
 
 
-PAIRWISE = Tool(
-    f"{NAME} pairwise judgments",
-    lambda first: _matches(first, "model_1", "model_2", "g1_winner"),
-    by_entry(_Pair, NAME, _preferences),
-    gives_way_to=MAPPED_OTHERWISE,
-)
-SINGLE = Tool(
-    f"{NAME} single-answer judgments",
-    lambda first: _matches(first, "model", "score"),
-    by_entry(_Single, NAME, _rating),
-    gives_way_to=MAPPED_OTHERWISE,
+_tool = partial(Tool, gives_way_to=MAPPED_OTHERWISE)
+TOOLS = (
+    _tool(f"{NAME} pairwise judgments", _with("model_1", "model_2", "g1_winner"), by_entry(_Pair, NAME, _preferences)),
+    _tool(f"{NAME} single-answer judgments", _with("model", "score"), by_entry(_Single, NAME, _rating)),
 )

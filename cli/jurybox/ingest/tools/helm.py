@@ -13,7 +13,6 @@ from jurybox.ingest.joining.sink import FileSink
 from jurybox.ingest.tools.companions import Companions
 from jurybox.ingest.tools.scores import by_score, choose_grading, falling_by_name, sounds_like_a_judge
 from jurybox.ingest.tools.tool import Tool, companion, expect, has_keys, leave_out, only, within
-from jurybox.records.fields import ALL_FIELDS
 
 NAME = "HELM"
 _BESIDE = Companions.in_folder("run_spec.json", "scenario_state.json")
@@ -139,24 +138,13 @@ def _main(spec: _Spec, offered: dict[str, list[Any]]) -> str | None:
 
 
 TOOLS = (
-    Tool(
-        f"{NAME} instances",
-        has_keys("instance_id", "train_trial_index", "stats"),
-        _read,
-        gives_way_to=ALL_FIELDS,
-        companions=_BESIDE,
-    ),
+    Tool(f"{NAME} instances", has_keys("instance_id", "train_trial_index", "stats"), _read, companions=_BESIDE),
     companion(
         f"{NAME} run specification",
         has_keys("name", "scenario_spec", "adapter_spec"),
         _REMEDY,
         keep=lambda entries: only(entries, _Spec, NAME),
     ),
-    companion(
-        f"{NAME} requests",
-        has_keys("adapter_spec", "request_states"),
-        _REMEDY,
-        keep=_texts,
-    ),
+    companion(f"{NAME} requests", has_keys("adapter_spec", "request_states"), _REMEDY, keep=_texts),
     companion(f"{NAME} totals", has_keys("name", "count", "sum", "sum_squared"), _REMEDY),
 )

@@ -4,7 +4,7 @@ EvalPlus's results are read in the current layout and in that of 2023, which hol
 """
 
 import re
-from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from msgspec import UNSET, Struct
@@ -13,16 +13,11 @@ from jurybox.ingest.containers import Entries
 from jurybox.ingest.faults import Unreadable, shown
 from jurybox.ingest.joining.sink import FileSink
 from jurybox.ingest.tools.scores import chosen_score
-from jurybox.ingest.tools.tool import Converted, Edition, Tool, by_entry, expect
+from jurybox.ingest.tools.tool import ANSWERS, Converted, Edition, Tool, by_entry, expect
 
 _EVALPLUS = "EvalPlus"
 _PASSED = ("pass", "success")
 _SAMPLE_KEYS = frozenset({"task_id", "completion", "solution", "completion_id", "_identifier"})
-
-
-def _edition(rank: str) -> Callable[[dict[str, Any]], Edition]:
-    """A results file is named after its samples, lies beside them, and holds all that they hold."""
-    return lambda first: Edition(None, rank)
 
 
 def _python_problem(task_id: Any) -> dict[str, Any]:
@@ -165,10 +160,12 @@ def _passed(sample: _Sample, scorer: str, file: FileSink) -> bool:
     return sample.base_status in _PASSED and sample.plus_status in _PASSED
 
 
-EVALPLUS = Tool(f"{_EVALPLUS} results", _is_evalplus, _read_evalplus, _edition("2"))
-HUMANEVAL = Tool(
-    "HumanEval problems", _is_humaneval, by_entry(_HumanEval, "HumanEval", _humaneval_problem, carried=False)
+_tool = partial(Tool, gives_way_to=ANSWERS)
+TOOLS = (
+    _tool(f"{_EVALPLUS} results", _is_evalplus, _read_evalplus, lambda _: Edition(None, "2")),
+    _tool("MBPP problems", _is_mbpp, by_entry(_Mbpp, "MBPP", _mbpp_problem, carried=False)),
+    _tool("HumanEval problems", _is_humaneval, by_entry(_HumanEval, "HumanEval", _humaneval_problem, carried=False)),
+    # A results file is named after its samples, lies beside them, and holds all that they hold.
+    _tool("HumanEval results", _is_results, _read, lambda _: Edition(None, "1")),
+    _tool("HumanEval samples", _is_samples, _read, lambda _: Edition(None, "0")),
 )
-MBPP = Tool("MBPP problems", _is_mbpp, by_entry(_Mbpp, "MBPP", _mbpp_problem, carried=False))
-RESULTS = Tool("HumanEval results", _is_results, _read, _edition("1"))
-SAMPLES = Tool("HumanEval samples", _is_samples, _read, _edition("0"))

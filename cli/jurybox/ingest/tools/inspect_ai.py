@@ -17,7 +17,7 @@ from jurybox.ingest.faults import Unreadable, listed, shown
 from jurybox.ingest.joining.repeats import Question, digest, name_under, problem_ids, question
 from jurybox.ingest.joining.sink import FileSink, Records
 from jurybox.ingest.tools.scores import Grading, choose_grading, is_between, number, outcome
-from jurybox.ingest.tools.tool import Edition, Tool, content_text, expect, leave_out, within
+from jurybox.ingest.tools.tool import ANSWERS, Edition, Tool, content_text, expect, leave_out, within
 from jurybox.replies.bodies import is_cut_off
 
 NAME = "Inspect AI"
@@ -559,4 +559,4 @@ def _verdicts(scorer: str, score: _Score, scoring: _Scoring, file: FileSink) -> 
         yield {"judge": judge, "rationale": score.explanation} | ruling(score.as_scored)
 
 
-TOOL = Tool(NAME, _matches, _read, _edition)
+TOOL = Tool(NAME, _matches, _read, _edition, gives_way_to=ANSWERS)

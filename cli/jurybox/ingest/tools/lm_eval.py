@@ -19,10 +19,11 @@ from jurybox.ingest.joining.repeats import Question, digest, name_under, problem
 from jurybox.ingest.joining.sink import FileSink
 from jurybox.ingest.tools.companions import Companions, keep_companion
 from jurybox.ingest.tools.scores import Grading, Scale, by_score, choose_grading, direction, number, sounds_like_a_judge
-from jurybox.ingest.tools.tool import INPUT_NAMES, Tool, expect, has_keys, leave_out, next_run, stem, within
+from jurybox.ingest.tools.tool import ANSWERS, INPUT_NAMES, Tool, expect, has_keys, leave_out, next_run, stem, within
 
 NAME = "lm-evaluation-harness"
 _SAMPLES_NAME = re.compile(r"(?P<folder>(?:.*/)?)samples_(?P<task>.+)_(?P<date>\d{4}-\d\d-\d\dT[\d.-]+\d)\.jsonl.*")
+_REMEDY = "Give the samples_*.jsonl files that --log_samples writes beside it, or their folder."
 _NO_METRICS = frozenset({"doc_id", "doc", "target", "arguments", "resps", "filtered_resps", "filter", "metrics"})
 _USUAL_METRICS = ("exact_match", "acc", "acc_norm", "pass@1")
 _OF_THE_TASK = (
@@ -338,16 +339,10 @@ def _without_address(value: Any) -> Any:
     return re.sub(r" at 0x[0-9a-fA-F]+", "", value) if isinstance(value, str) else value
 
 
-SAMPLES = Tool(
-    f"{NAME} samples",
-    has_keys("doc_id", "resps", "filtered_resps"),
-    _read_samples,
-    companions=_RESULTS,
-)
-RESULTS = Tool(
-    f"{NAME} results",
-    has_keys("results", "configs", "n-shot"),
-    _read_results,
-    turn=lambda first_entries: -1,
-    if_alone="Give the samples_*.jsonl files that --log_samples writes beside it, or their folder.",
+_tool = partial(Tool, gives_way_to=ANSWERS)
+TOOLS = (
+    _tool(f"{NAME} samples", has_keys("doc_id", "resps", "filtered_resps"), _read_samples, companions=_RESULTS),
+    _tool(
+        f"{NAME} results", has_keys("results", "configs", "n-shot"), _read_results, turn=lambda _: -1, if_alone=_REMEDY
+    ),
 )

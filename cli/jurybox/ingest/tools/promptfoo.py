@@ -15,7 +15,7 @@ from jurybox.ingest.faults import Unreadable
 from jurybox.ingest.joining.repeats import Question, name_under, problem_ids, question
 from jurybox.ingest.joining.sink import FileSink, Records
 from jurybox.ingest.tools.scores import is_kept
-from jurybox.ingest.tools.tool import Tool, expect, leave_out, next_run, within
+from jurybox.ingest.tools.tool import ANSWERS, Tool, expect, leave_out, next_run, within
 from jurybox.replies.bodies import is_cut_off
 
 NAME = "promptfoo"
@@ -434,4 +434,4 @@ def _is_coded(outcome: _Outcome) -> bool:
     )
 
 
-TOOL = Tool(NAME, lambda first: _is_row(first) or _rows_in(first) is not None, _read)
+TOOL = Tool(NAME, lambda first: _is_row(first) or _rows_in(first) is not None, _read, gives_way_to=ANSWERS)

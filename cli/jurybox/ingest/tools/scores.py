@@ -3,7 +3,7 @@
 import contextlib
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from jurybox.errors import Fault
@@ -13,17 +13,11 @@ from jurybox.ingest.joining.sink import FileSink, RecordSink
 _YES_OR_NO = re.compile(r"(?<![a-z])(acc|accuracy|em|exact|match|correct|passed|pass(@|_at_)1)(?![a-z0-9])", re.I)
 _BY_A_MODEL = re.compile(r"(?<![a-z])(llm|gpt\w*|judged?|grader|model_graded)(?![a-z])", re.I)
 _COUNTS_FAULTS = re.compile(r"toxic|bias|distance|difference|edit_similarity|common_prefix|error_rate|(^|_)[cw]er(_|$)")
+_SCORER_MET, _SCORER_LACKING = ("scorer", "met"), ("scorer", "lacking")
+"""Keys in `FileSink.shared`. --scorer need fit only some of the logs."""
 
 Scale = Mapping[str, Any]
 """What a log states of a score, as a run's `score_better`, `score_min`, `score_max` and `log_score`."""
-
-
-@dataclass
-class _ScorerOption:
-    """What became of --scorer, which need fit only some of the logs."""
-
-    is_met: bool = False
-    lacking: list[Fault] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -111,20 +105,19 @@ def chosen_score(wanted: str | None, offered: Collection[str], usual: str, file:
     """The score that --scorer names, if this log offers it, and otherwise the `usual` one."""
     if wanted is None:
         return usual
-    option: _ScorerOption = file.shared.setdefault(("scorer",), _ScorerOption())
     if wanted in offered:
-        option.is_met = True
+        file.shared[_SCORER_MET] = True
         return wanted
     problem = f"no score is called {shown(wanted)}"
-    option.lacking.append(Fault(file.shown, None, None, problem, f"Give --scorer one of: {listed(offered)}."))
+    fault = Fault(file.shown, None, None, problem, f"Give --scorer one of: {listed(offered)}.")
+    file.shared.setdefault(_SCORER_LACKING, []).append(fault)
     file.note(f"Here {problem}, so {shown(usual)} grades the runs.", warn=True)
     return usual
 
 
 def refuse_unknown_scorer(sink: RecordSink) -> None:
     """Once all is read: a --scorer that no log has is a mistake."""
-    option: _ScorerOption = sink.shared.get(("scorer",), _ScorerOption())
-    for fault in () if option.is_met else option.lacking:
+    for fault in () if _SCORER_MET in sink.shared else sink.shared.get(_SCORER_LACKING, ()):
         sink.fault(fault)
 
 

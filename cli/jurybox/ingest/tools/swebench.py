@@ -5,7 +5,6 @@ from msgspec import Struct
 from jurybox.ingest.containers import Entries
 from jurybox.ingest.joining.sink import FileSink
 from jurybox.ingest.tools.tool import Tool, expect, has_keys, leave_out
-from jurybox.records.fields import ALL_FIELDS
 
 NAME = "SWE-bench"
 
@@ -32,9 +31,4 @@ def _read(entries: Entries, file: FileSink) -> None:
     file.note("Each submitted instance is a run. An empty patch, or one whose tests could not be run, is unresolved.")
 
 
-TOOL = Tool(
-    f"{NAME} report",
-    has_keys("submitted_ids", "resolved_ids", "unresolved_ids"),
-    _read,
-    gives_way_to=ALL_FIELDS,
-)
+TOOL = Tool(f"{NAME} report", has_keys("submitted_ids", "resolved_ids", "unresolved_ids"), _read)

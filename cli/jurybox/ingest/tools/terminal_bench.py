@@ -9,7 +9,6 @@ from jurybox.ingest.joining.repeats import name_under
 from jurybox.ingest.joining.sink import FileSink
 from jurybox.ingest.tools.companions import Companions
 from jurybox.ingest.tools.tool import Tool, companion, expect, has_keys, only
-from jurybox.records.fields import ALL_FIELDS
 
 NAME = "terminal-bench"
 _METADATA = Companions.in_folder("run_metadata.json")
@@ -67,7 +66,7 @@ def _read(entries: Entries, file: FileSink) -> None:
 
 
 TOOLS = (
-    Tool(f"{NAME} results", _is_results, _read, gives_way_to=ALL_FIELDS, companions=_METADATA),
+    Tool(f"{NAME} results", _is_results, _read, companions=_METADATA),
     companion(
         f"{NAME} metadata",
         has_keys("run_id", "agent_name", "n_concurrent_trials"),

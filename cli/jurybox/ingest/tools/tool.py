@@ -21,6 +21,8 @@ Parsed = TypeVar("Parsed")
 Converted = Iterator[tuple[Kind, dict[str, Any]] | None]
 """The records that one entry of a log makes. None stands for a judge's call that failed."""
 _EXAMPLES = 100
+ANSWERS = frozenset({"raw_output", "verdict"})
+"""The `gives_way_to` of a reader that goes on reading beside a field map for other fields."""
 INPUT_NAMES = ("input names",)
 """The key in `FileSink.shared` of the names of all the files that are read."""
 
@@ -47,7 +49,7 @@ class Tool:
     edition: Callable[[dict[str, Any]], Edition | None] = lambda first: None
     turn: Callable[[list[Any]], int] = lambda first_entries: 0
     """Files are read in this order, so that one may use what another has told."""
-    gives_way_to: frozenset[str] = frozenset({"raw_output", "verdict"})
+    gives_way_to: frozenset[str] = ALL_FIELDS
     """A field map that finds one of these in a file reads it in this reader's place."""
     in_tables: bool = False
     """Its logs also come as CSV or Parquet, and each row is then an entry."""
@@ -70,9 +72,8 @@ def companion(
     companions: Companions | None = None,
 ) -> Tool:
     """The reader of a file that holds no runs. What it will `keep` is there for the file that does."""
-    read = partial(keep_companion, keep)
     return Tool(
-        name, matches, read, turn=lambda first: -1, gives_way_to=ALL_FIELDS, companions=companions, if_alone=if_alone
+        name, matches, partial(keep_companion, keep), turn=lambda _: -1, companions=companions, if_alone=if_alone
     )
 
 
