@@ -233,7 +233,7 @@ def diff(
 ) -> Diff:
     """Compare two reports or sets of logs, as `jurybox diff` does.
 
-    `pairs` maps a renamed subject's old name to its new one. With no `new`, it names two subjects of `old` to compare.
+    `pairs` maps a renamed model's old name to its new one. With no `new`, it names two models of `old` to compare.
     """
     if new is None and not pairs:
         raise TypeError("Give diff a new side, or pairs to compare within one report.")

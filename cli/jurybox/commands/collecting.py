@@ -21,12 +21,12 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("problems", nargs=-1, required=True, metavar="PROBLEMS...")
-@setting("--repeats", "run.repeats", type=COUNT, help="Runs of each problem by each subject. Default: 5.")
+@setting("--repeats", "run.repeats", type=COUNT, help="Runs of each problem by each model. Default: 5.")
 @collecting_options
 def run(problems: tuple[str, ...], out: Path, replace: bool, dry_run: bool, **flags: Any) -> None:
     """Ask models or agents to solve problems, and record the runs.
 
-    Give one subject with --model or --command, or several as [[run.subjects]] in the settings. Run it again to
+    Give one with --model or --command, or several as [[run.subjects]] in the settings. Run it again to
     resume. Exit status 1 means that some runs are still missing.
     """
     from jurybox.ingest import load
@@ -49,11 +49,13 @@ def run(problems: tuple[str, ...], out: Path, replace: bool, dry_run: bool, **fl
 @click.command()
 @required_inputs
 @click.option("--pairs", is_flag=True, help="Ask which of two answers is better, in both orders.")
+@setting("--baseline", "judge.baseline", metavar="NAME", help="With --pairs, compare each other model with this one.")
 @setting(
-    "--baseline", "judge.baseline", metavar="SUBJECT", help="With --pairs, compare each other subject with this one."
-)
-@setting(
-    "--subject", "judge.subjects", multiple=True, metavar="SUBJECT", help="With --pairs, compare only these. Repeat it."
+    "--subject",
+    "judge.subjects",
+    multiple=True,
+    metavar="NAME",
+    help="With --pairs, compare only these models. Repeat it.",
 )
 @click.option("--scale", type=(int, int), metavar="LOW HIGH", help="Ask for a rating from LOW to HIGH.")
 @setting(

@@ -105,6 +105,6 @@ def _from_data(inputs: tuple[str, ...], settings: "Settings", as_json: bool) -> 
         say(f"  {need.metric} ({need.of}), {need.goal}: {amount}")
     unplanned = [row for row in report.rows("plan.panel_accuracy") if row.value is None]
     for row in unplanned:
-        say(f"No choice of judges for config {row.scope['config']}. {row.note}")
+        say(f"No choice of judges for prompt {row.scope['config']}. {row.note}")
     if not findings and not unplanned:
         say("To plan checks, supply labelled items with repeated verdicts or several judges' verdicts.")

@@ -114,7 +114,7 @@ def serve(inputs: tuple[str, ...], port: int, **flags: Any) -> None:
     nargs=2,
     multiple=True,
     metavar="OLD_NAME NEW_NAME",
-    help="Compare two subjects, judges or configs with different names. Repeatable.",
+    help="Compare two models, judges or prompts with different names. Repeatable.",
 )
 @setting(
     "--gate", "diff.gates", multiple=True, metavar="NAME", help="Gate only on this metric, task or slice. Repeatable."
@@ -154,7 +154,7 @@ def diff(
     """Compare two releases, paired by problem, and fail on a regression.
 
     OLD and NEW are each a report.json, a version's folder or label, a site's folder, `latest`, `previous`, a
-    published URL, or logs as `build` takes them. With --pair and no NEW, two subjects, judges or configs of one report
+    published URL, or logs as `build` takes them. With --pair and no NEW, two models, judges or prompts of one report
     are compared.
 
     Exit status: 0 passed, 1 regressed, 2 bad input or data that the gate could not compare.

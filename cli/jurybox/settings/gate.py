@@ -19,7 +19,7 @@ class GateSettings(SettingsSection, frozen=True):
     judges: tuple[str, ...] = ()
     """Judges that must rule on every item, whatever the vote. Default: the [[judge.judges]]. Others still count."""
     configs: tuple[str, ...] = ()
-    """The configs whose verdicts count. Without it, all."""
+    """The prompts whose verdicts count, by the records' `config`. Without it, all."""
     bypass: bool = False
     """Let everything through, and say so."""
     log: str | None = None

@@ -12,7 +12,7 @@ Name = Annotated[str, Meta(min_length=1)]
 
 
 class ModelSettings(SettingsSection, frozen=True):
-    """One subject or judge: a model behind an API, or a command."""
+    """One model or judge: behind an API, or a command."""
 
     name: Name | None = None
     """Its name in the records. Default: `model`, or the command's program."""
@@ -75,7 +75,7 @@ class RunSettings(CallSettings, frozen=True):
     """The [run] table."""
 
     repeats: Positive = 5
-    """Runs of each problem by each subject."""
+    """Runs of each problem by each model."""
     subjects: tuple[ModelSettings, ...] = ()
     """The models and agents to run, each a [[run.subjects]] table."""
 
@@ -96,9 +96,9 @@ class JudgeSettings(CallSettings, frozen=True):
     structured: bool = True
     """Ask servers that offer it for replies in a fixed JSON form. Only for built-in prompts, and without `pattern`."""
     baseline: Name | None = None
-    """With --pairs, the subject that each of the others is compared with."""
+    """With --pairs, the model that each of the others is compared with."""
     subjects: tuple[Name, ...] = ()
-    """With --pairs, compare only these: each with the baseline, or without one, each with each."""
+    """With --pairs, compare only these models: each with the baseline, or without one, each with each."""
     criteria: tuple[Name, ...] = ()
     """With --scale, what to rate, each as "NAME" or "NAME=DESCRIPTION". Default: overall quality."""
     judges: tuple[JudgeModelSettings, ...] = ()

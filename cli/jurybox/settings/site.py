@@ -32,7 +32,7 @@ class SiteSettings(SettingsSection, frozen=True):
     accent: Annotated[str, Meta(pattern=r"^#[0-9a-fA-F]{6}$")] | None = None
     """A colour such as `"#7a3fb0"` for rules, bars and marks. Text keeps its own, so that it stays legible."""
     names: dict[Name, Name] = msgspec.field(default_factory=dict)
-    """Names to show for subjects, judges and configs, such as `{ "gpt-4-0613" = "GPT-4" }`. Data files and
+    """Names to show for models, judges and prompts, such as `{ "gpt-4-0613" = "GPT-4" }`. Data files and
     addresses keep the logged ones."""
     advice: bool = True
     """False leaves out what is meant for maintainers: each "What to do", the plan, and what data to supply."""

@@ -87,7 +87,7 @@ def judge_prompts(names: Sequence[str], home: Path, offered: PromptSet) -> list[
     for name in dict.fromkeys(names):
         path = offered.built_in.get(name, home / name)
         if path.stem in prompts:
-            raise JuryboxError(f"Two prompts would both be recorded as the config '{path.stem}'. Rename one file.")
+            raise JuryboxError(f"Two prompts would both be recorded under the name '{path.stem}'. Rename one file.")
         prompts[path.stem] = JudgePrompt(path.stem, _template(path, offered), offered.schemas.get(name))
     return list(prompts.values())
 

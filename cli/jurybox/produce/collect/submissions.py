@@ -176,12 +176,12 @@ def draw_matchups(
     chosen = [_blinded_alike(found[item_id]) for item_id in seeded_sample(found, seed, sample=sample)]
     if not chosen:
         raise JuryboxError(
-            "The input holds nothing to compare. Give two subjects' runs of the same problems, or records with "
+            "The input holds nothing to compare. Give two models' runs of the same problems, or records with "
             "'item_id', 'text_a' and 'text_b'."
         )
     warn_of_gaps(dataset, [pair.a for pair in chosen], needs_task, "pair")
     if revealing := sum(map(_names_an_author, chosen)):
-        progress.warn(f"In {counted(revealing, 'pair')} an answer holds its own subject's name, which judges will see.")
+        progress.warn(f"In {counted(revealing, 'pair')} an answer holds its own model's name, which judges will see.")
     return chosen
 
 
@@ -192,12 +192,12 @@ def _rivals(
     have = f"The input has runs of {listed(known, _SUBJECTS_LISTED)}." if known else "The input has no runs."
     for name in filter(None, (baseline, *chosen)):
         if name not in known:
-            raise JuryboxError(f"No run is by the subject '{name}'. {have}")
+            raise JuryboxError(f"No run is by the model '{name}'. {have}")
     if baseline is None and not chosen and len(known) > 2:
         raise JuryboxError(f"{have} Say which to compare: give --baseline NAME, or --subject NAME for each.")
     names = sorted({*(chosen or known), *filter(None, [baseline])})
     if len(names) < 2 and not optional:
-        raise JuryboxError(f"A pair takes two subjects, and there is only {listed(names)}. {have}")
+        raise JuryboxError(f"A pair takes two models, and there is only {listed(names)}. {have}")
     return [rivals for rivals in combinations(names, 2) if baseline is None or baseline in rivals]
 
 
