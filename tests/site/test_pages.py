@@ -1,5 +1,6 @@
 """Partial data, and the user's own pages and templates."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -87,5 +88,7 @@ def test_all_five_public_sets_build_together(shared):
     sets = [folder for folder in sorted((shared / "data").iterdir()) if folder.name != "published"]
     result = jurybox("build", *sets)
     assert (result.exit_code, len(sets)) == (0, 5), result.output
-    assert "judges are worth about" in page("index.html")
+    rows = json.loads(page("report.json"))["metrics"]
+    (votes,) = (row["value"] for row in rows if (row["metric"], row["scope"]) == ("panel.n_eff", {"config": "CoT"}))
+    assert f"{votes:.2f} of 6" in page("index.html")
     assert broken_links(Path("site").resolve()) == []
