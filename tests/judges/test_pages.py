@@ -80,3 +80,9 @@ def test_a_build_shows_names_as_text_and_the_missed_items(tmp_path):
 def test_every_metric_is_defined(metric):
     text = (ROOT / "content/methodology" / f"{metric.page}.md").read_text("utf-8")
     assert re.findall(r"\{#(.+?)\}", text).count(metric.anchor) == 1
+
+
+def test_the_accuracy_chart_says_when_the_vote_has_fewer_items_than_a_judge():
+    found = elements(report_of(verdicts(ERRORS)[1:] + labels(60)))
+    figure = next(each for each in found if each.title == "The vote against each judge")
+    assert "The vote uses the 59 items that all ruled on, and each judge uses its own." in figure.caption

@@ -89,7 +89,7 @@ def accuracy(config: View) -> Figure | None:
     if voted:
         caption += " A tie earns half. “If independent” is the vote of judges as accurate, with unrelated errors."
         if any(row.n != dots[0].row.n for row in judges):
-            caption += f" The vote uses the {dots[0].row.n:,} items that all ruled on, and each judge uses its config."
+            caption += f" The vote uses the {dots[0].row.n:,} items that all ruled on, and each judge uses its own."
     caption += " The dashed line is the accuracy of giving the commoner label every time."
     constant = config.value("panel.constant_accuracy")
     chart = dot_plot(dots, "Accuracy", series=series if voted else series[:1], percent=True, reference=constant)
