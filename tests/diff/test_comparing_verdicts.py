@@ -182,3 +182,17 @@ def test_two_configs_of_a_real_report(shared):
     change = change_of(diff_of(report, report, [configs]), "panel.n_eff")
     assert change.old == pytest.approx(2.1287, abs=1e-4)
     assert change.new == report.row("panel.n_eff", config=configs[1]).value
+
+
+def test_a_judged_rate_is_that_of_the_paired_model_when_judges_are_paired_too():
+    graded = runs(passes(0.9, 60, 1), "a") + runs(passes(0.3, 60, 1), "b")
+    judged = [
+        {key: run[key] for key in ("problem_id", "subject", "run_index")} | {"judge": judge, "verdict": run["passed"]}
+        for run in graded
+        for judge in "jk"
+    ]
+    report = report_of(graded + judged)
+    change = change_of(
+        diff_of(report, report, [("b", "a"), ("j", "k")]), "corrected.judged_rate", subject="a", judge="k"
+    )
+    assert (change.old, change.new) == pytest.approx((passes(0.3, 60, 1).mean(), passes(0.9, 60, 1).mean()))

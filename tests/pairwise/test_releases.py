@@ -101,3 +101,24 @@ def test_biases_and_the_other_outcomes_are_paired_and_equal_the_reports_own():
         assert [one.old, one.new] == pytest.approx([side.row(one.metric, **one.scope).value for side in reports]), one
     assert change(found, "length_bias", judge="beta").low > 0.3
     assert change(found, "length_bias", judge="k").status == "unchanged"
+
+
+@pytest.mark.parametrize("names", [("alpha", "delta"), ("delta", "alpha")])
+def test_two_models_of_one_report_keep_their_own_win_rates_and_strengths(names):
+    report = report_of(battles())
+    found, judge = (
+        compare(report, report, Settings(), ANALYSES, pairs=[names]),
+        report.within(config="default", judge="j"),
+    )
+    rate = change(found, "win_rate", other="beta")
+    assert [rate.old, rate.new] == [judge.value("pairwise.win_rate", subject=name, other="beta") for name in names]
+    old, new = (judge.value("pairwise.strength", subject=name) for name in names)
+    assert change(found, "strength").delta == pytest.approx(new - old)
+
+
+def test_two_judges_of_one_report_keep_their_own_families():
+    report = report_of(battles(judge="alpha") + battles(judge="delta", seed=1))
+    rate = change(compare(report, report, Settings(), ANALYSES, pairs=[("alpha", "delta")]), "own_rate")
+    # Only where the two meet does each judge have an answer of its own family.
+    met = report.row("pairwise.win_rate", config="default", judge="alpha", subject="alpha", other="delta")
+    assert rate.old == pytest.approx(met.value)

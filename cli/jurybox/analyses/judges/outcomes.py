@@ -98,7 +98,7 @@ class JudgedItems:
             stored.planted.array(size, bool),
             stored.is_run.array(size, bool),
             problem,
-            Coded(subject.codes, [naming.name("subject", name) for name in subject.names]),
+            Naming(naming.renamed).column("subject", subject),
             judges,
         )
 

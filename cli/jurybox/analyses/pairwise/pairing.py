@@ -14,7 +14,7 @@ from jurybox.analyses.pairwise.judged import SHARES, Facts, Judged
 from jurybox.analyses.pairwise.standings import win_rates
 from jurybox.arrays import Bools, Floats, Ints
 from jurybox.formatting import counted
-from jurybox.records.columns import ABSENT
+from jurybox.records.columns import ABSENT, Coded
 from jurybox.records.judgements import SIDES, TIE, A
 from jurybox.report.diff.model import Change, Gap, Measured, NotComparableError, Notice
 from jurybox.report.diff.naming import Naming
@@ -41,6 +41,7 @@ class Side:
     """One report's preferences, in the diff's names."""
 
     subjects: Sequence[str]
+    """A name is empty where `--pair` has given it to another of this report's models."""
     pairs: Units
     prompts: Units
     """The pairs under their problems' ids, which match them to another release's battles."""
@@ -100,11 +101,12 @@ def _read(report: Report, naming: Naming) -> Side | None:
         for config, own in everyone.kept("config", stored.configs).items()
         for judge, calls in everyone.kept("judge", own).items()
     }
-    subjects = [naming.name("subject", name) for name in named]
+    subjects = everyone.column("subject", Coded(facts.subject_a, named)).names
     people = next((naming.name("judge", line.judge) for line in JUDGES.read(report) if line.human), None)
     kin: dict[tuple[str, str], Bools] = defaultdict(lambda: np.zeros(len(named), dtype=bool))
     for line in KIN.read(report):
-        kin[naming.name("config", line.config), naming.name("judge", line.judge)][named.index(line.subject)] = True
+        if scope := everyone.scope({"config": line.config, "judge": line.judge}):
+            kin[str(scope["config"]), str(scope["judge"])][named.index(line.subject)] = True
     prompts = pairs.under_problems(stored.problem.coded(size))
     return Side(subjects, pairs, prompts, judges, people, dict(kin), withholds(report, "pairwise"))
 
@@ -240,6 +242,8 @@ class JudgeChange:
         common = sorted(fits[0].place.keys() & fits[1].place.keys()) if len(fits) == 2 else []
         if len(common) < 2:
             raise NotComparableError(NOTHING_SHARED)
+        if "" in self.sides[0].subjects:  # the subject is a different model on each side, and so no yardstick
+            common.remove(subject)
         series = []
         for fit in fits:
             count = fit.influence.shape[1]
