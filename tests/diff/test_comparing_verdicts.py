@@ -124,7 +124,7 @@ def test_a_verifier_whose_errors_stick_regresses_at_the_same_accuracy():
     assert change_of(diff, "judge.accuracy").delta == 0
     assert change_of(diff, "cascade.moment", k=4).delta == 0.25
     assert {change.metric for change in diff.failures} == {"cascade.rho_v"}
-    assert change_of(diff, "cascade.reliability", k=10).method == "unpaired"
+    assert change_of(diff, "cascade.reliability", k=4).method == "unpaired"
 
 
 def judged(records, accepts=lambda run: run["passed"]):
