@@ -141,7 +141,7 @@ class World:
         gold = np.select([broken & (facts.subject_a == 0), broken & (facts.subject_b == 0)], [B, A], facts.gold)
         new = replace(old, facts=facts._replace(gold=gold))
         names = [str(model) for model in range(self.models)]
-        side = Side(names, facts.units, Units.of(Coded(facts.units.cluster, range(prompts))), {})
+        side = Side(facts.units, Units.of(Coded(facts.units.cluster, range(prompts))), False, names, {})
         change = JudgeChange((side, side), self.judge(old, rng), replace(self, error=1.2 * self.error).judge(new, rng))
         means = {"accuracy": change.share("pairwise.accuracy"), "win_rate": change.win_rate("0", "1")}
         found = {name: paired.difference() for name, paired in means.items() if paired}

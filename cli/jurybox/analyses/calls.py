@@ -1,9 +1,8 @@
 """Verdicts tallied by item, for each judge and for a config's judges side by side. Several analyses share them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
 from typing import TypeVar
 
 import numpy as np
@@ -12,7 +11,7 @@ from numpy.typing import NDArray
 from jurybox.arrays import Bools, Floats, Ints
 from jurybox.records.columns import ABSENT
 from jurybox.records.dataset import Dataset
-from jurybox.records.judgements import FULL
+from jurybox.records.judgements import FULL, Judgements
 from jurybox.records.kinds import GATE_CONFIG
 from jurybox.report.model import Scope
 from jurybox.stats.votes import Votes
@@ -38,6 +37,11 @@ class JudgeCalls:
     nulls: Ints
 
     @property
+    def scope(self) -> Scope:
+        """The scope of a row about this judge."""
+        return {"config": self.config, "judge": self.judge}
+
+    @property
     def rows(self) -> Ints:
         """The rows that count, by item and repeat."""
         rows = np.arange(self.all_rows.start, self.all_rows.stop)
@@ -57,6 +61,12 @@ class JudgeCalls:
     def calls(self) -> Ints:
         """The number of calls on each of `items`, null verdicts included."""
         return self.accepts + self.rejects + self.nulls
+
+    @property
+    def starts(self) -> Ints:
+        """Where the calls on each of `items` begin among `rows`."""
+        calls = self.calls
+        return np.cumsum(calls) - calls
 
     def has_rulings(self, among: Bools, times: int = 1) -> bool:
         """Whether it gave `times` rulings on any of these rows of `Items`."""
@@ -80,46 +90,40 @@ class Peers:
         return np.asarray(accepted / np.where(others > 0, others, np.nan))
 
 
+def marked(size: int, parts: Iterable[Ints]) -> Bools:
+    """For each of `size` rows, whether any of these parts holds it."""
+    found = np.zeros(size, dtype=bool)
+    for rows in parts:
+        found[rows] = True
+    return found
+
+
 def calls_by_config(dataset: Dataset, *, of_gate: bool = False) -> dict[str, list[JudgeCalls]]:
     """Each config's judges, both in sorted order: without the gate's log, or with `of_gate` that log alone."""
-    verdicts = dataset.verdicts
-    if not len(verdicts):
-        return {}
-    config, judge = verdicts.config.codes, verdicts.judge.codes
-    changes = np.flatnonzero((config[1:] != config[:-1]) | (judge[1:] != judge[:-1])) + 1
-    edges = [0, *changes.tolist(), len(verdicts)]
     grouped: dict[str, list[JudgeCalls]] = {}
-    for start, stop in pairwise(edges):
-        if (verdicts.config.name(start) == GATE_CONFIG) == of_gate:
-            calls = _tally(dataset, start, stop)
-            grouped.setdefault(calls.config, []).append(calls)
+    for config, judge, rows in dataset.verdicts.by_judge():
+        if config is not None and (config == GATE_CONFIG) == of_gate:
+            grouped.setdefault(config, []).append(_tally(dataset.verdicts, config, judge, rows))
     return grouped
 
 
-def _tally(dataset: Dataset, start: int, stop: int) -> JudgeCalls:
-    verdicts = dataset.verdicts
-    informed = verdicts.context[start:stop] == FULL
+def _tally(verdicts: Judgements, config: str, judge: str, rows: slice) -> JudgeCalls:
+    informed = verdicts.context[rows] == FULL
     counted = ~informed if informed.any() and not informed.all() else None
-    item, verdict = verdicts.item[start:stop], verdicts.verdict[start:stop]
+    item, verdict = verdicts.item[rows], verdicts.verdict[rows]
     if counted is not None:
         item, verdict = item[counted], verdict[counted]
     tallies: list[Ints] = [(verdict == code).view(np.int8) for code in (1, 0, ABSENT)]
     if (item[1:] == item[:-1]).any():
         firsts = np.flatnonzero(np.diff(item, prepend=ABSENT))
         item, tallies = item[firsts], [np.add.reduceat(tally, firsts, dtype=np.int64) for tally in tallies]
-    accepts, rejects, nulls = tallies
-    family = int(verdicts.family.codes[start:stop].max())
-    return JudgeCalls(
-        config=verdicts.config.names[verdicts.config.codes[start]],
-        judge=verdicts.judge.names[verdicts.judge.codes[start]],
-        family=None if family == ABSENT else verdicts.family.names[family],
-        all_rows=slice(start, stop),
-        counted=counted,
-        items=item,
-        accepts=accepts,
-        rejects=rejects,
-        nulls=nulls,
-    )
+    return JudgeCalls(config, judge, family_of(verdicts, rows), rows, counted, item, *tallies)
+
+
+def family_of(calls: Judgements, rows: slice) -> str | None:
+    """The family that these calls of one judge name, if any does."""
+    code = int(calls.family.codes[rows].max())
+    return None if code == ABSENT else calls.family.names[code]
 
 
 @dataclass(frozen=True)
@@ -163,9 +167,7 @@ class Panel:
 
 def panel_of(dataset: Dataset, judges: Sequence[JudgeCalls]) -> Panel:
     """The panel of one config's judges, on every item that any of them has, except planted defects."""
-    judged = np.zeros(len(dataset.items), dtype=bool)
-    for calls in judges:
-        judged[calls.items] = True
+    judged = marked(len(dataset.items), (calls.items for calls in judges))
     items, column = np.flatnonzero(judged), np.cumsum(judged) - 1
     most_calls = max(int(calls.calls.max()) for calls in judges)
     tallies = np.zeros((3, len(judges), len(items)), dtype=np.int8 if most_calls < 128 else np.int64)

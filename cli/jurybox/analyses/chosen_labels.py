@@ -46,11 +46,8 @@ class Choice:
 
     def finding(self, about: tuple[str, Scope], what: str) -> Finding:
         """That the items with `what`, such as 'a gold', are no random sample, and what follows."""
-        traits = joined(
-            sorted(
-                {"votes": "the judges' answers", "subject": "model"}.get(each, each) for each in self.selection.fields
-            )
-        )
+        words = {"votes": "the judges' answers", "subject": "model"}
+        traits = joined(sorted(words.get(field, field) for field in self.selection.fields))
         kept = int(self.kept.sum())
         effect = f"Figures that rest on them use {counted(kept, 'item')}, drawn evenly from every kind."
         return Finding.about(
@@ -150,7 +147,7 @@ def _levelled(calls: JudgeCalls, verdicts: Ints, labelled: Bools) -> JudgeCalls:
     fewer, more = sorted(int(np.median(counts[side])) for side in (labelled, ~labelled))
     if fewer == more:
         return calls
-    firsts = np.cumsum(counts) - counts
+    firsts = calls.starts
     kept = np.arange(counts.sum()) - np.repeat(firsts, counts) < fewer
     accepts, rejects, nulls = (
         np.add.reduceat(kept & (calls.of(verdicts) == code), firsts, dtype=np.int64) for code in (1, 0, ABSENT)

@@ -1,6 +1,6 @@
 """The answer to "can this judge stand in for a person?", in words."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -33,6 +33,14 @@ _ADVICE = {
     "few items": "Have the same people answer more items.",
     "few people": f"Have two or more people answer the same {FEWEST_ITEMS} or more items.",
 }
+
+
+def people_name(judges: Collection[str]) -> str:
+    """The name under which the people go as one judge, which none of these judges has."""
+    name = "people"
+    while name in judges:
+        name += " (pooled)"
+    return name
 
 
 def stand_in_sentences(judge: str, result: StandIn, margin: float, constant: str) -> tuple[str, str, str]:

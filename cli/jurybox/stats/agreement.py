@@ -11,7 +11,7 @@ from jurybox.stats.correlation import effective_votes
 from jurybox.stats.estimate import Estimate, Z
 from jurybox.stats.jackknife import EXTRA_ITEMS, ratio
 from jurybox.stats.means import bounded_mean
-from jurybox.stats.pair_tables import PairTables, pair_indices, pair_limits, pair_series
+from jurybox.stats.pair_tables import PairTables, pair_estimates, pair_indices, pair_series
 from jurybox.stats.votes import Shares, Votes
 
 SETTLED = 0.05
@@ -22,15 +22,8 @@ _CONSTANT = "Every ruling is the same, so chance alone explains the agreement."
 def pair_kappas(acceptances: Shares) -> list[Estimate]:
     """Cohen's kappa for each pair, in the order of `pair_indices`."""
     series = pair_series(acceptances, PairTables.kappa)
-    lows, highs = pair_limits(series, series.totals.take(series.kept).stressed(2).kappa(), acceptances.groups)
-    columns = series.values, lows, highs, np.rint(series.totals.shared[0]).astype(np.int64)
-    unshared = Estimate.undefined("They ruled on no item in common.")
-    return [
-        (Estimate.undefined(_CONSTANT, n) if n else unshared)
-        if math.isnan(kappa)
-        else Estimate(kappa, low, high, n, "jackknife")
-        for kappa, low, high, n in zip(*(column.tolist() for column in columns), strict=True)
-    ]
+    stressed, unshared = series.totals.take(series.kept).stressed(2).kappa(), "They ruled on no item in common."
+    return pair_estimates(series, stressed, acceptances.groups, if_unshared=unshared, if_undefined=_CONSTANT)
 
 
 def krippendorff_alpha(acceptances: Shares) -> Estimate:

@@ -14,7 +14,7 @@ from scipy.special import expit, logit
 from jurybox.arrays import Bools, Floats, Ints
 from jurybox.stats.correlation import FEW_UNITS, Correlations, as_votes
 from jurybox.stats.estimate import LEVEL, TAIL, Estimate, Z
-from jurybox.stats.jackknife import Groups, effective_units, quantile, ratio, standard_error
+from jurybox.stats.jackknife import Groups, effective_units, quantile, ratio, renumbered, standard_error
 from jurybox.stats.majority import majority_credit
 from jurybox.stats.means import wilson
 from jurybox.stats.pair_tables import PairTables
@@ -23,7 +23,7 @@ from jurybox.stats.votes import Votes
 FEWEST_LABELS = 20
 BOUNDS = "bounds"
 """The method of an estimate that has limits and no value."""
-EVENLY_PRESENT = 0.75
+_EVENLY_PRESENT = 0.75
 """A judge's share of the unlabelled items, against its share of the labelled, for its verdicts to be compared."""
 _FEWEST_UNITS = 10
 MOST_UNREACHED = 0.02
@@ -34,6 +34,7 @@ _DRAWN_AT_ONCE = 1_000_000
 """Each draw has three means for every pair of judges."""
 _UNSEEN_ITEMS = 3
 """The rule of three: a sample may well lack a kind of item that is worth this many of its labels."""
+_UNBOUNDED = "Some kinds of item have no label, and their votes do not bound this."
 _TOO_FEW = f"It takes {FEWEST_LABELS} labelled items, from {_FEWEST_UNITS} independent units."
 
 
@@ -67,19 +68,13 @@ def assisted(
     return Assisted(accuracies, means.accuracy(judges), means.n_eff(labelled, rng))
 
 
-def labels_worth(labels: int, alone: float, helped: float) -> float:
-    """The labels that would by themselves give an interval of width `helped`, when these give one of `alone`."""
-    return labels * (alone / helped) ** 2
+def evenly_present(seen: Bools, known: Bools) -> Bools:
+    """For each judge, whether it has `seen` unlabelled items about as often as the `known` ones, or more.
 
-
-def evenly_present(votes: Votes) -> Bools:
-    """For each judge, whether it was called on unlabelled items about as often as on labelled ones, or more.
-
-    The verdicts of any other would give away which items have a label.
+    The answers of any other would give away which items have a label.
     """
-    seen, known = votes.calls() > 0, votes.labels >= 0
     with_label, without = (seen.sum(axis=1, where=side) / max(side.sum(), 1) for side in (known, ~known))
-    return np.asarray(without >= EVENLY_PRESENT * with_label)
+    return np.asarray(without >= _EVENLY_PRESENT * with_label)
 
 
 def _enough(units: Ints) -> bool:
@@ -88,8 +83,7 @@ def _enough(units: Ints) -> bool:
 
 def _dealt(units: Ints, known: Bools, rng: np.random.Generator) -> Groups:
     """Units dealt into groups, those with labels first, so that groups and folds share the labels evenly."""
-    unit = (np.cumsum(np.bincount(units) > 0) - 1)[units]
-    count = int(unit.max()) + 1
+    unit, count = renumbered(units)
     order = np.argsort(rng.random(count) - (np.bincount(unit[known], minlength=count) > 0))
     group = np.empty(count, dtype=np.int16)
     group[order] = np.arange(count) % _GROUPS
@@ -99,7 +93,9 @@ def _dealt(units: Ints, known: Bools, rng: np.random.Generator) -> Groups:
 def _predictions(votes: Votes, folds: Ints) -> Floats:
     """Each item's chance of being right, by a ridge logistic fit that saw no label of its own unit."""
     known = votes.labels >= 0
-    leanings = ((votes.accepts - votes.rejects) / np.maximum(votes.calls(), 1))[evenly_present(votes)]
+    leanings = ((votes.accepts - votes.rejects) / np.maximum(votes.calls(), 1))[
+        evenly_present(votes.calls() > 0, known)
+    ]
     # The panel's mean has a column of its own, so that judges are shrunk towards equal weights and not towards none.
     together = 2 * leanings.sum(axis=0) / max(len(leanings), 1)
     features = np.vstack([leanings, together, np.ones(len(known))])
@@ -218,9 +214,7 @@ class _Means:
             return Estimate.undefined(_TOO_FEW, labelled.n)
         split = (self._votes.accepts.any(axis=0) & self._votes.rejects.any(axis=0) & self._unreached)[seen]
         if split.mean() > MOST_UNREACHED:
-            return Estimate.undefined(
-                "Some kinds of item have no label, and their votes do not bound this.", labelled.n
-            )
+            return Estimate.undefined(_UNBOUNDED, labelled.n)
 
         counted, (step, critical) = len(labelled.judges_in(pairs)), self._precision(seen)
         floor = -1 / (counted - 1)

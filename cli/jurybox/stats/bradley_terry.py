@@ -7,9 +7,9 @@ import numpy as np
 from scipy.sparse import coo_array, csc_array
 from scipy.special import expit
 
-from jurybox.arrays import Bools, Floats, Ints
+from jurybox.arrays import Floats, Ints
 from jurybox.stats.estimate import ONE_UNIT, TAIL, Estimate
-from jurybox.stats.jackknife import MOST_GROUPS, effective_units, quantile
+from jurybox.stats.jackknife import MOST_GROUPS, effective_units, quantile, renumbered
 from jurybox.stats.ranking import Ranking, rank_estimates
 from jurybox.stats.resampling import generator
 
@@ -66,15 +66,22 @@ class Battles:
 
     @cached_property
     def wins(self) -> Floats:
+        """What the row won against the column."""
         return self.grid(self.weight * self.share) + self.grid(self.weight * (1 - self.share)).T
 
+    @cached_property
+    def met(self) -> Floats:
+        """The battles between the row and the column."""
+        return self.wins + self.wins.T
+
     def by_unit(self, as_a: Floats, as_b: Floats, column: Ints, columns: int) -> "csc_array[np.float64]":
-        """Totals with a row a model."""
+        """Totals with a row a model and a column a unit. `column` gives each battle's unit."""
         # With a row a unit, each row holds few entries, which are quick to sort.
         places = np.tile(column, 2).astype(np.int32), np.concatenate([self.a, self.b]).astype(np.int32)
         return coo_array((np.concatenate([as_a, as_b]), places), shape=(columns, self.models)).tocsr().T
 
     def by_few_units(self, as_a: Floats, as_b: Floats, column: Ints, columns: int) -> Floats:
+        """As `by_unit`, in a plain matrix."""
         totals = np.zeros(self.models * columns)
         for model, values in ((self.a, as_a), (self.b, as_b)):
             totals += np.bincount(model * columns + column, values, len(totals))
@@ -82,13 +89,14 @@ class Battles:
 
     def pooled(self) -> "Battles":
         """The battles of each two models as one, which is all that a fit without covariates needs."""
-        met = self.wins + self.wins.T
-        a, b = np.nonzero(np.triu(met))
-        return Battles(a, b, self.wins[a, b] / met[a, b], met[a, b], np.zeros(len(a), np.int64), self.models)
+        a, b = np.nonzero(np.triu(self.met))
+        return Battles(a, b, self.wins[a, b] / self.met[a, b], self.met[a, b], np.zeros(len(a), np.int64), self.models)
 
 
 @dataclass(frozen=True)
 class Fit:
+    """The maximum-likelihood strengths, with what their sandwich variance needs."""
+
     battles: Battles
     strength: Floats
     """With mean 0."""
@@ -121,10 +129,15 @@ class Fit:
         of_models = self.battles.by_few_units(self._residual, -self._residual, column, columns)
         return np.asarray(self._bread @ np.vstack([of_models, self._covariate_scores(column, columns)]), np.float64)
 
+    def series(self, groups: int) -> Floats:
+        """Each strength's jackknife series, to first order, where the battles' units number this many groups."""
+        influence = self.influence(self.battles.units, groups)
+        return np.column_stack([self.strength, self.strength[:, None] - influence * groups / max(groups - 1, 1)])
+
     def estimates(self) -> list[Estimate]:
         """Each model's strength, with an interval over independent units."""
         battles, size = self.battles, self.battles.models
-        column, columns = _numbered(battles.units)
+        column, columns = renumbered(battles.units)
         exposure = battles.by_unit(battles.weight, battles.weight, column, columns)
         totals: Floats = np.asarray(exposure.sum(axis=1))
         worth = totals**2 / np.bincount(exposure.indices, exposure.data**2, size)
@@ -152,7 +165,7 @@ class Fit:
 
     def ranking(self, seed: int, strength: Floats | None = None) -> Ranking:
         """The models' places, with intervals that hold together."""
-        column, columns = _numbered(self.battles.units)
+        column, columns = renumbered(self.battles.units)
         if columns > MOST_GROUPS:
             # Units joined at random are still independent, and this many say enough about the spread.
             column = (generator(seed, "strengths").permutation(columns) % MOST_GROUPS)[column]
@@ -185,7 +198,7 @@ def _circles(wins: Floats) -> Ints:
 
 def linked(battles: Battles) -> list[Ints]:
     """The groups of models that met, directly or through others, largest first."""
-    labels = _circles(battles.wins + battles.wins.T)
+    labels = _circles(battles.met)
     groups = [np.flatnonzero(labels == label) for label in np.unique(labels)]
     return sorted((group for group in groups if len(group) > 1), key=len, reverse=True)
 
@@ -193,8 +206,7 @@ def linked(battles: Battles) -> list[Ints]:
 def core_of(battles: Battles) -> tuple[Ints, Ints]:
     """The largest set in which a chain of wins leads from each model to each other, and the label of each such set."""
     labels = _circles(battles.wins)
-    played = (battles.wins + battles.wins.T).sum(axis=1)
-    sets = [np.flatnonzero(labels == label) for label in np.unique(labels)]
+    sets, played = [np.flatnonzero(labels == label) for label in np.unique(labels)], battles.met.sum(axis=1)
     return max(sets, key=lambda members: (len(members), played[members].sum())), labels
 
 
@@ -209,7 +221,7 @@ def _group(battles: Battles, members: Ints, seed: int) -> Group:
     if fit and len(core) == len(members):
         return Group(members, core, fit, fit.estimates(), fit.ranking(seed))
     anchor = "No strength is finite here, as wins never go both ways. This model is put at 0 to measure bounds from."
-    played = round(float((battles.wins + battles.wins.T)[core[0]].sum()))
+    played = round(float(battles.met[core[0]].sum()))
     inside = fit.estimates() if fit else [Estimate(0.0, n=played, note=anchor)]
     level = np.full(len(members), np.nan)
     level[core] = fit.strength if fit else 0.0
@@ -234,7 +246,7 @@ def _bound(battles: Battles, model: int, level: Floats) -> Estimate:
     if not known.any():
         return Estimate.undefined("It met only models whose own strength has no finite value.", n)
     weight, sign = battles.weight[own][known], 1 if battles.wins[model, ~np.isnan(level)].any() else -1
-    least = TAIL ** (1 / effective_units(np.bincount(_numbered(battles.units[own][known])[0], weight)))
+    least = TAIL ** (1 / effective_units(np.bincount(renumbered(battles.units[own][known])[0], weight)))
     from scipy.optimize import brentq  # Slow to import, and seldom needed.
 
     gap = brentq(lambda at: np.average(expit(at - sign * rival[known]), weights=weight) - least, -100, 100)
@@ -250,13 +262,7 @@ def separable(battles: Battles) -> tuple[bool, ...]:
     mixed = information[:size, size:]
     own = np.diag(information)[size:] - _RIDGE
     left = own - np.sum(mixed * (_inverse(information[:size, :size], size) @ mixed), axis=0)
-    told: Bools = (own > _ROUNDING) & (left > 1e-3 * own)
-    return tuple(told.tolist())
-
-
-def _numbered(units: Ints) -> tuple[Ints, int]:
-    used = np.bincount(units) > 0
-    return (np.cumsum(used) - 1)[units], int(used.sum())
+    return tuple(((own > _ROUNDING) & (left > 1e-3 * own)).tolist())
 
 
 def _chance(battles: Battles, point: Floats) -> Floats:
@@ -272,17 +278,13 @@ def _derivatives(battles: Battles, point: Floats) -> tuple[Floats, Floats]:
     residual, variance = battles.weight * (battles.share - chance), battles.weight * chance * (1 - chance)
     score, information = np.zeros(len(point)), np.zeros((len(point), len(point)))
     grid = battles.grid(variance)
-    score[:size], information[:size, :size] = (
-        battles.net(residual),
-        np.diag((grid + grid.T).sum(axis=1)) - grid - grid.T,
-    )
+    score[:size] = battles.net(residual)
+    information[:size, :size] = np.diag((grid + grid.T).sum(axis=1)) - grid - grid.T
     for place, column in enumerate(battles.covariates, size):
         weighted = variance * column
         score[place] = residual @ column - _RIDGE * point[place]
-        information[place] = information[:, place] = [
-            *battles.net(weighted),
-            *(weighted @ other for other in battles.covariates),
-        ]
+        with_others = [weighted @ other for other in battles.covariates]
+        information[place] = information[:, place] = [*battles.net(weighted), *with_others]
         information[place, place] += _RIDGE
     return score, information
 

@@ -124,9 +124,8 @@ def rank_agreement(one: Ranking, rows: Ints, other: Ranking, other_rows: Ints) -
     first, second = signs[:, compared]
     agreed, reversed_ = one.beats[own] & other.beats[theirs], one.beats[own] & other.beats[theirs].T
     if not (first.any() and second.any()):
-        return Estimate.undefined(
-            "It takes two models that both the judge and the people tell apart.", len(rows)
-        ), reversed_
+        reason = "It takes two models that both the judge and the people tell apart."
+        return Estimate.undefined(reason, len(rows)), reversed_
     tau = float(first @ second / np.sqrt((first @ first) * (second @ second)))
     low, high = 4 * agreed.sum() / len(first) - 1, 1 - 4 * reversed_.sum() / len(first)
     return Estimate(tau, min(low, tau), max(high, tau), len(rows), "from the two rankings' clear pairs"), reversed_

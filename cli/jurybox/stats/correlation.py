@@ -10,7 +10,7 @@ from jurybox.arrays import Bools, Floats, Ints
 from jurybox.stats import jackknife
 from jurybox.stats.estimate import Estimate
 from jurybox.stats.jackknife import ratio
-from jurybox.stats.pair_tables import PairTables, pair_indices, pair_limits, pair_series
+from jurybox.stats.pair_tables import PairTables, pair_estimates, pair_indices, pair_series
 from jurybox.stats.votes import Shares
 
 FEW_ERRORS = 5
@@ -20,6 +20,7 @@ TOO_SPARSE_TO_PAIR = (
     "which is too few to pair, so the interval is rough."
 )
 _ONE_JUDGE = "It takes two judges."
+_CONSTANT = "One judge's errors do not vary here."
 _NO_PAIR = "No two judges share items on which both judges' errors vary."
 _SPARSE = f"Most judges have under {FEW_ERRORS} errors, or under {FEW_ERRORS} right calls, so the interval is rough."
 
@@ -54,7 +55,6 @@ class Correlations:
         self.phi = self._series.values
         self.defined: Bools = ~np.isnan(self.phi)
         self.ceiling = self._series.totals.phi_ceiling()
-        self.shared: Ints = np.rint(self._series.totals.shared[0]).astype(np.int64)
         self._kept_totals = self._series.totals.take(self._series.kept)
         self._kept_judges = self.first[self._series.kept], self.second[self._series.kept]
         self._stressed: dict[int, Floats] = {}
@@ -87,20 +87,12 @@ class Correlations:
 
     def pair_estimates(self) -> list[Estimate]:
         """Each pair's phi with its interval, in the order of `pair_indices`."""
-        lows, highs = pair_limits(self._series, self._stressed_phi(2), self._groups)
-        unshared = Estimate.undefined("They share no labelled item.")
-        return [
-            Estimate(phi, low, high, n, "jackknife")
-            if defined
-            else (Estimate.undefined("One judge's errors do not vary here.", n) if n else unshared)
-            for phi, low, high, n, defined in zip(
-                *(column.tolist() for column in (self.phi, lows, highs, self.shared, self.defined)), strict=True
-            )
-        ]
+        stressed, unshared = self._stressed_phi(2), "They share no labelled item."
+        return pair_estimates(self._series, stressed, self._groups, if_unshared=unshared, if_undefined=_CONSTANT)
 
     def series(self, pairs: Bools) -> Floats:
-        """The jackknife series of the mean phi over `pairs`."""
-        return self._series.weighted(self._equally(pairs)) if pairs.any() else np.full(self._groups.count + 1, np.nan)
+        """The jackknife series of the mean phi over one or more pairs."""
+        return self._series.weighted(self._equally(pairs))
 
     def _equally(self, pairs: Bools) -> Floats:
         return pairs[self._series.kept] / np.count_nonzero(pairs)
@@ -108,9 +100,7 @@ class Correlations:
     def mean_phi(self, pairs: Bools) -> Estimate:
         """The mean phi over any set of pairs, such as those between families."""
         pairs = pairs & self.defined
-        if not pairs.any():
-            return Estimate.undefined(_NO_PAIR, self.n)
-        return self._weighted(self._equally(pairs), 2)
+        return self._weighted(self._equally(pairs), 2) if pairs.any() else Estimate.undefined(_NO_PAIR, self.n)
 
     def _weighted(self, weights: Floats, judges: int) -> Estimate:
         series, stressed = self._series.weighted(weights), self._stressed_phi(judges) @ weights
@@ -195,10 +185,8 @@ def blocks(phi: Floats, threshold: float) -> list[list[int]]:
         if similarity[keep, merged] >= threshold:
             for judge in clusters[merged]:
                 block_of[judge] = block_of[keep]
-        sizes = len(clusters[keep]), len(clusters[merged])
-        similarity[keep] = similarity[:, keep] = (sizes[0] * similarity[keep] + sizes[1] * similarity[merged]) / sum(
-            sizes
-        )
+        own, other = len(clusters[keep]), len(clusters[merged])
+        similarity[keep] = similarity[:, keep] = (own * similarity[keep] + other * similarity[merged]) / (own + other)
         similarity[merged] = similarity[:, merged] = -np.inf
         clusters[keep] += clusters[merged]
     found: dict[int, list[int]] = {}

@@ -88,6 +88,11 @@ def paired(old: Floats, new: Floats, units: Ints, *, moved: Bools, span: float =
     return replace(point, low=low, high=high, p=p, note=rough if 0 < drivers < _FEW_DRIVERS else None)
 
 
+def paired_if_defined(old: Floats, new: Floats, units: Ints, moved: Bools, span: float = 1.0) -> Difference | None:
+    """As `paired`, and None where there are no items or the figure is undefined on either side."""
+    return paired(old, new, units, moved=moved, span=span) if len(units) and np.isfinite(old[0] + new[0]) else None
+
+
 def _drivers(series: Floats) -> float:
     """How many groups make the change, if each made an equal part: many tiny moves beside one large one count as 1."""
     groups = len(series) - 1
@@ -160,22 +165,27 @@ class Contrast:
     p: float | None = None
 
 
+def _centred(column: Floats | Bools, strata: Ints) -> Floats:
+    return np.asarray(column - (np.bincount(strata, column) / np.maximum(np.bincount(strata), 1))[strata], np.float64)
+
+
+def contrast_series(values: Floats, treated: Bools, strata: Ints, groups: Groups) -> Floats:
+    """The jackknife series of `contrast`."""
+    condition = _centred(treated, strata)
+    return ratio(groups.sums(condition * _centred(values, strata)), groups.sums(condition**2))
+
+
 def contrast(values: Floats, treated: Bools, units: Ints, strata: Ints | None = None, *, too_few: str) -> Contrast:
     """The mean of values in [0, 1] where `treated`, less that elsewhere: the slope of a line with a level a stratum."""
     strata = np.zeros(len(values), np.int64) if strata is None else strata
-    sizes = np.maximum(np.bincount(strata), 1)
-
-    def centred(column: Floats | Bools) -> Floats:
-        return np.asarray(column - (np.bincount(strata, column) / sizes)[strata], np.float64)
-
-    condition = centred(treated)
+    condition = _centred(treated, strata)
     informative = np.abs(condition) > 1e-12
     n = int(informative.sum())
     if min(np.count_nonzero(np.bincount(units[informative & side])) for side in (treated, ~treated)) < FEWEST_UNITS:
         return Contrast(Estimate.undefined(too_few, n))
     weight = condition / (condition @ condition)
     slope = float(weight @ values)
-    residual = (centred(values) - slope * condition) * informative
+    residual = (_centred(values, strata) - slope * condition) * informative
     leverage, reach = np.bincount(units, weight * condition), np.abs(weight)
     sandwich = float(np.sum(np.bincount(units, weight * residual) ** 2 / (1 - leverage)))
     # A small condition in which all happen to be alike shows no spread, so it is lent that of the rest.

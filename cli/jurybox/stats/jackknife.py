@@ -23,6 +23,12 @@ def effective_units(sizes: Ints | Floats) -> float:
     return float(sizes.sum()) ** 2 / (float(np.sum(sizes**2)) or 1.0)
 
 
+def renumbered(units: Ints) -> tuple[Ints, int]:
+    """The same codes, counted from 0 with no gaps, and how many distinct ones there are."""
+    used = np.bincount(units) > 0
+    return (np.cumsum(used) - 1)[units], int(used.sum())
+
+
 @dataclass(frozen=True)
 class Groups:
     """What the jackknife deletes in turn: each unit, or past MOST_GROUPS units each of that many random groups."""
@@ -120,21 +126,12 @@ def p_value(score: float, units: float) -> float:
     return 2 * float(stdtr(max(units - 1, 1), -abs(score)))
 
 
-def limits(series: Floats, stressed: Floats, groups: Groups, floor: float) -> tuple[Floats, Floats]:
+def limits(value: Floats, error: Floats, stressed: Floats, groups: Groups, floor: float) -> tuple[Floats, Floats]:
     """A t interval on the logit scale between `floor` and 1, which for correlations is Fisher's z.
 
     It is widened to hold `stressed`: along its first axis, the estimates with EXTRA_ITEMS extreme items added.
     A sample that happens to lack a rare kind of item shows no spread from it, and would look too certain.
     """
-    if len(series) < 3:
-        return np.full_like(series[0], floor), np.ones_like(series[0])
-    return limits_around(series[0], standard_error(series), stressed, groups, floor)
-
-
-def limits_around(
-    value: Floats, error: Floats, stressed: Floats, groups: Groups, floor: float
-) -> tuple[Floats, Floats]:
-    """As `limits`, from the estimate and its standard error."""
     span, half = 1 - floor, quantile(groups.effective) * error
     position = (value - floor) / span
     inside = (position > _AT_END) & (position < 1 - _AT_END)
@@ -148,6 +145,7 @@ def limits_around(
 
 def estimate(series: Floats, stressed: Floats, groups: Groups, n: int, floor: float) -> Estimate:
     """A series' value, with the interval of `limits`."""
-    low, high = limits(series, stressed, groups, floor)
-    note = ONE_UNIT if len(series) < 3 else None
-    return Estimate(float(series[0]), float(low), float(high), n, "jackknife", note)
+    if len(series) < 3:
+        return Estimate(float(series[0]), float(floor), 1.0, n, "jackknife", ONE_UNIT)
+    low, high = limits(series[0], standard_error(series), stressed, groups, floor)
+    return Estimate(float(series[0]), float(low), float(high), n, "jackknife")

@@ -1,5 +1,6 @@
 """Every pair of judges' two-by-two table, and the jackknife series of a statistic of it."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -8,7 +9,8 @@ from typing import TYPE_CHECKING, NamedTuple, cast
 import numpy as np
 
 from jurybox.arrays import Bools, Floats, Ints
-from jurybox.stats.jackknife import EXTRA_ITEMS, MOST_GROUPS, Groups, limits_around, ratio, standard_error
+from jurybox.stats.estimate import Estimate
+from jurybox.stats.jackknife import EXTRA_ITEMS, MOST_GROUPS, Groups, limits, ratio, standard_error
 from jurybox.stats.votes import Shares
 
 if TYPE_CHECKING:
@@ -144,13 +146,22 @@ def pair_series(shares: Shares, statistic: Statistic, if_undefined: float = np.n
     return held_as(shares, statistic, if_undefined)
 
 
-def pair_limits(series: WholeSeries | SparseSeries, stressed: Floats, groups: Groups) -> tuple[Floats, Floats]:
-    """Each pair's interval between -1 and 1. `stressed` has a column for each of the series' kept pairs."""
+def pair_estimates(
+    series: WholeSeries | SparseSeries, stressed: Floats, groups: Groups, *, if_unshared: str, if_undefined: str
+) -> list[Estimate]:
+    """Each pair's statistic with its interval between -1 and 1. `stressed` has a column for each kept pair."""
     lows, highs = np.full(len(series.values), -1.0), np.ones(len(series.values))
     if groups.count > 1:
         values, errors = series.values[series.kept], series.standard_errors()
-        lows[series.kept], highs[series.kept] = limits_around(values, errors, stressed, groups, -1.0)
-    return lows, highs
+        lows[series.kept], highs[series.kept] = limits(values, errors, stressed, groups, -1.0)
+    columns = series.values, lows, highs, np.rint(series.totals.shared[0]).astype(np.int64)
+    unshared = Estimate.undefined(if_unshared)
+    return [
+        (Estimate.undefined(if_undefined, n) if n else unshared)
+        if math.isnan(value)
+        else Estimate(value, low, high, n, "jackknife")
+        for value, low, high, n in zip(*(column.tolist() for column in columns), strict=True)
+    ]
 
 
 def _matrix(

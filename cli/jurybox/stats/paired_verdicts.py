@@ -8,29 +8,23 @@ from functools import cached_property
 
 import numpy as np
 
-from jurybox.arrays import Bools, Floats, Ints
+from jurybox.arrays import Bools, Floats
 from jurybox.stats.agreement import kappa_series
 from jurybox.stats.cascade import moments
 from jurybox.stats.correlation import TOO_SPARSE_TO_PAIR, Correlations
-from jurybox.stats.differences import Difference, paired, paired_means, unpaired
+from jurybox.stats.differences import Difference, paired_if_defined, paired_means, unpaired
 from jurybox.stats.jackknife import Groups, mean_series, ratio
 from jurybox.stats.majority import independent_majority, majority_credit
 from jurybox.stats.pass_rates import pass_chances
 from jurybox.stats.votes import Shares, Votes
 
 
-def on_both_sides(old: Shares, new: Shares) -> tuple[Shares, Shares]:
+def _on_both_sides(old: Shares, new: Shares) -> tuple[Shares, Shares]:
     """Each judge keeps the items that it has on both sides."""
     seen = old.seen & new.seen
     kept = np.count_nonzero(seen, axis=0) > 0
     before, after = (Shares(side.values * seen, seen, side.units).where(kept) for side in (old, new))
     return before, after
-
-
-def _defined(old: Floats, new: Floats, units: Ints, moved: Bools, span: float = 1.0) -> Difference | None:
-    if not (len(units) and np.isfinite(old[0]) and np.isfinite(new[0])):
-        return None
-    return paired(old, new, units, moved=moved, span=span)
 
 
 def _moved(old: Shares, new: Shares) -> Bools:
@@ -54,7 +48,7 @@ def _correlation_change(
     span = max(len(before.judges_in(pairs[0])), len(after.judges_in(pairs[1]))) if as_votes else 1.0
     old, new = before.errors, after.errors
     overlap = (old.seen.sum(axis=0) >= 2) | (new.seen.sum(axis=0) >= 2)
-    return _defined(series[0], series[1], old.units[overlap], _moved(old, new)[overlap], span)
+    return paired_if_defined(series[0], series[1], old.units[overlap], _moved(old, new)[overlap], span)
 
 
 def _mean_change(old: Shares, new: Shares) -> Difference | None:
@@ -62,7 +56,7 @@ def _mean_change(old: Shares, new: Shares) -> Difference | None:
     either = old.seen[0] | new.seen[0]
     old, new = old.where(either), new.where(either)
     before, after = (ratio(old.groups.sums(side.values[0]), old.groups.sums(side.seen[0])) for side in (old, new))
-    change = _defined(before, after, old.units, _moved(old, new))
+    change = paired_if_defined(before, after, old.units, _moved(old, new))
     return change and replace(change, n=min(int(side.seen.sum()) for side in (old, new)))
 
 
@@ -73,7 +67,7 @@ def kappa_change(old: Votes, new: Votes, drop_nulls: bool) -> Difference | None:
         return None
     before, after = (side.take(shared).beside_labels(drop_nulls) for side in (old, new))
     moved = _moved(before[0], after[0]) | _moved(before[1], after[1])
-    return _defined(kappa_series(*before), kappa_series(*after), old.units[shared], moved, span=2.0)
+    return paired_if_defined(kappa_series(*before), kappa_series(*after), old.units[shared], moved, span=2.0)
 
 
 class PanelErrors:
@@ -124,8 +118,9 @@ class PairedPanel:
         """The items that every judge has on both sides."""
         self._complete = old.where(self.complete), new.where(self.complete)
         shared = np.asarray(old.seen.any(axis=0) & new.seen.any(axis=0))
-        self._sides = on_both_sides(old, new) if same_judges else (old.where(shared), new.where(shared))
+        self._sides = _on_both_sides(old, new) if same_judges else (old.where(shared), new.where(shared))
         self._voting = min(old.judges, new.judges) > 1
+        self._has_votes = self._voting and self.complete.any()
 
     @cached_property
     def _correlations(self) -> tuple[Correlations, Correlations]:
@@ -154,24 +149,20 @@ class PairedPanel:
 
     def majority_accuracy(self) -> Difference | None:
         """The change in the majority's accuracy, on the items in `complete`."""
-        if not (self._voting and self.complete.any()):
-            return None
-        return paired_means(*self.credits, self._complete[0].units)
+        return paired_means(*self.credits, self._complete[0].units) if self._has_votes else None
 
     def all_missed(self) -> Difference | None:
         """The change in the share of items that every judge got wrong."""
         old, new = self._complete
-        if not (self._voting and old.items):
-            return None
-        return paired_means(old.values.prod(axis=0), new.values.prod(axis=0), old.units)
+        return paired_means(old.values.prod(axis=0), new.values.prod(axis=0), old.units) if self._has_votes else None
 
     def independent_accuracy(self) -> Difference | None:
         """The change in what independent judges of the same accuracies would reach."""
         old, new = self._complete
-        if not (self._voting and old.items):
+        if not self._has_votes:
             return None
         before, after = (independent_majority(mean_series(side.values, old.groups).T) for side in (old, new))
-        return _defined(before, after, old.units, _moved(old, new))
+        return paired_if_defined(before, after, old.units, _moved(old, new))
 
 
 class PairedVerifier:
@@ -187,38 +178,31 @@ class PairedVerifier:
         ]
 
     def moment(self, k: int, label: int = 0) -> Difference | None:
-        """m_k, or with label 1 h_k."""
+        """The change in the share of wrong items, or with label 1 of right ones, that pass k checks."""
         chosen = self._chosen(k, label)
-        if not chosen.any():
-            return None
         old, new = (self._series(side, k, label, chosen) for side in (0, 1))
-        return _defined(old, new, self._units[chosen], self._moved(k)[chosen])
+        return paired_if_defined(old, new, self._units[chosen], self._moved(k)[chosen])
 
     def rho_v(self) -> Difference | None:
         """The change in the correlation between two calls on a wrong item."""
         chosen = self._chosen(2, 0)
-        if not chosen.any():
-            return None
         old, new = (moments.rho_v(*(self._series(side, k, 0, chosen) for k in (1, 2))) for side in (0, 1))
-        return _defined(old, new, self._units[chosen], self._moved(1)[chosen])
+        return paired_if_defined(old, new, self._units[chosen], self._moved(1)[chosen])
 
     def reliability(self, k: int, p0: float | None) -> Difference | None:
-        """Without `p0`, the share of right answers among these items."""
+        """The change in reliability after k checks. By default, `p0` is the share of these items that are right."""
         wrong, everything = self._chosen(k, 0), np.ones(len(self._calls), dtype=bool)
-        if not wrong.any():
-            return None
         prior = mean_series(self._labels.astype(np.float64), Groups.of(self._units)) if p0 is None else p0
         old, new = (
             moments.reliability(prior, self._series(side, k, 1, everything), self._series(side, k, 0, everything))
             for side in (0, 1)
         )
         # The doubt lies in the wrong answers that pass, however many right ones moved.
-        result = _defined(old, new, self._units, self._moved(k) & wrong)
+        result = paired_if_defined(old, new, self._units, self._moved(k) & wrong)
         return result and replace(result, n=int((self._calls >= k).sum()))
 
     def _chosen(self, k: int, label: int) -> Bools:
-        chosen: Bools = (self._calls >= k) & (self._labels == label)
-        return chosen
+        return np.asarray((self._calls >= k) & (self._labels == label))
 
     def _series(self, side: int, k: int, label: int, chosen: Bools) -> Floats:
         groups = Groups.of(self._units[chosen])
@@ -228,5 +212,4 @@ class PairedVerifier:
 
     def _moved(self, k: int) -> Bools:
         before, after = (np.where(self._calls >= k, chances[:, k - 1], 0.0) for chances in self._chances)
-        moved: Bools = before != after
-        return moved
+        return np.asarray(before != after)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import chdtri, xlogy
 
 from jurybox.arrays import Bools, Floats, Ints
-from jurybox.stats.assisted import EVENLY_PRESENT, FEWEST_LABELS, MOST_UNREACHED, evenly_present
+from jurybox.stats.assisted import FEWEST_LABELS, MOST_UNREACHED, evenly_present
 from jurybox.stats.votes import Votes
 
 FALSE_ALARMS = 0.01
@@ -34,6 +34,10 @@ class Trait:
         """The trait of these items alone."""
         return replace(self, codes=self.codes[items])
 
+    def kind_of(self, item: int) -> str:
+        """This item's kind in words."""
+        return self.kinds[self.codes[item]] if self.codes[item] >= 0 else f"the record has no {self.field}"
+
 
 @dataclass(frozen=True)
 class Selection:
@@ -50,7 +54,7 @@ class Selection:
 
 def vote_traits(votes: Votes, judges: Sequence[str]) -> list[Trait]:
     """The patterns of verdicts by which items could be picked. The plainest come first, as the first wins a tie."""
-    present = np.flatnonzero(evenly_present(votes)).tolist()
+    present = np.flatnonzero(evenly_present(votes.calls() > 0, votes.labels >= 0)).tolist()
     votes = votes.of_judges(present)
     accepts, rejects, calls = votes.accepts.sum(axis=0), votes.rejects.sum(axis=0), votes.calls()
 
@@ -78,10 +82,7 @@ def rating_traits(ratings: Floats, labelled: Bools) -> list[Trait]:
     """The judges' mean rating and its spread, each in thirds. `ratings` has a row a judge, with NaN for none."""
     seen = ~np.isnan(ratings)
     rated = seen.any(axis=0)
-    with_label, without = (
-        seen[:, side & rated].sum(axis=1) / max(np.sum(side & rated), 1) for side in (labelled, ~labelled)
-    )
-    present = np.ma.masked_invalid(ratings[without >= EVENLY_PRESENT * with_label])
+    present = np.ma.masked_invalid(ratings[evenly_present(seen[:, rated], labelled[rated])])
     if not present.count():
         return []
 
@@ -110,15 +111,8 @@ def find_selection(labelled: Bools, units: Ints, traits: Sequence[Trait], sample
         found = _explaining(labelled, units, traits, [design])
         by_design = len(found) == 1
     kinds = _crossed(found, len(labelled))
-    names = [
-        " and ".join(
-            dict.fromkeys(
-                trait.kinds[trait.codes[item]] if trait.codes[item] >= 0 else f"the record has no {trait.field}"
-                for trait in found
-            )
-        )
-        for item in np.unique(kinds, return_index=True)[1].tolist()
-    ]
+    examples = np.unique(kinds, return_index=True)[1].tolist()
+    names = [" and ".join(dict.fromkeys(trait.kind_of(item) for trait in found)) for item in examples]
     return Selection(fields, kinds, names, by_design)
 
 

@@ -61,7 +61,7 @@ class AuditedJudge:
         return {row: self.details[row] for row in rows.tolist()}
 
     def needs_labels(self, what: str) -> "Needs":
-        """This need or, where the labels were chosen and none counts, that of others."""
+        """That the check needs `what`; or random labels, where the chosen ones may not be counted."""
         return Needs(_RANDOM_LABELS if self.study.lacks_fair_labels(self.calls.config) else what)
 
     def units(self, items: Ints) -> Ints:
@@ -203,16 +203,11 @@ def misses_planted(verifier: AuditedJudge) -> Outcome:
 def echoes_author(verifier: AuditedJudge) -> Outcome:
     """The share of its rationales' wording that is the judged reply's, in the context where that is plainer."""
     items, verdicts = verifier.dataset.items, verifier.dataset.verdicts
-    rows = [
-        row for row, verdict in verifier.details.items() if len(phrases(verdict.rationale or "")) >= _FEWEST_PHRASES
-    ]
+    rows = [row for row, each in verifier.details.items() if len(phrases(each.rationale or "")) >= _FEWEST_PHRASES]
     if not rows:
         return Needs("a `rationale` of a few words or more on its verdicts")
-    rows = [
-        row
-        for row in rows
-        if items.run[verdicts.item[row]] != ABSENT or items.ids[verdicts.item[row]] in verifier.dataset.texts
-    ]
+    texts, item = verifier.dataset.texts, verdicts.item
+    rows = [row for row in rows if items.run[item[row]] != ABSENT or items.ids[item[row]] in texts]
     by_context = ([row for row in rows if (verdicts.context[row] == FULL) == full] for full in (False, True))
     measures = [measure for chosen in by_context if (measure := _echo(verifier, chosen))]
     if not measures:
@@ -346,9 +341,7 @@ def no_coverage(verifier: AuditedJudge) -> Outcome:
     """The share of acceptances that do not say what was checked."""
     details = verifier.counted_details
     # A log of bare verdicts or prose has no place for coverage, so its absence there says nothing of the verifier.
-    if not any(
-        part is not None for entry in details.values() for part in (entry.coverage, entry.issues, entry.evidence)
-    ):
+    if all(part is None for entry in details.values() for part in (entry.coverage, entry.issues, entry.evidence)):
         return Needs("structured verdicts, with `coverage`")
     rows = verifier.calls.rows[verifier.dataset.verdicts.verdict[verifier.calls.rows] == 1].tolist()
     if not rows:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,16 +14,15 @@ from jurybox.analyses.calls import Peers
 from jurybox.analyses.chosen_labels import NO_FAIR_SAMPLE
 from jurybox.analyses.contract import Readiness
 from jurybox.analyses.cut_off import cut_off_findings, cut_off_rows
+from jurybox.analyses.left_out import left_out
 from jurybox.analyses.reasons import testable_grounds
 from jurybox.analyses.study import Study
-from jurybox.arrays import Bools
 from jurybox.credentials import masked
 from jurybox.formatting import counted
 from jurybox.metrics import declaration
 from jurybox.records.columns import ABSENT
 from jurybox.records.kinds import GATE_CONFIG
-from jurybox.records.provenance import LeftOut
-from jurybox.report.model import Listing, Scope, Section
+from jurybox.report.model import Listing, Section
 from jurybox.report.rows import published, row
 from jurybox.stats.estimate import Estimate
 from jurybox.stats.means import bounded_mean
@@ -105,10 +105,7 @@ def measure(study: Study) -> Section:
 
 def _add_cut_off(study: Study, section: Section) -> None:
     verdicts = study.dataset.verdicts
-    replies: list[tuple[Scope, Bools]] = [
-        ({"config": calls.config, "judge": calls.judge}, verdicts.cut_off[calls.all_rows]) for calls in study.judges
-    ]
-    rows = cut_off_rows("audit.cut_off", replies)
+    rows = cut_off_rows("audit.cut_off", [(calls.scope, verdicts.cut_off[calls.all_rows]) for calls in study.judges])
     # A judge that rules first is often cut off on purpose, and loses nothing by it.
     unruled = verdicts.cut_off & (verdicts.verdict == ABSENT)
     lost = [unruled[calls.all_rows] for calls in study.judges]
@@ -121,16 +118,14 @@ def _add_cut_off(study: Study, section: Section) -> None:
 
 def _record(section: Section, verifier: AuditedJudge, check: str, outcome: Outcome) -> list[Flag]:
     """Add a check's rows and lines to the section, and return its flag if it raised one."""
-    config, judge = verifier.calls.config, verifier.calls.judge
-    scope: Scope = {"config": config, "judge": judge}
+    config, judge, scope = verifier.calls.config, verifier.calls.judge, verifier.calls.scope
+    finding = partial(row, "audit.finding", scope | {"check": check})
     if isinstance(outcome, Needs):
-        section.metrics.append(
-            row("audit.finding", scope | {"check": check}, Estimate.undefined(f"Needs {outcome.what}."))
-        )
+        section.metrics.append(finding(Estimate.undefined(f"Needs {outcome.what}.")))
         return []
     deciding = min(outcome, key=lambda measure: _GRAVITY[measure.status])
     measured = {measure.metric: row(measure.metric, scope, measure.estimate) for measure in outcome}
-    section.metrics += [row("audit.finding", scope | {"check": check}, _ruling(deciding)), *measured.values()]
+    section.metrics += [finding(_ruling(deciding)), *measured.values()]
 
     blamed = np.flatnonzero(deciding.blame > 1e-9)
     worst_first = deciding.items[blamed[np.argsort(-deciding.blame[blamed], kind="stable")]]
@@ -179,31 +174,24 @@ def _record_disputes(study: Study, section: Section, config: str, verifiers: lis
         section.excerpts.setdefault("arbitration", {})[config] = [
             (objections[case.item_id][case.rejecting], defences[case.item_id][case.accepting]) for case in listed
         ]
-    if len(found) > len(listed):
-        reason = f"Only the first {_DISPUTES_LISTED:,} of config {config} are listed."
-        section.left_out.append(
-            LeftOut(section="audit", what="disputes", count=len(found) - len(listed), reason=reason)
-        )
+    reason = f"Only the first {_DISPUTES_LISTED:,} of config {config} are listed."
+    section.left_out += left_out("audit", "disputes", len(found) - len(listed), reason)
 
 
 def _add_gate_log(study: Study, section: Section) -> None:
     verdicts, items = study.dataset.verdicts, study.dataset.items
     if GATE_CONFIG not in verdicts.config.names:
         return
-    rows = np.flatnonzero(verdicts.config.codes == verdicts.config.names.index(GATE_CONFIG))
+    rows = np.flatnonzero(verdicts.config.equals(GATE_CONFIG))
     gated = np.unique(verdicts.item[rows])
     # An item that got through even once has shipped.
     stopped = ~np.isin(gated, verdicts.item[rows[verdicts.verdict[rows] == 1]])
     forced = [row for row in rows.tolist() if verdicts.records.fields(row).get("bypassed")]
     bypassed = np.isin(gated, verdicts.item[forced])
-    label = items.label[gated]
-
+    label, fair = items.label[gated], study.fair(GATE_CONFIG).items.label[gated]
     for name, decided in (("stopped", stopped), ("passed", ~stopped & ~bypassed), ("bypassed", bypassed)):
-        section.add(
-            GATE_LOG, [DecisionLine(name, *(int((decided & (label == code)).sum()) for code in (0, 1, ABSENT)))]
-        )
-
-    fair = study.fair(GATE_CONFIG).items.label[gated]
+        counts = (int((decided & (label == code)).sum()) for code in (0, 1, ABSENT))
+        section.add(GATE_LOG, [DecisionLine(name, *counts)])
 
     def stopped_share(code: int, name: str) -> Estimate:
         if study.lacks_fair_labels(GATE_CONFIG):

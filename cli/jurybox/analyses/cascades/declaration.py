@@ -33,19 +33,14 @@ class CascadeSettings(AnalysisSettings, frozen=True):
 
 
 _metric = partial(Metric, page="cascades")
+_drifting = partial(_metric, drifts_with_repeats=True)
 _from_p0 = partial(_metric, redefined_by=("cascade.p0",))
 _for_target = partial(_metric, redefined_by=("cascade.p0", "cascade.target"))
+_BELOW_ACCURACY = Gate(by_part=False, gives_way_to=("judge.accuracy",))
 
 METRICS: tuple[Metric, ...] = (
     _from_p0("cascade.p0", "Right before any check", "share", "neither"),
-    _metric(
-        "cascade.rho_v",
-        "Correlation of repeated checks",
-        "score",
-        "lower",
-        headline=True,
-        gate=Gate(by_part=False, gives_way_to=("judge.accuracy",)),
-    ),
+    _metric("cascade.rho_v", "Correlation of repeated checks", "score", "lower", headline=True, gate=_BELOW_ACCURACY),
     _metric("cascade.moment", "Wrong answers that pass, observed", "share", "lower"),
     _metric("cascade.right_moment", "Right answers that pass, observed", "share", "higher"),
     _metric("cascade.observed_reliability", "Reliability, observed", "share", "higher"),
@@ -61,23 +56,11 @@ METRICS: tuple[Metric, ...] = (
     _for_target("cascade.checks_needed", "Checks needed for the target", "count", "lower"),
     _for_target("cascade.independent_checks_needed", "Checks needed if independent", "count", "neither"),
     _for_target("cascade.reach_confidence", "Confidence that the target can be reached", "share", "neither"),
-    _metric("cascade.blind_spot_limit", "Largest possible blind spot", "share", "lower", drifts_with_repeats=True),
+    _drifting("cascade.blind_spot_limit", "Largest possible blind spot", "share", "lower"),
     _from_p0("cascade.lowest_ceiling", "Lowest ceiling not ruled out", "share", "higher", drifts_with_repeats=True),
     _metric("cascade.spike_share", "Blind spot in a Beta-plus-spike fit", "share", "lower"),
     _metric("cascade.fit_p", "Goodness of fit on wrong answers (p)", "number", "neither"),
     _metric("cascade.right_fit_p", "Goodness of fit on right answers (p)", "number", "neither"),
-    _metric(
-        "cascade.backtest_predicted",
-        "Wrong answers that pass, predicted from two calls",
-        "share",
-        "neither",
-        drifts_with_repeats=True,
-    ),
-    _metric(
-        "cascade.backtest_independent",
-        "Wrong answers that pass, predicted by independence",
-        "share",
-        "neither",
-        drifts_with_repeats=True,
-    ),
+    _drifting("cascade.backtest_predicted", "Wrong answers that pass, predicted from two calls", "share", "neither"),
+    _drifting("cascade.backtest_independent", "Wrong answers that pass, predicted by independence", "share", "neither"),
 )

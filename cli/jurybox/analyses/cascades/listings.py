@@ -131,11 +131,9 @@ def _histograms(verifier: Verifier) -> Iterator[HistogramLine]:
             calls = side.usual_calls
             accepts, _ = verifier.first_calls(side)
             counts = histogram(accepts, calls)
-            for accepted in range(calls + 1):
+            for accepted, items in enumerate(counts.observed.tolist()):
                 expected = (published(values[accepted]) or 0.0 for values in (counts.fitted, counts.independent))
-                yield HistogramLine(
-                    verifier.config, verifier.judge, label, calls, accepted, int(counts.observed[accepted]), *expected
-                )
+                yield HistogramLine(verifier.config, verifier.judge, label, calls, accepted, int(items), *expected)
 
 
 def _depths(verifier: Verifier, depth: int) -> Iterator[DepthLine]:
@@ -150,9 +148,8 @@ def _depths(verifier: Verifier, depth: int) -> Iterator[DepthLine]:
         independent = [right_passing, cascade.reliability(depth)[0], cascade.log_odds(depth)[0]]
     reliability = measured.reliability_envelope(depth) or (undefined, undefined)
     wrong_passing = measured.wrong.fit.mean[0] ** np.arange(1, depth + 1)
-    for k, values in enumerate(
-        zip(wrong_passing, *independent, *measured.wrong.envelope(depth), *reliability, strict=True), 1
-    ):
+    columns = wrong_passing, *independent, *measured.wrong.envelope(depth), *reliability
+    for k, values in enumerate(zip(*columns, strict=True), 1):
         yield DepthLine(verifier.config, verifier.judge, k, *map(published, values))
 
 
@@ -160,6 +157,5 @@ def _always_accepted(study: Study, verifier: Verifier) -> Iterator[AcceptedLine]
     named, passed = study.dataset.items, verifier.items.always_accepted()
     listed = passed.where(np.argsort(-passed.calls, kind="stable"))
     for item, calls in zip(listed.item.tolist(), listed.calls.tolist(), strict=True):
-        yield AcceptedLine(
-            verifier.config, verifier.judge, named.ids[item], named.problem.name(item), named.slice.name(item), calls
-        )
+        names = named.ids[item], named.problem.name(item), named.slice.name(item)
+        yield AcceptedLine(verifier.config, verifier.judge, *names, calls)

@@ -9,12 +9,12 @@ from jurybox import progress
 from jurybox.analyses.cascades.declaration import KEY_DEPTHS, MISFIT_P, CascadeSettings
 from jurybox.analyses.cascades.findings import Reading, findings
 from jurybox.analyses.cascades.listings import add_lines
-from jurybox.analyses.cascades.verifiers import SECTION, Verifier, items_left_out, slices, verifiers
+from jurybox.analyses.cascades.verifiers import SECTION, Verifier, slices, unused_items, verifiers
 from jurybox.analyses.contract import Readiness
+from jurybox.analyses.left_out import left_out
 from jurybox.analyses.study import Study
 from jurybox.arrays import Floats
 from jurybox.formatting import counted
-from jurybox.records.provenance import LeftOut
 from jurybox.report.model import Row, Section
 from jurybox.report.rows import row
 from jurybox.stats.cascade import beta_binomial
@@ -43,7 +43,7 @@ def readiness(study: Study) -> Iterator[Readiness]:
 
 def measure(study: Study) -> Section:
     """The rows, listings and findings of every verifier, and of its largest slices."""
-    section = Section(left_out=items_left_out(study))
+    section = Section(left_out=unused_items(study))
     waiting = verifiers(study)
     if not waiting:
         return section
@@ -56,9 +56,8 @@ def measure(study: Study) -> Section:
             advance(1)
             if whole.stops_early:
                 none = Estimate.undefined(_STOPS_EARLY, len(whole.items))
-                section.metrics += (
-                    rows := [row(f"cascade.{name}", whole.scope, none) for name in ("rho_v", "checks_needed")]
-                )
+                rows = [row(f"cascade.{name}", whole.scope, none) for name in ("rho_v", "checks_needed")]
+                section.metrics += rows
                 readings.append(Reading.of(whole, rows))
                 continue
             parts, too_many = slices(study, whole)
@@ -69,26 +68,23 @@ def measure(study: Study) -> Section:
                 add_lines(section, study, verifier)
                 if verifier is whole:
                     readings.append(Reading.of(whole, rows))
-    if skipped:
-        reason = "Only the largest are analysed on their own; raise cascade.max_slices for more."
-        examples = tuple(sorted(skipped)[:3])
-        section.left_out.append(
-            LeftOut(section=SECTION, what="slices", count=len(skipped), reason=reason, examples=examples)
-        )
+    reason = "Only the largest are analysed on their own; raise cascade.max_slices for more."
+    section.left_out += left_out(SECTION, "slices", len(skipped), reason, sorted(skipped)[:3])
     section.findings = findings(readings, study.settings.of(CascadeSettings))
     return section
 
 
 def _metric_rows(study: Study, verifier: Verifier) -> list[Row]:
     measured, settings = verifier.measured, study.settings.of(CascadeSettings)
-    whole = verifier.slice is None
-    wrong_fit = _goodness_of_fit(verifier, measured.wrong, NO_WRONG)
+    whole, wrong = verifier.slice is None, measured.wrong
+    wrong_fit = _goodness_of_fit(verifier, wrong, NO_WRONG)
     right_fit = _goodness_of_fit(verifier, measured.right, NO_RIGHT)
     entries: list[Entry] = [
         *_observed(measured, every_depth=whole),
         *_fitted(measured, range(1, settings.depth + 1) if whole else KEY_DEPTHS),
         *_outlook(measured, settings),
-        *_blind_spot(measured),
+        ("blind_spot_limit", None, wrong.moment(wrong.usual_calls) if wrong else Estimate.undefined(NO_WRONG)),
+        ("lowest_ceiling", None, measured.lowest_ceiling()),
         ("fit_p", None, wrong_fit),
         ("right_fit_p", None, right_fit),
     ]
@@ -152,7 +148,7 @@ def _observed(measured: Measurement, *, every_depth: bool) -> Iterator[Entry]:
     wrong, right = measured.wrong, measured.right
     yield "p0", None, measured.right_share()
     yield "rho_v", None, wrong.rho_v() if wrong else Estimate.undefined(NO_WRONG)
-    deepest = max(side.most_calls for side in (wrong, right) if side)
+    deepest = max(side.most_calls for side in measured.sides)
     for k in range(1, deepest + 1):
         if every_depth or k <= 10 or k in (deepest, *KEY_DEPTHS):
             for name, side, reason in (("moment", wrong, NO_WRONG), ("right_moment", right, NO_RIGHT)):
@@ -215,12 +211,6 @@ def _outlook(measured: Measurement, settings: CascadeSettings) -> Iterator[Entry
         yield "best_reliability", None, measured.summary(cascade.reliability_at(best[0]))
     else:
         yield "best_reliability", None, Estimate.undefined(no_turn, measured.items)
-
-
-def _blind_spot(measured: Measurement) -> Iterator[Entry]:
-    wrong = measured.wrong
-    yield "blind_spot_limit", None, wrong.moment(wrong.usual_calls) if wrong else Estimate.undefined(NO_WRONG)
-    yield "lowest_ceiling", None, measured.lowest_ceiling()
 
 
 def _goodness_of_fit(verifier: Verifier, side: Side | None, reason: str) -> Estimate:

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from jurybox.analyses.judges.pairing import OnSameItems, rescored, same_votes
+from jurybox.analyses.judged_releases import measured
+from jurybox.analyses.judges.pairing import OnSameItems, same_votes
 from jurybox.report.diff.model import Measured
 from jurybox.report.diff.releases import Releases
 from jurybox.report.model import Scope
@@ -18,6 +19,8 @@ _OF_VERIFIER: dict[str, Callable[[PairedVerifier, int, float | None], Difference
 
 
 class PairedCascades(OnSameItems):
+    """Every verifier's repeated calls in both releases."""
+
     def __init__(self, releases: Releases) -> None:
         super().__init__(releases)
         self._p0 = releases.new.settings.get("cascade", {}).get("p0")
@@ -33,4 +36,4 @@ class PairedCascades(OnSameItems):
             old, new = config.of_judge(str(scope["judge"]))
             self._latest = {key: (PairedVerifier(old, new), same_votes(old, new))}
         verifier, identical = self._latest[key]
-        return rescored(_OF_VERIFIER[metric](verifier, int(scope.get("k", 1)), self._p0), identical)
+        return measured(_OF_VERIFIER[metric](verifier, int(scope.get("k", 1)), self._p0), identical, rescored=True)

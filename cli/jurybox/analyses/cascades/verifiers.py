@@ -4,8 +4,9 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from jurybox.analyses.calls import JudgeCalls
+from jurybox.analyses.calls import JudgeCalls, marked
 from jurybox.analyses.cascades.declaration import CascadeSettings
+from jurybox.analyses.left_out import items_left_out
 from jurybox.analyses.study import Study
 from jurybox.arrays import Bools, Ints
 from jurybox.records.columns import ABSENT
@@ -15,7 +16,6 @@ from jurybox.stats.cascade.measurement import Measurement, Side, measure
 from jurybox.stats.cascade.moments import calls_follow_verdicts
 
 SECTION = "cascades"
-_EXAMPLES = 3
 
 
 @dataclass(frozen=True)
@@ -99,15 +99,12 @@ def slices(study: Study, whole: Verifier) -> tuple[list[Verifier], list[str]]:
     return parts, [coded.names[code] for code in by_size[limit:]]
 
 
-def items_left_out(study: Study) -> list[LeftOut]:
+def unused_items(study: Study) -> list[LeftOut]:
     """The items that a repeating judge saw and that no cascade can use, by reason."""
-    items = study.dataset.items
-    repeated, once, withheld = np.zeros((3, len(items)), dtype=bool)
-    for calls in _repeating(study):
-        repeated[calls.items[calls.calls >= 2]] = True
-        once[calls.items[calls.calls == 1]] = True
-        if choice := study.choices.get(calls.config):
-            withheld[choice.withheld] = True
+    items, judges = study.dataset.items, _repeating(study)
+    repeated = marked(len(items), (calls.items[calls.calls >= 2] for calls in judges))
+    once = marked(len(items), (calls.items[calls.calls == 1] for calls in judges))
+    withheld = marked(len(items), (choice.withheld for calls in judges if (choice := study.choices.get(calls.config))))
     labelled = items.label != ABSENT
     groups = (
         ("planted defects", (repeated | once) & items.planted, "They are not the generator's own errors."),
@@ -115,17 +112,7 @@ def items_left_out(study: Study) -> list[LeftOut]:
         ("chosen labels", withheld, "They are no random sample. Only an even share of each kind of item counts."),
         ("items judged once", once & labelled & ~items.planted, "A verifier that repeated others saw these only once."),
     )
-    return [
-        LeftOut(
-            section=SECTION,
-            what=what,
-            count=int(chosen.sum()),
-            reason=reason,
-            examples=tuple(items.ids[item] for item in np.flatnonzero(chosen)[:_EXAMPLES].tolist()),
-        )
-        for what, chosen, reason in groups
-        if chosen.any()
-    ]
+    return [entry for group in groups for entry in items_left_out(SECTION, items, *group)]
 
 
 def _repeating(study: Study) -> list[JudgeCalls]:
@@ -133,24 +120,16 @@ def _repeating(study: Study) -> list[JudgeCalls]:
 
 
 def _labelled(study: Study, calls: JudgeCalls) -> Tallies:
-    items, counts = study.fair(calls.config).items, calls.calls
+    items = study.fair(calls.config).items
     label, units = items.label[calls.items], items.cluster[calls.items]
-    every = Tallies(calls.items, label == 1, units, calls.accepts, counts, calls.nulls, np.cumsum(counts) - counts)
+    every = Tallies(calls.items, label == 1, units, calls.accepts, calls.calls, calls.nulls, calls.starts)
     return every.where((label != ABSENT) & ~items.planted[calls.items])
 
 
 def _measure(study: Study, items: Tallies, *scope: str) -> Measurement:
-    settings, rng = study.settings, study.rng("cascade", *scope)
-    return measure(
-        items.accepts,
-        items.calls,
-        items.right,
-        items.unit,
-        resamples=settings.resamples,
-        rng=rng,
-        p0=settings.of(CascadeSettings).p0,
-        nulls=items.nulls,
-    )
+    counts, rng = (items.accepts, items.calls, items.right, items.unit), study.rng("cascade", *scope)
+    p0 = study.settings.of(CascadeSettings).p0
+    return measure(*counts, resamples=study.settings.resamples, rng=rng, p0=p0, nulls=items.nulls)
 
 
 def _stops_early(labelled: Tallies, so_far: Ints) -> bool:

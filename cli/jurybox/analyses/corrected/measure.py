@@ -10,7 +10,7 @@ from jurybox.analyses.eligibility import Eligibility
 from jurybox.analyses.study import Study
 from jurybox.formatting import counted
 from jurybox.records.columns import ABSENT
-from jurybox.report.model import Finding, Listing, Report, Row, Scope, Section
+from jurybox.report.model import Finding, Listing, Report, Row, Section
 from jurybox.report.rows import Headline, first_scope, in_points, published, quoted, row, shown
 from jurybox.stats.corrected import Corrected
 from jurybox.stats.differences import holm
@@ -84,24 +84,22 @@ def measure(study: Study) -> Section:
             sizes = each.judged.n, each.labelled.n, published(each.result.weight)
             best, worst = next(ranks, (None, None))
             section.add(RANKING, [RankLine(config, judge, each.name, *sizes, best, worst, own.unranked.get(each.name))])
-        section.findings += _findings(
-            own, leads=own is by_judge[0] and any(each.partly_labelled for each in own.subjects)
-        )
+        leads = own is by_judge[0] and any(each.partly_labelled for each in own.subjects)
+        section.findings += _findings(own, leads=leads)
     return section
 
 
 def _ranked(judged: JudgedRuns) -> _Ranked:
     subjects = [_subject(judged, name) for name in judged.subject.among(judged.subject.codes != ABSENT)]
     unranked = {each.name: str(each.rate.note) for each in subjects if each.rate.value is None}
-    unranked = {**Eligibility.of(judged.cells.outcomes, judged.cells.subject).unranked} | unranked
+    unranked = {**Eligibility.of(judged.cells.outcomes, judged.cells.subject).unranked, **unranked}
     subjects.sort(key=lambda each: (each.name in unranked, 1 if each.rate.value is None else -each.rate.value))
     rates = {each.name: each.result for each in subjects if each.name not in unranked}
     return _Ranked(subjects, unranked, rank_rates(judged, rates, {}) if rates else None)
 
 
 def _subject(judged: JudgedRuns, name: str) -> _Subject:
-    result = judged.rates(name, {})
-    scope: Scope = {"config": judged.calls.config, "judge": judged.calls.judge, "subject": name}
+    result, scope = judged.rates(name, {}), judged.calls.scope | {"subject": name}
     return _Subject(
         name,
         result,

@@ -35,11 +35,9 @@ def _with_failed_calls(judged: Outcomes, cells: ReleasedCells) -> Outcomes:
     lost = np.maximum(cells.errors - np.maximum(seen - cells.runs, 0), 0)
     rows = np.flatnonzero(lost)
     share = min(float(judged.weights.sum()) / max(int(cells.runs.sum()), 1), 1.0)
-    clusters = np.r_[known.cluster, known.cluster.max() + 1 + units.cluster[rows]]
-    id, slices, tasks = (
-        joined(getattr(known, name), getattr(units.take(rows), name)) for name in ("id", "slice", "task")
-    )
-    both = Units(id, clusters, slices, tasks)
+    more = units.take(rows)
+    clusters = np.r_[known.cluster, known.cluster.max() + 1 + more.cluster]
+    both = Units(joined(known.id, more.id), clusters, joined(known.slice, more.slice), joined(known.task, more.task))
     values = np.r_[judged.values, np.minimum(cells.grades.errors_total[rows] / lost[rows], 1)]
     weights = np.r_[judged.weights, share * lost[rows]]
     return Outcomes(both, values, weights=weights, trials=np.ceil(weights).astype(np.int64)).per_unit(weighted=True)
@@ -51,7 +49,7 @@ class PairedRates(OnSameItems):
     def outcomes(self, metric: str, scope: Scope) -> PairedOutcomes | None:
         if self.configs is None or metric not in ("corrected.judged_rate", "corrected.labelled_rate"):
             return None
-        old, new = (_by_problem(side, metric, scope) for side in self.configs.items.sides)
+        old, new = (_by_problem(side, metric, scope) for side in self.configs.sides)
         cells = self.releases.shared(paired_subjects).get(str(scope["subject"]))
         if cells and (failed_calls_rule(self.releases.new) or failed_calls_rule(self.releases.old)) == "fail":
             old, new = map(_with_failed_calls, (old, new), cells.sides)

@@ -73,14 +73,8 @@ class JudgedRuns:
         """The judged runs and all the others."""
         runs, items, seen = self.study.dataset.runs, self.study.dataset.items, self._units
         unseen = np.setdiff1d(np.arange(len(runs)), items.run[self.calls.items[self._seen]])
-        subject, problem, slices, task = (
-            joined(judged, Coded(column.codes[unseen], column.names))
-            for judged, column in zip(
-                (self.subject, seen.id, seen.slice, seen.task),
-                (runs.subject, runs.problem, runs.slice, runs.task),
-                strict=True,
-            )
-        )
+        others = (Coded(own.codes[unseen], own.names) for own in (runs.subject, runs.problem, runs.slice, runs.task))
+        subject, problem, slices, task = map(joined, (self.subject, seen.id, seen.slice, seen.task), others)
         cluster_of, linked = items.cluster.max() + 1 + np.arange(len(runs.cluster.names)), items.run != ABSENT
         cluster_of[runs.cluster.codes[items.run[linked]]] = items.cluster[linked]
         units = Units(problem, np.r_[seen.cluster, cluster_of[runs.cluster.codes[unseen]]], slices, task)
@@ -117,10 +111,8 @@ class JudgedRuns:
         chosen = np.flatnonzero(cells.subject.equals(subject) & cells.units.within(part))
         grades = (cells.grades.answered if answered else cells.grades).take(chosen)
         if len(own) < (total := int(grades.answers.sum())) and result.rate.value is not None:
-            note = (
-                f"The judge ruled on {len(own):,} of the model's {total:,} runs, which stand for all that it answered."
-            )
-            result = replace(result, rate=result.rate.noting(note))
+            seen = f"The judge ruled on {len(own):,} of the model's {total:,} runs"
+            result = replace(result, rate=result.rate.noting(f"{seen}, which stand for all that it answered."))
         return with_failed_calls(result, grades, cells.units.cluster[chosen]) if grades.errors.any() else result
 
 

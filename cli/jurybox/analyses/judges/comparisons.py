@@ -133,15 +133,8 @@ def add_drift(section: Section, panel: Panel, dataset: Dataset, drop_nulls: bool
         section.metrics.append(row("panel.n_eff_drift", panel.scope(), Estimate.undefined(_NOT_REPEATED)))
         return
     columns = np.flatnonzero(tallies[0].any(axis=(0, 1)))
-    first, last = (
-        PanelErrors(
-            Votes(end[0], end[1], end[2], panel.votes.labels, panel.votes.units)
-            .of_judges(repeated)
-            .take(columns)
-            .errors(drop_nulls)
-        )
-        for end in tallies
-    )
+    ends = (Votes(end[0], end[1], end[2], panel.votes.labels, panel.votes.units) for end in tallies)
+    first, last = (PanelErrors(end.of_judges(repeated).take(columns).errors(drop_nulls)) for end in ends)
     tests = [
         _row_and_p("judge.accuracy_drift", panel.scope(judge=panel.judges[judge]), last.accuracy_minus(first, place))
         for place, judge in enumerate(repeated)
@@ -164,8 +157,7 @@ def _tally_ends(dataset: Dataset, panel: Panel, calls: JudgeCalls, tallies: Ints
     """Count the judge's calls on each item's first and last date into `tallies`, and return the days of those calls."""
     verdicts = dataset.verdicts
     days, items = calls.of(verdicts.timestamp) // _DAY, calls.of(verdicts.item)
-    starts = np.cumsum(calls.calls) - calls.calls
-    first, last = (np.repeat(end.reduceat(days, starts), calls.calls) for end in (np.fmin, np.fmax))
+    first, last = (np.repeat(end.reduceat(days, calls.starts), calls.calls) for end in (np.fmin, np.fmax))
     usable = (last > first) & (dataset.items.label[items] != ABSENT) & ~dataset.items.planted[items]
     for by_answer, end in zip(tallies, (first, last), strict=True):
         for tally, answer in zip(by_answer, (1, 0, ABSENT), strict=True):

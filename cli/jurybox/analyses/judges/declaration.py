@@ -24,6 +24,8 @@ class PanelSettings(AnalysisSettings, frozen=True):
 
 _metric = partial(Metric, page="panels", redefined_by=("panel.nulls",))
 _of_few_labels = partial(_metric, page="labels")
+# Better judges share their few errors.
+_BELOW_ACCURACY = Gate(by_part=False, gives_way_to=("panel.majority_accuracy", "judge.accuracy"))
 
 METRICS: tuple[Metric, ...] = (
     _metric("judge.accuracy", "Accuracy", "share", "higher", headline=True, gate=Gate(essential=True)),
@@ -39,15 +41,7 @@ METRICS: tuple[Metric, ...] = (
     _metric("judge.accuracy_difference", "Difference in accuracy", "share", "neither"),
     _metric("panel.phi", "Error correlation of a pair", "score", "lower"),
     _metric("panel.rho", "Mean error correlation", "score", "lower", headline=True),
-    # Better judges share their few errors.
-    _metric(
-        "panel.n_eff",
-        "Effective votes",
-        "votes",
-        "higher",
-        headline=True,
-        gate=Gate(by_part=False, gives_way_to=("panel.majority_accuracy", "judge.accuracy")),
-    ),
+    _metric("panel.n_eff", "Effective votes", "votes", "higher", headline=True, gate=_BELOW_ACCURACY),
     _metric("panel.n_eff_eigenvalue", "Effective votes by eigenvalue", "votes", "higher"),
     _metric("panel.rho_wrong_items", "Error correlation on wrong items", "score", "lower"),
     _metric("panel.rho_right_items", "Error correlation on right items", "score", "lower"),

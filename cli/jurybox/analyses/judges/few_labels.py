@@ -14,7 +14,7 @@ from jurybox.metrics import declaration
 from jurybox.report.model import Finding, Row, Section
 from jurybox.report.rows import published, quoted, row, shown
 from jurybox.stats.agreement import SETTLED, accuracy_ceiling, disagreement, labels_to_settle, votes_at
-from jurybox.stats.assisted import BOUNDS, assisted, labels_worth
+from jurybox.stats.assisted import BOUNDS, assisted
 from jurybox.stats.estimate import Estimate
 
 _LEADING_SHARE = 0.9
@@ -108,7 +108,8 @@ class FewLabels:
             self.assisted.append(helped)
             alone = self.alone(helped)
             if not selection and (before := _width(alone)) and (after := _width(helped)):
-                worth = min(round(labels_worth(alone.n, before, after)), helped.n)
+                # An interval narrows with the square root of the labels.
+                worth = min(round(alone.n * (before / after) ** 2), helped.n)
                 self.worth.append(WorthLine(panel.config, metric, judge, alone.n, worth))
 
         if len(panel.judges) > 1:

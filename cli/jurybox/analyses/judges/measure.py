@@ -1,30 +1,19 @@
 """Measure each config's judges, list what stands behind the figures, and count what was left out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from jurybox.analyses.calls import Panel, panel_of
+from jurybox.analyses.calls import Panel, marked, panel_of
 from jurybox.analyses.contract import Readiness
 from jurybox.analyses.judges.comparisons import add_comparisons, add_drift
-from jurybox.analyses.judges.declaration import (
-    COMPARISONS,
-    DRIFT,
-    JUDGES,
-    MISSED,
-    PAIRS,
-    PANELS,
-    JudgeLine,
-    MissedLine,
-    PairLine,
-    PanelLine,
-    PanelSettings,
-)
+from jurybox.analyses.judges.declaration import COMPARISONS, DRIFT, JUDGES, MISSED, PAIRS, PANELS, PanelSettings
 from jurybox.analyses.judges.estimates import Estimates
 from jurybox.analyses.judges.few_labels import FewLabels, add_few_labels
 from jurybox.analyses.judges.findings import panel_findings
 from jurybox.analyses.judges.outcomes import stored_outcomes
 from jurybox.analyses.judges.people import add_people
+from jurybox.analyses.left_out import items_left_out, left_out
 from jurybox.analyses.study import Study
 from jurybox.arrays import Ints
 from jurybox.formatting import counted
@@ -58,19 +47,19 @@ def readiness(study: Study) -> Iterator[Readiness]:
 
 def measure(study: Study) -> Section:
     """The figures of each config and of its slices, then those that compare configs, then those on people."""
-    section = Section(left_out=_set_aside(study), outcomes=stored_outcomes(study))
+    section = Section(outcomes=stored_outcomes(study))
     section.start(PANELS, JUDGES, PAIRS, MISSED, COMPARISONS, DRIFT)
     dataset, settings = study.dataset, study.settings.of(PanelSettings)
     drop_nulls = settings.nulls == "drop"
-    recorded = {config: panel_of(dataset, calls) for config, calls in study.calls.items()}
-    section.left_out += _left_out(dataset, list(recorded.values()), drop_nulls)
+    recorded = [panel_of(dataset, calls) for calls in study.calls.values()]
+    section.left_out += _left_out(study, recorded, drop_nulls)
 
     def fair(panel: Panel, *within: str) -> Panel:
         return panel_of(study.fair(panel.config, *within), panel.calls) if panel.config in study.choices else panel
 
     # The first config leads the page and the overview. Its numbers play no part in the choice.
     panels = sorted(
-        (panel for panel in recorded.values() if len(panel.items)),
+        (panel for panel in recorded if len(panel.items)),
         key=lambda panel: (not panel.labelled, -len(panel.judges), panel.config != "default", -panel.labelled),
     )
     measured = [Estimates(fair(each), settings, withheld=study.lacks_fair_labels(each.config)) for each in panels]
@@ -94,16 +83,16 @@ def _add_listings(section: Section, estimates: Estimates, recorded: Panel, datas
     panel, config, items = estimates.panel, estimates.panel.config, dataset.items
     missed = _missed_by_all(recorded, estimates.drop_nulls).tolist()
     best = ", ".join(estimates.best_judges) or None
-    section.add(PANELS, [PanelLine(config, len(panel.judges), len(panel.items), panel.labelled, best, len(missed))])
+    section.add(PANELS, [PANELS.line(config, len(panel.judges), len(panel.items), panel.labelled, best, len(missed))])
     for number, block in enumerate(estimates.blocks, 1):
-        section.add(JUDGES, [JudgeLine(config, panel.judges[each], panel.calls[each].family, number) for each in block])
+        section.add(JUDGES, [JUDGES.line(config, panel.judges[at], panel.calls[at].family, number) for at in block])
     pairs = [
-        PairLine(config, str(phi.scope["judge"]), str(phi.scope["other"]), phi.n, phi.value, published(ceiling))
+        PAIRS.line(config, str(phi.scope["judge"]), str(phi.scope["other"]), phi.n, phi.value, published(ceiling))
         for phi, ceiling in zip(estimates.view.rows("panel.phi"), estimates.ceilings, strict=True)
     ]
     section.add(PAIRS, pairs)
     lines = (
-        MissedLine(config, items.ids[item], bool(items.label[item]), items.problem.name(item), items.slice.name(item))
+        MISSED.line(config, items.ids[item], bool(items.label[item]), items.problem.name(item), items.slice.name(item))
         for item in missed
     )
     section.add_cut(MISSED, lines, MOST_MISSED)
@@ -118,42 +107,25 @@ def _missed_by_all(panel: Panel, drop_nulls: bool) -> Ints:
     return panel.items.compress(missed.all(axis=0))
 
 
-def _left_out(dataset: Dataset, panels: Sequence[Panel], drop_nulls: bool) -> list[LeftOut]:
-    kinds: list[tuple[str, str, list[Ints]]] = [
-        (
-            "planted defects",
-            "They were put in on purpose, so they say little about the errors that judges meet. The audit uses them.",
-            [panel.planted for panel in panels],
-        ),
-        (
-            "items without a label",
-            "An error needs a label. They count towards agreement, the share of nulls and the assisted figures.",
-            [panel.items[panel.votes.labels == ABSENT] for panel in panels],
-        ),
-        (
-            "labelled items that some judge of a config lacks",
-            "The majority vote uses the items that every judge ruled on. Each pair uses the items that it shares.",
-            [
-                panel.items[(panel.votes.labels != ABSENT) & (panel.votes.calls(drop_nulls) == 0).any(axis=0)]
-                for panel in panels
-                if len(panel.judges) > 1
-            ],
-        ),
-    ]
-    entries = []
-    for what, reason, parts in kinds:
-        rows = np.flatnonzero(np.bincount(np.concatenate(parts))).tolist() if parts else []
-        examples = tuple(dataset.items.ids[row] for row in rows[:3])
-        entries.append(LeftOut(section="judges", what=what, count=len(rows), reason=reason, examples=examples))
-    if drop_nulls:
-        count = sum(int(panel.votes.nulls.sum()) for panel in panels)
-        entries.append(LeftOut(section="judges", what="null verdicts", count=count, reason='`panel.nulls` is "drop".'))
-    return [entry for entry in entries if entry.count]
+def _left_out(study: Study, panels: Sequence[Panel], drop_nulls: bool) -> Iterator[LeftOut]:
+    items, context = study.dataset.items, study.dataset.verdicts.context
 
+    def of_items(what: str, parts: Iterable[Ints], reason: str) -> list[LeftOut]:
+        return items_left_out("judges", items, what, marked(len(items), parts), reason)
 
-def _set_aside(study: Study) -> list[LeftOut]:
-    context = study.dataset.verdicts.context
-    used = sum(int((calls.of(context) == FULL).sum()) for calls in study.judges)
-    count = int((context == FULL).sum()) - used
+    set_aside = int((context == FULL).sum()) - sum(int((calls.of(context) == FULL).sum()) for calls in study.judges)
     reason = "The same judge also ruled blind. These serve only the audit's comparison of the two."
-    return [LeftOut(section="judges", what="verdicts with full context", count=count, reason=reason)] if count else []
+    yield from left_out("judges", "verdicts with full context", set_aside, reason)
+    reason = "They were put in on purpose, so they say little about the errors that judges meet. The audit uses them."
+    yield from of_items("planted defects", (panel.planted for panel in panels), reason)
+    reason = "An error needs a label. They count towards agreement, the share of nulls and the assisted figures."
+    yield from of_items("items without a label", (each.items[each.votes.labels == ABSENT] for each in panels), reason)
+    incomplete = (
+        panel.items[(panel.votes.labels != ABSENT) & (panel.votes.calls(drop_nulls) == 0).any(axis=0)]
+        for panel in panels
+        if len(panel.judges) > 1
+    )
+    reason = "The majority vote uses the items that every judge ruled on. Each pair uses the items that it shares."
+    yield from of_items("labelled items that some judge of a config lacks", incomplete, reason)
+    dropped = sum(int(panel.votes.nulls.sum()) for panel in panels if drop_nulls)
+    yield from left_out("judges", "null verdicts", dropped, '`panel.nulls` is "drop".')

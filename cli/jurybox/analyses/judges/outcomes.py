@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from jurybox.analyses.calls import marked
 from jurybox.analyses.study import Study
 from jurybox.arrays import Bools, Ints
 from jurybox.records.columns import ABSENT, Coded
@@ -113,11 +114,7 @@ class JudgedItems:
 
     def judged_by(self, config: str) -> Bools:
         """Which items any judge of this config was called on."""
-        judged = np.zeros(len(self.units), dtype=bool)
-        for key, tallies in self.judges.items():
-            if key[0] == config:
-                judged[tallies.rows] = True
-        return judged
+        return marked(len(self.units), (tallies.rows for key, tallies in self.judges.items() if key[0] == config))
 
 
 def _renamed_ids(ids: list[str], problem: Coded, subject: Coded, naming: Naming) -> list[str]:

@@ -6,9 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
+from jurybox.analyses.judged_releases import DIFFERENT_JUDGES, measured
 from jurybox.analyses.judges.declaration import KINDS
 from jurybox.analyses.judges.estimates import JUDGE_SHARES
-from jurybox.analyses.judges.outcomes import JudgedItems, OldItems, SharedItems
+from jurybox.analyses.judges.outcomes import JudgedItems, SharedItems
 from jurybox.arrays import Bools, Ints
 from jurybox.metrics import declaration
 from jurybox.records.columns import ABSENT, Coded
@@ -33,23 +34,17 @@ _FROM_VERDICTS_ALONE = (
     *("judge.null_share", "judge.accept_share", "judge.advantage", "corrected.judged_rate"),
     *("panel.alpha", "panel.kappa", "panel.accuracy_ceiling"),
 )
+_OF_ALL_JUDGES = ("panel.", "plan.", "assisted.n_eff", "assisted.majority")
+"""How the names of the figures begin that depend on which judges a config has."""
 _PAIRED_SCOPE = frozenset({"config", "judge", "slice", "k"})
 """A row with any other key describes a part of the data that the stored outcomes cannot pick out."""
-
-
-def rescored(difference: Difference | None, identical: bool) -> Measured:
-    """Tallies can be scored by either side's rules, so both are scored by the new side's."""
-    if difference is None:
-        raise NotComparableError(NOTHING_SHARED)
-    return Measured(difference, identical, available=0, by_new_settings=True)
 
 
 def _outcomes(metric: str, votes: Votes, drop_nulls: bool) -> Outcomes:
     """One judge's part in this figure on each item."""
     shares = JUDGE_SHARES[metric](votes, drop_nulls)
     units = Units.of(Coded(np.arange(shares.items), ()), shares.units)
-    values = np.where(shares.seen[0], shares.values[0], np.nan)
-    return Outcomes(units, values)
+    return Outcomes(units, np.where(shares.seen[0], shares.values[0], np.nan))
 
 
 def same_votes(old: Votes, new: Votes) -> bool:
@@ -81,17 +76,17 @@ class PairedConfig:
         return all(judge in judges for judges in self._judges)
 
     def measure(self, metric: str, scope: Scope) -> Measured:
-        """The paired difference of a figure of the panel or of one judge."""
+        """The change in a figure of the panel or of one judge. Both sides are scored by the new side's rules."""
         if metric in _OF_PANEL:
             identical = self.same_judges and same_votes(self._old, self._new)
-            return rescored(_OF_PANEL[metric](self._panel), identical)
+            return measured(_OF_PANEL[metric](self._panel), identical, rescored=True)
         old, new = self.of_judge(str(scope["judge"]))
         if metric == "judge.kappa":
-            return rescored(kappa_change(old, new, self._drop_nulls), same_votes(old, new))
+            return measured(kappa_change(old, new, self._drop_nulls), same_votes(old, new), rescored=True)
         before, after = (_outcomes(metric, votes, self._drop_nulls) for votes in (old, new))
-        measured = PairedOutcomes.aligned(before, after.values).difference()
+        mean = PairedOutcomes.aligned(before, after.values).difference()
         no_nulls = metric == "judge.null_share" and not (old.nulls.any() or new.nulls.any())
-        return replace(measured, identical=no_nulls or same_votes(old, new), by_new_settings=True)
+        return replace(mean, identical=no_nulls or same_votes(old, new), by_new_settings=True)
 
     def calls_differ(self, judge: str) -> bool:
         """Whether this judge was called a different number of times on most of its items."""
@@ -109,35 +104,59 @@ class PairedConfig:
         return np.flatnonzero(self._panel.complete)[flipped], before[flipped] > 0
 
 
-class PairedConfigs:
+class PairedConfigs(SharedItems):
     """Holds one config's arrays at a time, since a report's rows come config by config."""
 
-    def __init__(self, items: SharedItems, drop_nulls: bool) -> None:
-        self.items, self.drop_nulls = items, drop_nulls
+    def __init__(self, old: JudgedItems, new: JudgedItems, drop_nulls: bool) -> None:
+        super().__init__(old, new)
+        self.drop_nulls = drop_nulls
         self._votes: dict[str, tuple[Votes, Votes]] = {}
-        self._paired: dict[str | None, PairedConfig] = {}
+        self._paired: dict[object, PairedConfig] = {}
 
-    def of(self, config: str, slice_name: str | None = None) -> PairedConfig:
-        """That config on all shared items, or on those of one slice."""
+    def of(self, scope: Scope) -> PairedConfig:
+        """The scope's config on all shared items, or on those of its slice."""
+        config, part = str(scope["config"]), scope.get("slice")
         if config not in self._votes:
-            self._votes, self._paired = {config: self.items.votes(config)}, {}
-        if slice_name not in self._paired:
-            columns = self.items.columns({} if slice_name is None else {"slice": slice_name})
+            self._votes, self._paired = {config: self.votes(config)}, {}
+        if part not in self._paired:
+            columns = self.columns(scope)
             old, new = (votes.take(columns) for votes in self._votes[config])
-            self._paired[slice_name] = PairedConfig(self.items.judges(config), old, new, self.drop_nulls)
-        return self._paired[slice_name]
+            self._paired[part] = PairedConfig(self.judges(config), old, new, self.drop_nulls)
+        return self._paired[part]
 
-    def flips(self, config: str) -> Iterator[ItemChange]:
-        """The items on which this config's majority changed sides."""
-        places, broke = self.of(config).flips()
-        for item_id, did in zip(self.items.ids(self.items.columns({})[places]), broke.tolist(), strict=True):
-            yield ItemChange(config, item_id, "broke" if did else "fixed")
+    def flips(self) -> Iterator[ItemChange]:
+        """The items on which a config's majority changed sides."""
+        for config in self.configs:
+            places, broke = self.of({"config": config}).flips()
+            for item_id, did in zip(self.ids(self.columns({})[places]), broke.tolist(), strict=True):
+                yield ItemChange(config, item_id, "broke" if did else "fixed")
+
+    def with_what_is_missing(self, accuracy: Measured, config: str, judge: str) -> Measured:
+        """Count the old side's items that the judge now lacks, and suppose that it got them wrong."""
+        own = self.as_of_old(config, judge)
+        labelled = (own.old.labels != ABSENT) & ~own.aside
+        # An item whose label changed is left out on purpose. One whose label is gone is missing.
+        counted = labelled & ((own.new.labels == own.old.labels) | (own.new.labels == ABSENT))
+        if not counted.any():
+            return accuracy
+        # Other items may have been labelled in their place, as when each release labels a new sample.
+        here, unlabelled = ~own.gone & ~own.aside, np.zeros(len(counted))
+        unlabelled[here] = shortfall(1.0 * labelled[here], 1 * (own.new.labels != ABSENT)[here])
+        old, new = (
+            replace(_outcomes("judge.accuracy", votes, self.drop_nulls), trials=votes.calls()[0])
+            for votes in (own.old, own.new)
+        )
+        paired = PairedOutcomes(old, new, own.gone, unlabelled, interchangeable=False).where(counted)
+        # A run is a fresh answer each time, so its new label loses nothing. Another item's does.
+        relabelled = int(np.sum(labelled & ~counted & ~self.sides[0].is_run[own.rows]))
+        known = int(np.sum(~np.isnan(paired.old.values))) + relabelled
+        return replace(accuracy, available=known, at_worst=paired.at_worst(accuracy.difference) if known else None)
 
 
 def _paired_configs(releases: Releases) -> PairedConfigs | None:
     old, new = releases.read(JudgedItems.read)
     drop_nulls = releases.new.settings.get("panel", {}).get("nulls") == "drop"
-    return PairedConfigs(SharedItems(old, new), drop_nulls) if old and new else None
+    return PairedConfigs(old, new, drop_nulls) if old and new else None
 
 
 class OnSameItems(Paired):
@@ -170,78 +189,39 @@ class OnSameItems(Paired):
 
     def config_of(self, scope: Scope) -> PairedConfig | None:
         """The scope's config and slice; None where the stored outcomes cannot pick its data out."""
-        if self.configs is None or not scope.keys() <= _PAIRED_SCOPE:
-            return None
-        return self.configs.of(str(scope["config"]), str(scope["slice"]) if "slice" in scope else None)
+        return self.configs.of(scope) if self.configs and scope.keys() <= _PAIRED_SCOPE else None
 
     def gaps(self, changes: Sequence[Change]) -> Iterable[Gap]:
         """The judges' analysis names the missing items for all."""
         return ()
 
-    def describes_panel(self, metric: str, scope: Scope) -> bool:
-        """Whether the figure depends on which judges the config has."""
-        return False
-
     def check_like_for_like(self, metric: str, scope: Scope) -> None:
         if self.configs is None or "config" not in scope:
             return
-        config = str(scope["config"])
-        paired = self.configs.of(config)
-        if self.describes_panel(metric, scope) and not paired.same_judges:
-            raise NotComparableError("It cannot be paired, and the sides have different judges.")
+        paired = self.configs.of({"config": scope["config"]})
+        if metric.startswith(_OF_ALL_JUDGES) and "other" not in scope and not paired.same_judges:
+            raise NotComparableError(DIFFERENT_JUDGES)
         drifts = declaration(metric).drifts_with_repeats and paired.calls_differ(str(scope.get("judge")))
-        require_alike(self.configs.items.overlap.get(config, 0.0), drifts=drifts)
-
-
-class OnSamePanel(OnSameItems):
-    """For figures that rest on all of a config's judges too."""
-
-    def describes_panel(self, metric: str, scope: Scope) -> bool:
-        return True
+        require_alike(self.configs.overlap.get(str(scope["config"]), 0.0), drifts=drifts)
 
 
 class PairedJudges(OnSameItems):
-    def describes_panel(self, metric: str, scope: Scope) -> bool:
-        return metric.startswith(("panel.", "assisted.n_eff", "assisted.majority")) and "other" not in scope
+    """Every config's judges in both releases."""
 
     def measure_paired(self, metric: str, scope: Scope) -> Measured | None:
         config = self.config_of(scope) if metric in (*JUDGE_SHARES, *_OF_PANEL, "judge.kappa") else None
         if self.configs is None or config is None:
             return None
-        measured = config.measure(metric, scope)
+        change = config.measure(metric, scope)
         if metric != "judge.accuracy" or "slice" in scope:
-            return measured
-        own = self.configs.items.as_of_old(str(scope["config"]), str(scope["judge"]))
-        return _with_what_is_missing(measured, self.configs.items, own, self.configs.drop_nulls)
+            return change
+        return self.configs.with_what_is_missing(change, str(scope["config"]), str(scope["judge"]))
 
     def gaps(self, changes: Sequence[Change]) -> Iterable[Gap]:
-        return self.configs.items.gaps() if self.configs else ()
+        return self.configs.gaps() if self.configs else ()
 
     def notices(self, changes: Sequence[Change]) -> Iterable[Notice]:
-        return self.configs.items.notices() if self.configs else ()
+        return self.configs.notices() if self.configs else ()
 
     def items(self) -> list[ItemChange]:
-        if self.configs is None:
-            return []
-        flips = (flip for config in self.configs.items.configs for flip in self.configs.flips(config))
-        return sorted(flips, key=lambda change: change.flip)
-
-
-def _with_what_is_missing(accuracy: Measured, items: SharedItems, own: OldItems, drop_nulls: bool) -> Measured:
-    """Count the old side's items that the judge now lacks, and suppose that it got them wrong."""
-    labelled = (own.old.labels != ABSENT) & ~own.aside
-    # An item whose label changed is left out on purpose. One whose label is gone is missing.
-    counted = labelled & ((own.new.labels == own.old.labels) | (own.new.labels == ABSENT))
-    if not counted.any():
-        return accuracy
-    # Other items may have been labelled in their place, as when each release labels a new sample.
-    here, unlabelled = ~own.gone & ~own.aside, np.zeros(len(counted))
-    unlabelled[here] = shortfall(1.0 * labelled[here], 1 * (own.new.labels != ABSENT)[here])
-    old, new = (
-        replace(_outcomes("judge.accuracy", votes, drop_nulls), trials=votes.calls()[0]) for votes in (own.old, own.new)
-    )
-    paired = PairedOutcomes(old, new, own.gone, unlabelled, interchangeable=False).where(counted)
-    # A run is a fresh answer each time, so its new label loses nothing. Another item's does.
-    relabelled = int(np.sum(labelled & ~counted & ~items.sides[0].is_run[own.rows]))
-    available = int(np.sum(~np.isnan(paired.old.values))) + relabelled
-    return replace(accuracy, available=available, at_worst=paired.at_worst(accuracy.difference) if available else None)
+        return sorted(self.configs.flips(), key=lambda change: change.flip) if self.configs else []

@@ -39,7 +39,7 @@ def add_people(section: Section, study: Study) -> None:
     ]
     tried.sort(key=lambda each: (each[1].answer != "yes", -(each[1].advantage.value or 0)))
     for place, (calls, result) in enumerate(tried):
-        advantage = row("judge.advantage", {"config": calls.config, "judge": calls.judge}, result.advantage)
+        advantage = row("judge.advantage", calls.scope, result.advantage)
         section.metrics.append(advantage)
         counts = result.people, result.matched, published(result.constant_advantage)
         section.add(STAND_INS, [StandInLine(calls.config, calls.judge, result.answer, *counts)])
@@ -48,7 +48,7 @@ def add_people(section: Section, study: Study) -> None:
         level: Level = "caution" if result.answer == "no" else "info"
         leads = place == 0 and not people.hardly_agree and advantage.value is not None
         section.findings.append(Finding.about(advantage, level, *sentences, overview=leads))
-    passing = [{"config": calls.config, "judge": calls.judge} for calls, result in tried if result.answer == "yes"]
+    passing = [calls.scope for calls, result in tried if result.answer == "yes"]
     section.findings = with_a_yes_leading(section.findings, "judge.advantage", passing)
 
 

@@ -23,11 +23,12 @@ from jurybox.analyses.judges.declaration import (
     StandInLine,
 )
 from jurybox.formatting import counted, p_value
+from jurybox.render import tables
 from jurybox.render.addresses import showing
 from jurybox.render.elements import Cell, Column, TableView, item_cell, metric_cell, metric_column, problem_cell
 from jurybox.render.tables import Field, definition_cell, estimate, estimates_table, name, number, size, table, text
 from jurybox.report.csv_tables import where_all_are
-from jurybox.report.model import Report, Row, Scope, View
+from jurybox.report.model import Report, Row, View
 from jurybox.stats.assisted import BOUNDS
 
 WAYS_TO_ESTIMATE = ("With every verdict", "Labels alone")
@@ -68,10 +69,6 @@ def _figure_name(metric: str, row: Row) -> Cell:
     return Cell(f"Accuracy of {row.scope['judge']}") if "judge" in row.scope else definition_cell(metric)
 
 
-def _audit_href(scope: Scope) -> str:
-    return showing("audit.html", scope, "audit.finding")
-
-
 def judges(config: View, panel: PanelLine) -> TableView:
     """Each judge's accuracy and kinds of mistake or, without labels, how often it accepts."""
     if panel.labelled:
@@ -82,9 +79,10 @@ def judges(config: View, panel: PanelLine) -> TableView:
         )
     else:
         metrics, caption = ["judge.accept_share", "judge.null_share"], "Shares of each judge's calls."
+    is_audited = bool(config.rows("audit.finding"))
     families = {line.judge: line.family for line in config.lines(JUDGES) if line.family}
     fields: list[Field[View] | None] = [
-        name("Judge", "judge", _audit_href if config.rows("audit.finding") else lambda scope: None),
+        name("Judge", "judge", lambda scope: showing("audit.html", scope, "audit.finding") if is_audited else None),
         text("Family", lambda judge: families.get(judge["judge"])) if families else None,
         size("Items", metrics[0]),
         *(estimate(metric, bar=metric == metrics[0]) for metric in metrics),
@@ -261,12 +259,8 @@ def _test_results(title: str, difference: Callable[[Test], Row | None]) -> list[
     return [
         number("Items", lambda test: test.n),
         Field(Column(title, numeric=True), lambda test: metric_cell(difference(test))),
-        Field(Column("Adjusted p", numeric=True), lambda test: _p_cell(test.p_adjusted)),
+        Field(Column("Adjusted p", numeric=True), lambda test: Cell(p_value(test.p_adjusted), sort=test.p_adjusted)),
     ]
-
-
-def _p_cell(p: float) -> Cell:
-    return Cell(p_value(p), sort=p)
 
 
 def drift(config: View) -> TableView:
@@ -334,7 +328,7 @@ def configs(report: Report) -> TableView:
 
 def stand_ins(report: Report) -> TableView:
     """Whether each judge can stand in for a person, and the figures that decide it."""
-    lines, tones = STAND_INS.read(report), {"yes": "good", "no": "bad"}
+    lines = STAND_INS.read(report)
     several_configs = len({line.config for line in lines}) > 1
 
     def advantage(line: StandInLine) -> Cell:
@@ -345,7 +339,7 @@ def stand_ins(report: Report) -> TableView:
 
     fields: list[Field[StandInLine]] = [
         text("Judge", lambda line: f"{line.judge} ({line.config})" if several_configs else line.judge),
-        Field(Column("Can stand in"), lambda line: Cell(line.stands_in, tone=tones.get(line.stands_in, "muted"))),
+        tables.answer("Can stand in", lambda line: line.stands_in),
         Field(metric_column("judge.advantage"), advantage),
         number("A constant answer", lambda line: line.constant_advantage, "share"),
         Field(Column("People matched", numeric=True), matched),

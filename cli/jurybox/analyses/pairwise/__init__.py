@@ -1,8 +1,6 @@
 """Judges that compare two answers: how right and how fair each is, and how they rank the models."""
 
 from jurybox.analyses.contract import Analysis, Computing, Drawing
-from jurybox.analyses.contract import has_runs as has_runs
-from jurybox.analyses.contract import has_verdicts as has_verdicts
 from jurybox.analyses.pairwise.declaration import METRICS, PairwiseSettings
 
 _METHODS = r"""

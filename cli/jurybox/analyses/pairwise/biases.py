@@ -13,9 +13,9 @@ from jurybox.records.columns import ABSENT
 from jurybox.records.judgements import A, B
 from jurybox.report.outcomes import Outcomes
 from jurybox.report.rows import published
-from jurybox.stats.differences import FEWEST_UNITS, Contrast, contrast, holm
+from jurybox.stats.differences import FEWEST_UNITS, Contrast, contrast, contrast_series, holm
 from jurybox.stats.estimate import Estimate
-from jurybox.stats.jackknife import Groups, ratio
+from jurybox.stats.jackknife import Groups
 from jurybox.stats.means import signed_mean
 
 _FLAG_BELOW = 0.04
@@ -42,12 +42,8 @@ class Conditions:
 
     def series(self, groups: Groups) -> Floats:
         """The jackknife series of the difference. `groups` has the judge's pairs."""
-        sizes = np.maximum(np.bincount(self.strata), 1)
-        values, condition = (
-            column - (np.bincount(self.strata, column) / sizes)[self.strata] for column in (self.values, self.treated)
-        )
         own = replace(groups, of_item=groups.of_item[self.pair])
-        return ratio(own.sums(condition * values), own.sums(condition**2))
+        return contrast_series(self.values, self.treated, self.strata, own)
 
 
 @dataclass(frozen=True)
@@ -94,9 +90,8 @@ def towards(judged: Judged, gold: Ints, favoured: Ints, what: str) -> Contrast:
     conditions = by_gold(judged, gold, favoured)
     too_few = f"It takes {FEWEST_UNITS} problems whose gold is {what}, and {FEWEST_UNITS} where it is the other answer."
     found = conditions.tested(judged, too_few)
-    picked = judged.share_of_calls(judged.votes_for(favoured), judged.votes[A] + judged.votes[B]).values[
-        conditions.pair
-    ]
+    picks = judged.share_of_calls(judged.votes_for(favoured), judged.votes[A] + judged.votes[B])
+    picked = picks.values[conditions.pair]
     if found.estimate.value is None or not (sided := ~np.isnan(picked)).any():
         return found
     excess = signed_mean((picked - conditions.treated)[sided], judged.facts.units.cluster[conditions.pair[sided]])
@@ -104,7 +99,7 @@ def towards(judged: Judged, gold: Ints, favoured: Ints, what: str) -> Contrast:
 
 
 def adjusted(config: str, tests: Mapping[tuple[str, str], Contrast]) -> Iterator[BiasLine]:
-    """The tests of all judges and biases together."""
+    """A line for each judge and bias that was tested, with Holm's adjustment over all of them."""
     tested = {key: test.p for key, test in tests.items() if test.p is not None}
     for (judge, bias), p in zip(tested, holm(list(tested.values())), strict=True):
         test = tests[judge, bias]

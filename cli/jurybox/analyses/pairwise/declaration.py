@@ -30,14 +30,7 @@ class PairwiseSettings(AnalysisSettings, frozen=True):
 _metric = partial(Metric, page="pairwise")
 
 METRICS: tuple[Metric, ...] = (
-    _metric(
-        "pairwise.accuracy",
-        "Accuracy on pairs",
-        "share",
-        "higher",
-        headline=True,
-        gate=Gate(essential=True),
-    ),
+    _metric("pairwise.accuracy", "Accuracy on pairs", "share", "higher", headline=True, gate=Gate(essential=True)),
     _metric("pairwise.combined_accuracy", "Accuracy, both orders combined", "share", "higher"),
     _metric("pairwise.order_agreement", "Same in both orders", "share", "higher", headline=True),
     _metric("pairwise.first_rate", "Picks the first", "share", "neither"),

@@ -38,9 +38,8 @@ class Facts(NamedTuple):
 
     def at(self, rows: Ints) -> "Facts":
         """Those of these rows."""
-        return Facts(
-            self.gold[rows], self.longer[rows], self.subject_a[rows], self.subject_b[rows], self.units.take(rows)
-        )
+        gold, longer, a, b, units = self
+        return Facts(gold[rows], longer[rows], a[rows], b[rows], units.take(rows))
 
 
 @dataclass(frozen=True)
@@ -65,10 +64,8 @@ class Judged:
         counts = np.bincount((order * RULINGS + prefers % RULINGS) * size + pair, minlength=ORDERS * RULINGS * size)
         sure = np.nan_to_num(probability, nan=1.0)
         share = np.select([prefers == A, prefers == B, prefers == TIE], [sure, 1 - sure, 0.5], 0.0)
-        won = np.bincount(order * size + pair, share, ORDERS * size).astype(np.float64)
-        return cls(
-            pairs, counts.astype(np.int32).reshape(ORDERS, RULINGS, size), won.reshape(ORDERS, size), facts.at(pairs)
-        )
+        won = np.bincount(order * size + pair, share, ORDERS * size).astype(np.float64).reshape(ORDERS, size)
+        return cls(pairs, counts.astype(np.int32).reshape(ORDERS, RULINGS, size), won, facts.at(pairs))
 
     def at(self, places: Ints) -> "Judged":
         """On some of its pairs, by their places."""
@@ -115,7 +112,7 @@ class Judged:
         return Outcomes(self.facts.units, every, trials=self.calls)
 
     def share_of_calls(self, hits: Ints, tries: Ints) -> Outcomes:
-        """For a figure in which every call counts alike."""
+        """Each pair's share of hits, weighted by its tries so that every call counts alike."""
         weights = tries.astype(np.float64)
         return Outcomes(self.facts.units, ratio(hits.astype(np.float64), weights), weights=weights)
 
@@ -142,11 +139,13 @@ class Judged:
 
     def battles(self, models: int) -> tuple[Ints, Battles]:
         """The pairs between two known subjects that got a ruling, and those as battles."""
-        a, b = self.facts.subject_a, self.facts.subject_b
+        a, b, clusters = self.facts.subject_a, self.facts.subject_b, self.facts.units.cluster
         rows = np.flatnonzero((a != ABSENT) & (b != ABSENT) & (a != b) & ~np.isnan(self.share))
-        return rows, Battles(
-            a[rows], b[rows], self.share[rows], np.ones(len(rows)), self.facts.units.cluster[rows], models
-        )
+        return rows, Battles(a[rows], b[rows], self.share[rows], np.ones(len(rows)), clusters[rows], models)
+
+
+def _accuracy(judged: Judged) -> Outcomes:
+    return judged.outcomes(judged.accuracy(judged.facts.gold))
 
 
 def _order_agreement(judged: Judged) -> Outcomes:
@@ -174,14 +173,10 @@ def _longer_rate(judged: Judged) -> Outcomes:
     return judged.share_of_calls(judged.votes_for(longer), (judged.votes[A] + judged.votes[B]) * (longer != ABSENT))
 
 
-_NO_SWAP = "No pair was shown in both orders."
 SHARES: dict[str, tuple[Callable[[Judged], Outcomes], str]] = {
-    "pairwise.accuracy": (
-        lambda judged: judged.outcomes(judged.accuracy(judged.facts.gold)),
-        "No judged pair has `preferred`.",
-    ),
+    "pairwise.accuracy": (_accuracy, "No judged pair has `preferred`."),
     "pairwise.combined_accuracy": (_combined_accuracy, "No pair with `preferred` was shown in both orders."),
-    "pairwise.order_agreement": (_order_agreement, _NO_SWAP),
+    "pairwise.order_agreement": (_order_agreement, "No pair was shown in both orders."),
     "pairwise.first_rate": (_first_rate, "No call that says which answer came `first` chose a side."),
     "pairwise.longer_rate": (_longer_rate, "No call chose a side between answers of known and unequal lengths."),
     "pairwise.tie_share": (lambda judged: judged.share_of_calls(judged.votes[TIE], judged.calls), ""),

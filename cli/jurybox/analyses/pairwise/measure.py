@@ -1,15 +1,15 @@
 """From preferences to the rows, tables and findings of each config."""
 
-from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from functools import partial
-from itertools import compress, permutations
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from itertools import compress
 
 import numpy as np
 
+from jurybox.analyses.calls import family_of
 from jurybox.analyses.chosen_labels import NO_FAIR_SAMPLE, Choice
 from jurybox.analyses.contract import Readiness
+from jurybox.analyses.left_out import left_out
 from jurybox.analyses.pairwise import biases, findings, panel
 from jurybox.analyses.pairwise.declaration import (
     BIASES,
@@ -19,20 +19,16 @@ from jurybox.analyses.pairwise.declaration import (
     SLICE_GROUPS,
     STANDINGS,
     SURVIVAL,
-    JudgeLine,
-    KinLine,
     PairwiseSettings,
-    SliceGroupLine,
-    StandingLine,
 )
 from jurybox.analyses.pairwise.judged import SHARES, Facts, Judged
 from jurybox.analyses.pairwise.standings import Standings
+from jurybox.analyses.stand_in import people_name
 from jurybox.analyses.study import Study
 from jurybox.arrays import Bools
 from jurybox.formatting import counted
 from jurybox.records.columns import ABSENT
 from jurybox.records.judgements import SIDES
-from jurybox.records.provenance import LeftOut
 from jurybox.report.model import Finding, Scope, Section
 from jurybox.report.rows import row
 from jurybox.report.stored import StoredPreferences, pack_codes
@@ -40,8 +36,7 @@ from jurybox.stats.ceiling import StandIn
 from jurybox.stats.differences import Contrast
 from jurybox.stats.estimate import Estimate
 
-PEOPLE = "people"
-MOST_RANKINGS_COMPARED = 20
+_MOST_RANKINGS_COMPARED = 20
 _BY_SLICE = ("pairwise.accuracy", "pairwise.order_agreement")
 _OWN_GOLD = "The gold is the people's own majority, so it cannot say how often they are right."
 _BY_MAJORITY = "Against the people's majority, as no pair has `preferred`."
@@ -49,8 +44,10 @@ _BY_MAJORITY = "Against the people's majority, as no pair has `preferred`."
 
 @dataclass
 class _Config:
+    """One config's rows of the preferences, and its judges."""
+
     name: str
-    rows: slice = field(default_factory=lambda: slice(0, 0))
+    rows: slice
     judges: dict[str, Judged] = field(default_factory=dict)
     families: dict[str, str] = field(default_factory=dict)
 
@@ -82,6 +79,8 @@ def measure(study: Study) -> Section:
 
 
 class _Measuring:
+    """Holds what all configs share, such as the gold and the people's votes, and fills the section."""
+
     def __init__(self, study: Study) -> None:
         self.pairs, self.calls, self.seed = study.dataset.pairs, study.dataset.preferences, study.settings.seed
         self.settings, self.section, self.facts = study.settings.of(PairwiseSettings), Section(), Facts.of(self.pairs)
@@ -90,17 +89,15 @@ class _Measuring:
         self.stand_ins: dict[tuple[str, str], StandIn] = {}
         self._standings: dict[int, Standings | None] = {}
         calls, human = self.calls, slice(0, int(self.calls.human.sum()))
-        self.configs = self._configs(human.stop)
+        self.configs = self._configs()
         self.chosen: list[Finding] = []
         if choice := self._choice(self.facts.gold != ABSENT, "gold", "a gold", "pairwise.accuracy"):
             gold = self.facts.gold.copy()
             gold[choice.withheld] = ABSENT
             self.facts = self.facts._replace(gold=gold)
-            self.configs = self._configs(human.stop)
+            self.configs = self._configs()
         self._gold_withheld = choice is not None
-        name = PEOPLE
-        while name in calls.judge.among(~calls.human):
-            name += " (pooled)"
+        name = people_name(calls.judge.among(~calls.human))
         self.people = Judged.of(calls, human, self.facts) if human.stop else None
         self.pooled = {name: self.people} if self.people else {}
         voted = np.bincount(calls.item[human], minlength=len(self.pairs)) > 0
@@ -125,20 +122,18 @@ class _Measuring:
             self.chosen.append(choice.finding((metric, {"config": self.configs[0].name}), having))
         return choice
 
-    def _configs(self, first_row: int) -> list[_Config]:
+    def _configs(self) -> list[_Config]:
         """The largest first, as it leads the page."""
-        calls, found = self.calls, dict[str, _Config]()
-        for name, judge, rows in calls.by_judge() if first_row < len(calls) else ():
+        found: dict[str, _Config] = {}
+        for name, judge, rows in self.calls.by_judge():
             if name is not None:
                 config = found.setdefault(name, _Config(name, rows))
-                config.rows, config.judges[judge] = (
-                    slice(config.rows.start, rows.stop),
-                    Judged.of(calls, rows, self.facts),
-                )
-                if (family := int(calls.family.codes[rows].max())) != ABSENT:
-                    config.families[judge] = calls.family.names[family]
+                config.rows = slice(config.rows.start, rows.stop)
+                config.judges[judge] = Judged.of(self.calls, rows, self.facts)
+                if (family := family_of(self.calls, rows)) is not None:
+                    config.families[judge] = family
         configs = sorted(found.values(), key=lambda each: (each.name != "default", each.rows.start - each.rows.stop))
-        return configs or [_Config("default")]
+        return configs or [_Config("default", slice(0, 0))]
 
     def stored(self) -> StoredPreferences:
         pairs = self.pairs
@@ -167,28 +162,25 @@ class _Measuring:
             if judge in config.judges:
                 tests |= {(judge, bias): found for bias, found in self._biases(config, judge, scope).items()}
                 answer = self._against_people(judged, scope)
-            line = JudgeLine(
-                config.name, judge, judge in self.pooled, int(judged.calls.sum()), len(judged.pairs), answer
-            )
-            self.section.add(JUDGES, [line])
+            sizes = int(judged.calls.sum()), len(judged.pairs)
+            self.section.add(JUDGES, [JUDGES.line(config.name, judge, judge in self.pooled, *sizes, answer)])
         self.section.add(BIASES, biases.adjusted(config.name, tests))
         self._panel(config)
         self.section.add(DISPUTED, panel.disputed(config.name, [*config.judges.values()], self.pairs))
         self._models(config)
 
     def _shares(self, judged: Judged, scope: Scope) -> None:
-        is_own_gold = scope["judge"] in self.pooled and self._is_their_majority(judged)
+        is_own_gold, sliced = scope["judge"] in self.pooled and self._is_their_majority(judged), []
         for metric, (outcomes_of, if_none) in SHARES.items():
-            reason = NO_FAIR_SAMPLE if self._gold_withheld and "accuracy" in metric else if_none
-            circular = is_own_gold and "accuracy" in metric
-            self._add(metric, scope, Estimate.undefined(_OWN_GOLD) if circular else outcomes_of(judged).mean(reason))
-        for metric in _BY_SLICE:
             if is_own_gold and "accuracy" in metric:
+                self._add(metric, scope, Estimate.undefined(_OWN_GOLD))
                 continue
-            outcomes = SHARES[metric][0](judged)
-            for part in self.slices:
-                if (estimate := outcomes.within(part).mean()).n:
-                    self._add(metric, scope | part, estimate)
+            reason = NO_FAIR_SAMPLE if self._gold_withheld and "accuracy" in metric else if_none
+            outcomes = outcomes_of(judged)
+            self._add(metric, scope, outcomes.mean(reason))
+            parts = self.slices if metric in _BY_SLICE else []
+            sliced += [row(metric, scope | part, mean) for part in parts if (mean := outcomes.within(part).mean()).n]
+        self.section.metrics += sliced
 
     def _is_their_majority(self, people: Judged) -> bool:
         gold, majority = people.facts.gold, panel.majority(people, len(self.pairs))[people.pairs]
@@ -208,7 +200,7 @@ class _Measuring:
         is_kin = self._kin(config, judge)
         if is_kin.any() and ((side := biases.own_side(judged, is_kin)) != ABSENT).any():
             models = compress(self.pairs.subject_a.names, is_kin)
-            self.section.add(KIN, [KinLine(config.name, judge, model) for model in models])
+            self.section.add(KIN, [KIN.line(config.name, judge, model) for model in models])
             found["self"] = biases.towards(judged, gold, side, "its own family's")
             others = [each for name, each in (config.judges | self.pooled).items() if name != judge]
             rate, excess = biases.own_lean(judged, side, panel.share_by(others, len(self.pairs))[judged.pairs])
@@ -236,9 +228,7 @@ class _Measuring:
             self._add("pairwise.n_eff", scope, Estimate.undefined("It takes two judges."))
             return
         alpha = panel.raters(self.calls, config.rows, self.facts.units.cluster).alpha
-        self._add(
-            "pairwise.alpha", scope, alpha if alpha.n else replace(alpha, note="No two judges ruled on one pair.")
-        )
+        self._add("pairwise.alpha", scope, alpha if alpha.n else Estimate.undefined("No two judges ruled on one pair."))
         same, drawn = panel.independent_votes(list(config.judges.values()), self.gold, self.facts.units.cluster)
         self._add("pairwise.n_eff", scope, same, self.gold_note)
         if drawn:
@@ -246,48 +236,38 @@ class _Measuring:
 
     def _models(self, config: _Config) -> None:
         # The people's ranking leads, where there is one.
-        everyone = {judge: self._standings_of(judge, each) for judge, each in (self.pooled | config.judges).items()}
-        ranked = {judge: standings for judge, standings in everyone.items() if standings}
-        survival = defaultdict(list)
-        for judge, other in permutations(list(ranked)[:MOST_RANKINGS_COMPARED], 2):
-            survival[judge].append(ranked[judge].under(ranked[other], config.name, judge, other))
+        everyone = self.pooled | config.judges
+        ranked = {judge: found for judge, each in everyone.items() if (found := self._standings_of(judge, each))}
+        compared = list(ranked)[:_MOST_RANKINGS_COMPARED]
         for judge, standings in ranked.items():
             kin = set(compress(self.pairs.subject_a.names, self._kin(config, judge))) if judge in config.judges else ()
-            scope: Scope = {"config": config.name, "judge": judge}
-            self.section.metrics += standings.rows(scope, kin)
+            self.section.metrics += standings.rows({"config": config.name, "judge": judge}, kin)
             for part in self.slices:
-                judged = (self.pooled | config.judges)[judge].within(part)
-                if len(judged.battles(len(self.pairs.subject_a.names))[0]):
-                    sliced = Standings(judged, self.pairs, self.seed, sliced=True)
-                    self.section.metrics += sliced.rows(scope | part, kin)
-                    for number, group in enumerate(sliced.groups if len(sliced.groups) > 1 else (), 1):
-                        models = (sliced.names[model] for model in group.members.tolist())
-                        line = partial(SliceGroupLine, config.name, judge, str(part["slice"]))
-                        self.section.add(SLICE_GROUPS, (line(model, number) for model in models))
-            lines = (
-                StandingLine(
-                    config.name, judge, number, standings.names[group.members[place]], group.strengths[place].n
-                )
-                for number, group in enumerate(standings.groups, 1)
-                for place in np.argsort(group.ranking.place, kind="stable").tolist()
-            )
-            self.section.add(STANDINGS, lines)
-            self.section.add(SURVIVAL, filter(None, [standings.at_equal_length(config.name, judge), *survival[judge]]))
+                self._models_in_slice(everyone[judge].within(part), config.name, judge, str(part["slice"]), kin)
+            self.section.add(STANDINGS, standings.lines(config.name, judge))
+            others = [other for other in compared if other != judge and judge in compared]
+            under = [standings.under(ranked[other], config.name, judge, other) for other in others]
+            self.section.add(SURVIVAL, filter(None, [standings.at_equal_length(config.name, judge), *under]))
+
+    def _models_in_slice(self, judged: Judged, config: str, judge: str, part: str, kin: Collection[str]) -> None:
+        if len(judged.battles(len(self.pairs.subject_a.names))[0]):
+            own = Standings(judged, self.pairs, self.seed, sliced=True)
+            self.section.metrics += own.rows({"config": config, "judge": judge, "slice": part}, kin)
+            for number, group in enumerate(own.groups if len(own.groups) > 1 else (), 1):
+                lines = (SLICE_GROUPS.line(config, judge, part, own.names[model], number) for model in group.members)
+                self.section.add(SLICE_GROUPS, lines)
 
     def _standings_of(self, judge: str, judged: Judged) -> Standings | None:
-        """The people's are made once for all configs."""
+        """None where the judge compared no models, or too many. The people's are made once for all configs."""
         if id(judged) not in self._standings and self.pairs.subject_a.names:
             rows, battles = judged.battles(len(self.pairs.subject_a.names))
             models = int(np.count_nonzero(np.bincount(np.concatenate([battles.a, battles.b]))))
             fits = 0 < models <= self.settings.models
             self._standings[id(judged)] = Standings(judged, self.pairs, self.seed) if fits else None
+            what, count = f"pairs of {judge}, in win rates and strengths", len(judged.pairs) - len(rows)
+            reason = "They got no ruling, lack a subject, or set a model against itself."
             if models > self.settings.models:
+                what, count = f"models that {judge} compared, which are not ranked", models
                 reason = f"They are over {self.settings.models:,}. Raise the setting pairwise.models to rank them."
-                self._leave_out(f"models that {judge} compared, which are not ranked", models, reason)
-            elif unused := len(judged.pairs) - len(rows):
-                reason = "They got no ruling, lack a subject, or set a model against itself."
-                self._leave_out(f"pairs of {judge}, in win rates and strengths", unused, reason)
+            self.section.left_out += left_out("pairwise", what, count, reason)
         return self._standings.get(id(judged))
-
-    def _leave_out(self, what: str, count: int, reason: str) -> None:
-        self.section.left_out.append(LeftOut(section="pairwise", what=what, count=count, reason=reason))

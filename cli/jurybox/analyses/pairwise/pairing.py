@@ -8,23 +8,24 @@ from functools import cached_property
 import numpy as np
 
 from jurybox.analyses.chosen_labels import withholds
+from jurybox.analyses.judged_releases import DIFFERENT_JUDGES, Release, items_of_either, measured, read_releases
 from jurybox.analyses.pairwise import biases, panel
 from jurybox.analyses.pairwise.declaration import JUDGES, KIN
 from jurybox.analyses.pairwise.judged import SHARES, Facts, Judged
 from jurybox.analyses.pairwise.standings import win_rates
 from jurybox.arrays import Bools, Floats, Ints
 from jurybox.formatting import counted
-from jurybox.records.columns import ABSENT, Coded
+from jurybox.records.columns import ABSENT
 from jurybox.records.judgements import SIDES, TIE, A
 from jurybox.report.diff.model import Change, Gap, Measured, NotComparableError, Notice
 from jurybox.report.diff.naming import Naming
-from jurybox.report.diff.pairing import NOTHING_SHARED, PairedOutcomes, in_one_numbering, matching_rows
+from jurybox.report.diff.pairing import NOTHING_SHARED, PairedOutcomes, matching_rows
 from jurybox.report.diff.releases import Paired, Releases, require_alike
 from jurybox.report.model import Report, Scope
 from jurybox.report.outcomes import Outcomes, Units
 from jurybox.report.stored import StoredPreferences
 from jurybox.stats.bradley_terry import Battles, Fit, core_of, linked
-from jurybox.stats.differences import paired
+from jurybox.stats.differences import paired, paired_if_defined
 from jurybox.stats.jackknife import Groups
 from jurybox.stats.paired_verdicts import PairedPanel
 
@@ -37,25 +38,20 @@ _STRENGTH_SPAN = 2.0
 
 
 @dataclass(frozen=True)
-class Side:
+class Side(Release):
     """One report's preferences, in the diff's names."""
 
     subjects: Sequence[str]
     """A name is empty where `--pair` has given it to another of this report's models."""
-    pairs: Units
-    prompts: Units
-    """The pairs under their problems' ids, which match them to another release's battles."""
     judges: dict[tuple[str, str], Judged]
     people: str | None = None
     """The judge that holds the people's votes."""
     kin: dict[tuple[str, str], Bools] = field(default_factory=dict)
     """By config and judge, which subjects are of its family."""
-    is_chosen: bool = False
-    """The gold or the people's votes are no random sample, and the report's figures count only some."""
 
     def gold(self, config: str) -> Ints:
         """For each pair, its gold or, where no pair has one, the people's majority."""
-        gold = np.full(len(self.pairs), ABSENT)
+        gold = np.full(len(self.items), ABSENT)
         for judged in (each for (own, _), each in self.judges.items() if own == config):
             gold[judged.pairs] = judged.facts.gold
         people = self.judges.get((config, self.people or ""))
@@ -63,9 +59,7 @@ class Side:
 
     def judges_of(self, config: str) -> dict[str, Judged]:
         """The config's judges, without the people."""
-        return {
-            judge: each for (own, judge), each in sorted(self.judges.items()) if own == config and judge != self.people
-        }
+        return {key[1]: each for key, each in sorted(self.judges.items()) if key[0] == config and key[1] != self.people}
 
     def outcomes(self, metric: str, config: str, judge: str) -> Outcomes | None:
         """One judge's part in a mean on each pair; None if this report cannot give it."""
@@ -78,9 +72,9 @@ class Side:
             found = biases.own_wins(judged, side, judged.share)
             if metric == "pairwise.own_excess":
                 others = [each for key, each in self.judges.items() if key[0] == config and key[1] != judge]
-                theirs = biases.own_wins(judged, side, panel.share_by(others, len(self.pairs))[judged.pairs])
+                theirs = biases.own_wins(judged, side, panel.share_by(others, len(self.items))[judged.pairs])
                 found = replace(found, values=found.values - theirs.values, range=(-1.0, 1.0))
-        return found and replace(found, units=self.pairs.take(judged.pairs))
+        return found and replace(found, units=self.items.take(judged.pairs))
 
 
 def _read(report: Report, naming: Naming) -> Side | None:
@@ -88,34 +82,21 @@ def _read(report: Report, naming: Naming) -> Side | None:
         return None
     size, pairs = len(stored.ids), stored.units()
     named = sorted({name for column in (stored.subject_a, stored.subject_b) for name in column.values if name})
-    facts = Facts(
-        stored.gold.coded(size, SIDES).codes,
-        stored.longer.coded(size, SIDES).codes,
-        stored.subject_a.coded(size, named).codes,
-        stored.subject_b.coded(size, named).codes,
-        pairs,
-    )
-    everyone = Naming(naming.renamed)
+    gold, longer = (column.coded(size, SIDES).codes for column in (stored.gold, stored.longer))
+    a, b = (column.coded(size, named) for column in (stored.subject_a, stored.subject_b))
+    facts, everyone = Facts(gold, longer, a.codes, b.codes, pairs), Naming(naming.renamed)
     judges = {
         (config, judge): Judged.read(calls, facts)
         for config, own in everyone.kept("config", stored.configs).items()
         for judge, calls in everyone.kept("judge", own).items()
     }
-    subjects = everyone.column("subject", Coded(facts.subject_a, named)).names
     people = next((naming.name("judge", line.judge) for line in JUDGES.read(report) if line.human), None)
     kin: dict[tuple[str, str], Bools] = defaultdict(lambda: np.zeros(len(named), dtype=bool))
     for line in KIN.read(report):
         if scope := everyone.scope({"config": line.config, "judge": line.judge}):
             kin[str(scope["config"]), str(scope["judge"])][named.index(line.subject)] = True
-    prompts = pairs.under_problems(stored.problem.coded(size))
-    return Side(subjects, pairs, prompts, judges, people, dict(kin), withholds(report, "pairwise"))
-
-
-@dataclass(frozen=True)
-class _Fitted:
-    place: dict[str, int]
-    strength: Floats
-    influence: Floats
+    prompts, subjects = pairs.under_problems(stored.problem.coded(size)), everyone.column("subject", a).names
+    return Side(pairs, prompts, withholds(report, "pairwise"), subjects, judges, people, dict(kin))
 
 
 class JudgeChange:
@@ -123,7 +104,7 @@ class JudgeChange:
 
     def __init__(self, sides: tuple[Side, Side], old: Judged, new: Judged) -> None:
         self.sides, self.old, self.new = sides, old, new
-        rows = matching_rows(sides[0].pairs.take(old.pairs), sides[1].pairs.take(new.pairs))
+        rows = matching_rows(sides[0].items.take(old.pairs), sides[1].items.take(new.pairs))
         self._rows, self.is_shared = rows, rows != ABSENT
         self.is_relabelled = self.is_shared & (old.facts.gold != np.append(new.facts.gold, ABSENT)[rows])
 
@@ -135,7 +116,7 @@ class JudgeChange:
     def share(self, metric: str) -> PairedOutcomes:
         """The outcomes of one of `SHARES`. For accuracy, a pair is gone with its gold, and left out with another."""
         old, new = (
-            replace(SHARES[metric][0](judged), units=side.pairs.take(judged.pairs))
+            replace(SHARES[metric][0](judged), units=side.items.take(judged.pairs))
             for side, judged in zip(self.sides, (self.old, self.new), strict=True)
         )
         paired = PairedOutcomes.of(old, new)
@@ -165,11 +146,9 @@ class JudgeChange:
             else:
                 return None
             series.append(conditions.series(Groups.of(units)))
-        if np.isnan(series[0][0] + series[1][0]):
-            raise NotComparableError(NOTHING_SHARED)
         moved = (old.counts != new.counts).any(axis=(0, 1)) | (old.facts.longer != new.facts.longer)
-        difference = paired(series[0], series[1], units, moved=moved, span=2.0)
-        return Measured(difference, not moved.any() and abs(difference.delta) < 1e-12, available=0)
+        identical = not moved.any() and bool(abs(series[1][0] - series[0][0]) < 1e-12)
+        return measured(paired_if_defined(series[0], series[1], units, moved, span=2.0), identical)
 
     @cached_property
     def _met(self) -> list[tuple[Battles, Units]]:
@@ -182,12 +161,8 @@ class JudgeChange:
         return found
 
     @cached_property
-    def _battles(self) -> list[Battles]:
-        return [battles for battles, _ in self._met]
-
-    @cached_property
     def _shared_prompts(self) -> Ints:
-        return np.intersect1d(self._battles[0].units, self._battles[1].units)
+        return np.intersect1d(self._met[0][0].units, self._met[1][0].units)
 
     @cached_property
     def _won(self) -> list[dict[tuple[str, str], Outcomes]]:
@@ -213,56 +188,49 @@ class JudgeChange:
         return [{subject for subject, _ in side} for side in self._won]
 
     @cached_property
-    def _refitted(self) -> tuple[Ints, list[list[_Fitted]]]:
-        """Each shared prompt's unit, and each side's strengths on those prompts, a group at a time."""
-        shared = self._shared_prompts
+    def _refitted(self) -> tuple[Ints, list[dict[str, Floats]]]:
+        """Each shared prompt's unit; and for each group of the old side, then of the new, its strengths' series."""
+        shared, prompts = self._shared_prompts, self._met[1][1]
         if not len(shared):
-            return shared, [[], []]
-        prompts = self._met[1][1]
+            return shared, []
         clusters = np.zeros(len(prompts.id.names), np.int64)
         clusters[prompts.id.codes] = prompts.cluster
         units = np.unique(clusters[shared], return_inverse=True)[1]
-        groups = Groups.of(units)
-        fitted: list[list[_Fitted]] = [[], []]
-        for found, side, every in zip(fitted, self.sides, self._battles, strict=True):
+        groups, fitted = Groups.of(units), []
+        for side, (every, _) in zip(self.sides, self._met, strict=True):
             kept = np.isin(every.units, shared)
             column = groups.of_item[np.searchsorted(shared, every.units[kept])].astype(np.int64)
             battles = Battles(every.a[kept], every.b[kept], every.share[kept], every.weight[kept], column, every.models)
             for members in linked(battles):
                 if len(core := members[core_of(battles.among(members))[0]]) > 1:
-                    fit = Fit.of(battles.among(core))
-                    place = {side.subjects[model]: place for place, model in enumerate(core.tolist())}
-                    found.append(_Fitted(place, fit.strength, fit.influence(fit.battles.units, groups.count)))
+                    series = Fit.of(battles.among(core)).series(groups.count)
+                    fitted.append({side.subjects[model]: own for model, own in zip(core, series, strict=True)})
         return units, fitted
 
     def strength(self, subject: str) -> Measured:
-        """From the mean of the models that both sides have, so that a newcomer moves nobody."""
+        """The change in its lead over the mean of the models that both sides have, so that a newcomer moves nobody."""
         units, fitted = self._refitted
-        fits = [fit for side in fitted for fit in side if subject in fit.place]
-        common = sorted(fits[0].place.keys() & fits[1].place.keys()) if len(fits) == 2 else []
+        fits = [fit for fit in fitted if subject in fit]
+        common = sorted(fits[0].keys() & fits[1].keys()) if len(fits) == 2 else []
         if len(common) < 2:
             raise NotComparableError(NOTHING_SHARED)
         if "" in self.sides[0].subjects:  # the subject is a different model on each side, and so no yardstick
             common.remove(subject)
-        series = []
-        for fit in fits:
-            count = fit.influence.shape[1]
-            whole = np.column_stack([fit.strength, fit.strength[:, None] - fit.influence * count / max(count - 1, 1)])
-            series.append(whole[fit.place[subject]] - whole[[fit.place[name] for name in common]].mean(axis=0))
+        series = [fit[subject] - np.mean([fit[name] for name in common], axis=0) for fit in fits]
         difference = paired(series[0], series[1], units, moved=self._moved, span=_STRENGTH_SPAN)
         if difference.low is not None and difference.high is not None:
             # A strength has no end at which to cut the interval off.
             half = max(difference.delta - difference.low, difference.high - difference.delta)
             difference = replace(difference, low=difference.delta - half, high=difference.delta + half)
-        return Measured(difference, not self._moved.any(), available=len(np.unique(self._battles[0].units)))
+        return Measured(difference, not self._moved.any(), available=len(np.unique(self._met[0][0].units)))
 
     @cached_property
     def _moved(self) -> Bools:
         """The shared prompts on which any model's battles or wins differ."""
         shared, names = self._shared_prompts, sorted(set().union(*self.fields))
-        size = int(max(each.units.max() for each in self._battles)) + 1
+        size = int(max(battles.units.max() for battles, _ in self._met)) + 1
         totals = []
-        for side, battles in zip(self.sides, self._battles, strict=True):
+        for side, (battles, _) in zip(self.sides, self._met, strict=True):
             code = np.searchsorted(names, side.subjects)
             alike = replace(battles, a=code[battles.a], b=code[battles.b], models=len(names))
             # An irrational amount for each battle, so that one total tells both how many and how much was won.
@@ -275,20 +243,14 @@ class PairedPreferences(Paired):
 
     def __init__(self, releases: Releases) -> None:
         super().__init__(releases)
-        old, new = releases.read(_read)
-        self.judges: dict[tuple[str, str], JudgeChange] = {}
-        self._sliced: dict[tuple[object, ...], JudgeChange] = {}
-        self._sides: tuple[Side, Side] | None = None
+        old, new = read_releases(releases, _read)
+        self._sides = (old, new) if old and new else None
         self._rosters = [set(side.judges) if side else set() for side in (old, new)]
+        self._sliced: dict[tuple[object, ...], JudgeChange] = {}
+        self.judges: dict[tuple[str, str], JudgeChange] = {}
         if old and new:
-            pairs, prompts = in_one_numbering(old.pairs, new.pairs), in_one_numbering(old.prompts, new.prompts)
-            sides = replace(old, pairs=pairs[0], prompts=prompts[0]), replace(new, pairs=pairs[1], prompts=prompts[1])
-            self._sides = sides
-            self.judges = {
-                key: JudgeChange(sides, judged, new.judges[key])
-                for key, judged in old.judges.items()
-                if key in new.judges
-            }
+            shared = (key for key in old.judges if key in new.judges)
+            self.judges = {key: JudgeChange((old, new), old.judges[key], new.judges[key]) for key in shared}
 
     def _judge(self, scope: Scope) -> JudgeChange | None:
         return self.judges.get((str(scope["config"]), str(scope.get("judge"))))
@@ -298,31 +260,25 @@ class PairedPreferences(Paired):
         panels = [side.judges_of(config) for side in sides]
         if panels[0].keys() != panels[1].keys():
             return None
-        golds, clusters = (
-            np.full((2, len(sides[0].pairs.id.names)), ABSENT),
-            np.zeros(len(sides[0].pairs.id.names), np.int64),
-        )
+        clusters = items_of_either(*sides).cluster
+        golds = np.full((2, len(clusters)), ABSENT)
         for gold, side in zip(golds, sides, strict=True):
-            gold[side.pairs.id.codes] = side.gold(config)
-        clusters[sides[0].pairs.id.codes] = sides[0].pairs.cluster
+            gold[side.items.id.codes] = side.gold(config)
         agreed = np.where(golds[0] == golds[1], golds[0], ABSENT)
-        old, new = (
-            panel.errors_of(
-                [replace(each, pairs=side.pairs.id.codes[each.pairs]) for each in own.values()], agreed, clusters
-            )[drawn]
+        renumbered = (
+            [replace(each, pairs=side.items.id.codes[each.pairs]) for each in own.values()]
             for side, own in zip(sides, panels, strict=True)
         )
-        difference = PairedPanel(old, new).n_eff() if old and new else None
-        if old is None or new is None or difference is None:
+        old, new = (panel.errors_of(judges, agreed, clusters)[drawn] for judges in renumbered)
+        if old is None or new is None:
             raise NotComparableError(NOTHING_SHARED)
-        return Measured(difference, not ((old.held != new.held) & old.seen & new.seen).any(), available=0)
+        return measured(PairedPanel(old, new).n_eff(), not ((old.held != new.held) & old.seen & new.seen).any())
 
     def outcomes(self, metric: str, scope: Scope) -> PairedOutcomes | None:
         judge = self._judge(scope) if metric == "pairwise.win_rate" else None
         return judge.win_rate(str(scope["subject"]), str(scope["other"])) if judge else None
 
     def measure(self, metric: str, scope: Scope) -> Measured | None:
-        # Pairing on chosen labels would bring their bias back.
         if self._sides is None or (metric in _AGAINST_GOLD and any(side.is_chosen for side in self._sides)):
             return None
         if metric in _VOTES:
@@ -336,7 +292,7 @@ class PairedPreferences(Paired):
         if old and new:
             return PairedOutcomes.of(old, new).measure(metric, scope)
         if "slice" in scope:
-            if not all(side.pairs.slice.names for side in judge.sides):
+            if not all(side.items.slice.names for side in judge.sides):
                 return None  # The report does not store its pairs' slices.
             if (key := (scope["config"], scope["judge"], scope["slice"])) not in self._sliced:
                 self._sliced[key] = JudgeChange(judge.sides, judge.old.within(scope), judge.new.within(scope))
@@ -351,7 +307,7 @@ class PairedPreferences(Paired):
     def check_like_for_like(self, metric: str, scope: Scope) -> None:
         old, new = ({key for key in roster if key[0] == scope["config"]} for roster in self._rosters)
         if metric in _OF_THE_PANEL and old != new:
-            raise NotComparableError("It cannot be paired, and the sides have different judges.")
+            raise NotComparableError(DIFFERENT_JUDGES)
         judge = self._judge(scope)
         if judge and metric == "pairwise.adjusted_strength" and judge.fields[0] != judge.fields[1]:
             raise NotComparableError("It depends on which models were compared, and those changed.")
@@ -359,10 +315,8 @@ class PairedPreferences(Paired):
         require_alike(min((each.overlap for each in judges), default=0.0))
 
     def _ids(self, chosen: Callable[[JudgeChange], Bools]) -> tuple[str, ...]:
-        judges = self.judges.values()
-        return tuple(
-            sorted({each.sides[0].pairs.id.names[pair] for each in judges for pair in each.old.pairs[chosen(each)]})
-        )
+        rows = {pair for each in self.judges.values() for pair in each.old.pairs[chosen(each)].tolist()}
+        return tuple(sorted(self._sides[0].items.id.names[pair] for pair in rows)) if self._sides else ()
 
     def gaps(self, changes: Sequence[Change]) -> Iterable[Gap]:
         return [Gap.of("judged pair", self._ids(lambda judge: ~judge.is_shared)), *super().gaps(changes)]

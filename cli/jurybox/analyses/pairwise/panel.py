@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
+from jurybox.analyses.calls import marked
 from jurybox.analyses.chosen_labels import Choice, find_choice, trait_of
 from jurybox.analyses.pairwise.declaration import PairLine
 from jurybox.analyses.pairwise.judged import ORDERS, RULINGS, Judged
@@ -22,7 +23,7 @@ _MOST_DISPUTED = 20
 
 
 def errors_of(judges: Sequence[Judged], gold: Ints, units: Ints) -> tuple[Shares, Shares | None]:
-    """On the pairs with a gold: a column for each order; and, where some were swapped, one for each pair."""
+    """The errors on the pairs with a gold: by order of each pair; and, if some were swapped, by pair."""
     known = np.flatnonzero(gold != ABSENT)
     most_calls = max(int(judged.counts.sum(axis=(0, 1)).max(initial=0)) for judged in judges)
     tally = np.int8 if most_calls < 128 else np.int32
@@ -53,16 +54,10 @@ def independent_votes(judges: Sequence[Judged], gold: Ints, units: Ints) -> tupl
 
 def find_choice_of(pairs: Items, configs: Sequence[Mapping[str, Judged]], known: Bools, seed: int) -> Choice | None:
     """How the `known` pairs, such as those with a gold, were picked among the judged ones; None if at random."""
-    judged = np.zeros(len(pairs), dtype=bool)
-    for judges in configs:
-        for each in judges.values():
-            judged[each.pairs] = True
+    judged = marked(len(pairs), (each.pairs for judges in configs for each in judges.values()))
     if known[judged].all() or not known[judged].any():
         return None
-    traits = [
-        trait_of("slice", pairs.slice),
-        *(trait_of("subject", side) for side in (pairs.subject_a, pairs.subject_b)),
-    ]
+    traits = [trait_of("slice", pairs.slice), *(trait_of("subject", own) for own in (pairs.subject_a, pairs.subject_b))]
     for judges in configs:
         # One vote a judge, since more calls on the known pairs would disagree more.
         sides = np.zeros((3, len(judges), len(pairs)), np.int8)

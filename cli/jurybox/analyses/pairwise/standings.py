@@ -2,11 +2,11 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import compress, pairwise
 
 import numpy as np
 
-from jurybox.analyses.pairwise.declaration import SurvivalLine
+from jurybox.analyses.pairwise.declaration import StandingLine, SurvivalLine
 from jurybox.analyses.pairwise.judged import Judged
 from jurybox.arrays import Bools, Floats, Ints
 from jurybox.records.columns import ABSENT
@@ -15,8 +15,6 @@ from jurybox.report.model import Row, Scope
 from jurybox.report.outcomes import Outcomes, Units
 from jurybox.report.rows import published, row
 from jurybox.stats.bradley_terry import Battles, Fit, Group, separable, strengths
-from jurybox.stats.estimate import Estimate
-from jurybox.stats.ranking import Ranking
 
 _POSITION = np.array([1.0, -1.0, 0.0])
 """In favour of `a`, by the answer shown first."""
@@ -33,18 +31,13 @@ class Order:
     beats: Bools
 
     @classmethod
-    def of(cls, models: int, rankings: Sequence[tuple[Ints, Ranking]]) -> "Order":
+    def of(cls, models: int, groups: Sequence[Group]) -> "Order":
+        """From the rankings within these groups."""
         difference, beats = np.full((models, models), np.nan), np.zeros((models, models), bool)
-        for members, ranking in rankings:
-            difference[np.ix_(members, members)], beats[np.ix_(members, members)] = ranking.difference, ranking.beats
+        for group in groups:
+            grid = np.ix_(group.members, group.members)
+            difference[grid], beats[grid] = group.ranking.difference, group.ranking.beats
         return cls(difference, beats)
-
-
-@dataclass(frozen=True)
-class Adjusted:
-    members: Ints
-    strengths: list[Estimate]
-    ranking: Ranking
 
 
 class Standings:
@@ -57,48 +50,48 @@ class Standings:
         self.names = [pairs.subject_a.names[code] for code in present.tolist()]
         self.battles = battles.among(present)
         self.groups = strengths(self.battles, seed=seed)
-        self.adjusted: list[Adjusted] = []
+        self.adjusted: list[Group] = []
         if not sliced and (judged.rulings[:ABSENT].any() or (judged.facts.longer != ABSENT).any()):
             covaried = with_covariates(judged, rows, pairs, self.battles)
             self.adjusted = [found for group in self.groups if (found := _adjusted(covaried, group, seed))]
-        self.order = Order.of(len(present), [(group.members, group.ranking) for group in self.groups])
+        self.order = Order.of(len(present), self.groups)
         met = list(win_rates(self.battles, judged.facts.units.take(rows)))
-        self._win_rates = (
-            [] if sliced and len(met) > _MOST_MATCHUPS else [(one, other, won.mean()) for one, other, won in met]
-        )
+        is_crowded = sliced and len(met) > _MOST_MATCHUPS
+        self._win_rates = [] if is_crowded else [(one, other, won.mean()) for one, other, won in met]
 
     def rows(self, scope: Scope, kin: Collection[str]) -> Iterator[Row]:
-        """`kin` are the models of the judge's own family."""
-        has_outsiders = any(name not in kin for name in self.names)
-
-        def ranked(metrics: tuple[str, str], members: Ints, found: Group | Adjusted) -> Iterator[Row]:
-            number = next(number for number, group in enumerate(self.groups, 1) if members[0] in group.members)
-            for place, (model, strength) in enumerate(zip(members.tolist(), found.strengths, strict=True)):
-                for metric, estimate in zip(
-                    metrics, (strength, found.ranking.estimate(place, strength.n)), strict=True
-                ):
-                    if metric.endswith("rank") and len(members) < len(self.groups[number - 1].members):
-                        estimate = estimate.noting("Among the models whose strength is finite.")
-                    if len(self.groups) > 1:
-                        estimate = estimate.noting(f"Within group {number} only, which never met the other models.")
-                    if has_outsiders and self.names[model] in kin:
-                        estimate = estimate.noting(OWN_FAMILY)
-                    yield row(metric, {**scope, "subject": self.names[model]}, estimate)
-
-        for group in self.groups:
-            yield from ranked(("pairwise.strength", "pairwise.rank"), group.members, group)
-        for adjusted in self.adjusted:
-            yield from ranked(("pairwise.adjusted_strength", "pairwise.adjusted_rank"), adjusted.members, adjusted)
+        """The strengths, ranks and win rates. `kin` are the models of the judge's own family."""
+        kin = kin if any(name not in kin for name in self.names) else ()
+        for prefix, groups in (("pairwise.", self.groups), ("pairwise.adjusted_", self.adjusted)):
+            for group in groups:
+                yield from self._ranked(prefix, group, scope, kin)
         for one, other, rate in self._win_rates:
             for subject, rival, estimate in ((one, other, rate), (other, one, rate.complement())):
-                yield row(
-                    "pairwise.win_rate", {**scope, "subject": self.names[subject], "other": self.names[rival]}, estimate
-                )
+                names: Scope = {"subject": self.names[subject], "other": self.names[rival]}
+                yield row("pairwise.win_rate", scope | names, estimate)
+
+    def _ranked(self, prefix: str, group: Group, scope: Scope, kin: Collection[str]) -> Iterator[Row]:
+        number, whole = next(each for each in enumerate(self.groups, 1) if group.members[0] in each[1].members)
+        for place, (model, strength) in enumerate(zip(group.members.tolist(), group.strengths, strict=True)):
+            rank = group.ranking.estimate(place, strength.n)
+            if len(group.members) < len(whole.members):
+                rank = rank.noting("Among the models whose strength is finite.")
+            for name, estimate in (("strength", strength), ("rank", rank)):
+                if len(self.groups) > 1:
+                    estimate = estimate.noting(f"Within group {number} only, which never met the other models.")
+                if self.names[model] in kin:
+                    estimate = estimate.noting(OWN_FAMILY)
+                yield row(prefix + name, {**scope, "subject": self.names[model]}, estimate)
+
+    def lines(self, config: str, judge: str) -> Iterator[StandingLine]:
+        """Each group's models, the strongest first."""
+        for number, group in enumerate(self.groups, 1):
+            for place in np.argsort(group.ranking.place, kind="stable").tolist():
+                yield StandingLine(config, judge, number, self.names[group.members[place]], group.strengths[place].n)
 
     def at_equal_length(self, config: str, judge: str) -> SurvivalLine | None:
         """How far the order survives allowing for length and position; None if that cannot be done."""
-        adjusted = Order.of(len(self.names), [(each.members, each.ranking) for each in self.adjusted])
-        return _survival(config, judge, None, self.names, self.order, adjusted)
+        return _survival(config, judge, None, self.names, self.order, Order.of(len(self.names), self.adjusted))
 
     def under(self, theirs: "Standings", config: str, judge: str, other: str) -> SurvivalLine | None:
         """How far the order survives under another judge; None if they share no two models."""
@@ -139,7 +132,8 @@ def with_covariates(judged: Judged, rows: Ints, pairs: Items, battles: Battles) 
     )
 
 
-def _adjusted(covaried: Battles, group: Group, seed: int) -> Adjusted | None:
+def _adjusted(covaried: Battles, group: Group, seed: int) -> Group | None:
+    """The group's models of finite strength, at equal length and position; None if neither can be allowed for."""
     if group.fit is None:
         return None
     members = group.members[group.core]
@@ -147,16 +141,10 @@ def _adjusted(covaried: Battles, group: Group, seed: int) -> Adjusted | None:
     estimable = separable(battles)
     if not any(estimable):
         return None
-    battles = replace(
-        battles, covariates=tuple(each for each, kept in zip(battles.covariates, estimable, strict=True) if kept)
-    )
-    fit = Fit.of(battles, start=group.fit.strength)
-    estimates = fit.estimates()
-    if not estimable[0]:
-        estimates = [
-            each.noting("At equal position only: lengths are unknown, or follow the models.") for each in estimates
-        ]
-    return Adjusted(members, estimates, fit.ranking(seed))
+    fit = Fit.of(replace(battles, covariates=tuple(compress(battles.covariates, estimable))), start=group.fit.strength)
+    note = "At equal position only: lengths are unknown, or follow the models."
+    estimates = [each if estimable[0] else each.noting(note) for each in fit.estimates()]
+    return Group(members, np.arange(len(members)), fit, estimates, fit.ranking(seed))
 
 
 def _survival(
@@ -170,9 +158,8 @@ def _survival(
     shown = ours.beats & compared
     turned = (shown & (theirs.difference < 0)) | (theirs.beats.T & (ours.difference > 0))
     reverse = shown & theirs.beats.T
-    winner, loser = divmod(
-        int(np.where(reverse if reverse.any() else turned, theirs.difference, 0).argmin()), len(names)
-    )
+    furthest = np.where(reverse if reverse.any() else turned, theirs.difference, 0).argmin()
+    winner, loser = divmod(int(furthest), len(names))
     return SurvivalLine(
         config,
         judge,

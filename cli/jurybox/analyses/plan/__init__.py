@@ -8,7 +8,7 @@ def _computing() -> Computing:
     from jurybox.analyses.judges import pairing
     from jurybox.analyses.plan import measure
 
-    return Computing(measure.measure, pairing.OnSamePanel)
+    return Computing(measure.measure, pairing.OnSameItems)
 
 
 def _drawing() -> Drawing:

@@ -58,9 +58,9 @@ def add_checks(study: Study, cascades: Section, section: Section) -> None:
         (reach,) = own.rows("cascade.reach_confidence")
         best, fewest = float(cascade.best_depth()[0]), math.inf if needed.value is None else needed.value
         depth = planned_depth(fewest, best, settings.depth, settings.max_checks)
-        misfits, sides = reach.value is None, (verifier.measured.wrong, verifier.measured.right)
+        misfits = reach.value is None
         if misfits:  # such a fit is not followed past the calls that were made
-            depth = min(depth, settings.depth, *(side.usual_calls for side in sides if side))
+            depth = min(depth, settings.depth, *(side.usual_calls for side in verifier.measured.sides))
         basis = "target" if depth == needed.value else "best depth" if depth == best else "no best depth"
         estimates = _at_depth(verifier, cascade, depth, price, settings.depth)
         if misfits:
@@ -77,9 +77,7 @@ def add_checks(study: Study, cascades: Section, section: Section) -> None:
             estimates["plan.depth"] = estimates["plan.depth"].noting(note)
         estimates["plan.other_judge_gain"] = gain = _other_judge_gain(study, verifier, judge, peers(verifier.config))
         rows = {metric: row(metric, verifier.scope, estimate) for metric, estimate in estimates.items()}
-        found = next(
-            one for one in reversed(cascades.findings) if (one.metric, one.scope) == (needed.metric, verifier.scope)
-        )
+        found = [each for each in cascades.findings if (each.metric, each.scope) == (needed.metric, needed.scope)][-1]
         step = _next_step(needed, gain, found, allowed, depth)
         stop = allowed if allowed < depth or basis == "best depth" else 0
         section.metrics += rows.values()

@@ -6,18 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jurybox.analyses.calls import JudgeCalls
+from jurybox.analyses.calls import JudgeCalls, marked
 from jurybox.analyses.cascades.declaration import CascadeSettings
 from jurybox.analyses.chosen_labels import NO_FAIR_SAMPLE
 from jurybox.analyses.judges.findings import always
+from jurybox.analyses.left_out import left_out
 from jurybox.analyses.plan.costs import Prices, prices
 from jurybox.analyses.plan.declaration import PlanSettings
 from jurybox.analyses.plan.findings import Chain, Panels, chain_finding, panel_finding
 from jurybox.analyses.study import Study
 from jurybox.arrays import Bools, Ints
 from jurybox.records.columns import ABSENT
-from jurybox.records.provenance import LeftOut
-from jurybox.report.model import Listing, Row, Scope, Section
+from jurybox.report.model import Listing, Row, Section
 from jurybox.report.rows import published, row
 from jurybox.stats.estimate import Estimate
 from jurybox.stats.majority import constant_answer
@@ -64,8 +64,7 @@ class _Recorder:
         return [self.judges[index].judge for index in rule.judges]
 
     def metric(self, metric: str, estimate: Estimate, **scope: int) -> Row:
-        whole: Scope = {"config": self.config, **scope}
-        self.section.metrics.append(row(metric, whole, estimate))
+        self.section.metrics.append(row(metric, {"config": self.config, **scope}, estimate))
         return self.section.metrics[-1]
 
     def option(self, metric: str, option: Option, *, advised: bool = False, **scope: int) -> Row:
@@ -92,97 +91,60 @@ def add_judges(study: Study, section: Section) -> None:
     section.start(CHOICES)
     audit = study.section("audit").within()
     for config, called in study.calls.items():
-        if len(called) < 2:
-            continue
-        cut = [
-            each.judge for each in called if audit.value("audit.finding", config=config, judge=each.judge, check=_CUT)
-        ]
-        every = [each for each in called if each.judge not in cut]
-        if cut:
+        if len(called) > 1:
+            cut = [each.judge for each in called if audit.value("audit.finding", **each.scope, check=_CUT)]
             what = f"judges of config {config} that cost more than they save"
-            section.left_out.append(
-                LeftOut(section="plan", what=what, count=len(cut), reason=_AUDIT_CUTS, examples=tuple(cut[:5]))
-            )
-        if len(every) < 2:
-            none = Estimate.undefined("Fewer than two judges are left once those that Audit advises to cut are gone.")
-            section.metrics.append(row("plan.panel_accuracy", {"config": config}, none))
-            continue
-        judges, items = _complete(study, every)
-        if len(judges) < 2 or not _enough(study, items):
-            reason = f"Needs two judges who share right and wrong items from {_FEWEST_UNITS} problems or more."
-            reason = NO_FAIR_SAMPLE if study.lacks_fair_labels(config) else reason
-            section.metrics.append(
-                row("plan.panel_accuracy", {"config": config}, Estimate.undefined(reason, len(items)))
-            )
-            continue
-        section.left_out += _left_out(study, config, every, judges, items)
-        record = _Recorder(section, config, judges, prices(study, judges))
-        verdicts, draws = _draws(study, judges, items)
-        right, units = (
-            np.repeat(column[items], draws) for column in (study.dataset.items.label == 1, study.dataset.items.cluster)
-        )
-        # A null is an error in a vote, and a rejection in a chain.
-        _add_panels(study, record, Sample((verdicts == 1) | ((verdicts == ABSENT) & ~right), right, units, draws))
-        _add_chains(study, record, Sample(verdicts == 1, right, units, draws))
+            section.left_out += left_out("plan", what, len(cut), _AUDIT_CUTS, cut[:5])
+            if undefined := _add_choices(study, section, config, [each for each in called if each.judge not in cut]):
+                section.metrics.append(row("plan.panel_accuracy", {"config": config}, undefined))
 
 
-def _usable(study: Study, config: str) -> Bools:
-    return np.asarray((study.fair(config).items.label != ABSENT) & ~study.dataset.items.planted)
+def _add_choices(study: Study, section: Section, config: str, every: list[JudgeCalls]) -> Estimate | None:
+    """Add the choices among these judges, or return the reason why there are none."""
+    if len(every) < 2:
+        return Estimate.undefined("Fewer than two judges are left once those that Audit advises to cut are gone.")
+    usable = (study.fair(config).items.label != ABSENT) & ~study.dataset.items.planted
+    judges, items = _complete(every, usable)
+    right, units = study.dataset.items.label[items] == 1, study.dataset.items.cluster[items]
+    if len(judges) < 2 or right.all() or not right.any() or np.count_nonzero(np.bincount(units)) < _FEWEST_UNITS:
+        reason = f"Needs two judges who share right and wrong items from {_FEWEST_UNITS} problems or more."
+        return Estimate.undefined(NO_FAIR_SAMPLE if study.lacks_fair_labels(config) else reason, len(items))
+
+    unshared = int((usable & marked(len(usable), (calls.items for calls in judges))).sum()) - len(items)
+    reason = "Sub-panels are compared on the items that every judge ruled on."
+    section.left_out += left_out("plan", f"labelled items of config {config}", unshared, reason)
+    passed_over = sorted({calls.judge for calls in every} - {calls.judge for calls in judges})
+    reason = "They ruled on half or fewer of the items that the others share."
+    section.left_out += left_out("plan", f"judges of config {config}", len(passed_over), reason, passed_over[:5])
+
+    record = _Recorder(section, config, judges, prices(study, judges))
+    verdicts, draws = _draws(study, judges, items)
+    right, units = np.repeat(right, draws), np.repeat(units, draws)
+    # A null is an error in a vote, and a rejection in a chain.
+    _add_panels(study, record, Sample((verdicts == 1) | ((verdicts == ABSENT) & ~right), right, units, draws))
+    _add_chains(study, record, Sample(verdicts == 1, right, units, draws))
+    return None
 
 
-def _complete(study: Study, every: list[JudgeCalls]) -> tuple[list[JudgeCalls], Ints]:
+def _complete(every: list[JudgeCalls], usable: Bools) -> tuple[list[JudgeCalls], Ints]:
     """The judges and the items that all of them saw. A judge that would cost half of the items is passed over."""
-    shared, kept = _usable(study, every[0].config), set[str]()
-    for calls in sorted(every, key=lambda calls: -int(shared[calls.items].sum())):
-        seen = np.zeros_like(shared)
-        seen[calls.items] = True
-        if not kept or 2 * (shared & seen).sum() > shared.sum():
-            shared = shared & seen
+    shared, kept = usable, set[str]()
+    for calls in sorted(every, key=lambda calls: -int(usable[calls.items].sum())):
+        left = shared & marked(len(shared), [calls.items])
+        if not kept or 2 * left.sum() > shared.sum():
+            shared = left
             kept.add(calls.judge)
     return [calls for calls in every if calls.judge in kept], np.flatnonzero(shared)
-
-
-def _enough(study: Study, items: Ints) -> bool:
-    labels, units = study.dataset.items.label[items], study.dataset.items.cluster[items]
-    return bool(0 < labels.sum() < len(items) and np.count_nonzero(np.bincount(units)) >= _FEWEST_UNITS)
-
-
-def _left_out(
-    study: Study, config: str, every: list[JudgeCalls], judges: list[JudgeCalls], items: Ints
-) -> list[LeftOut]:
-    seen = np.zeros(len(study.dataset.items), dtype=bool)
-    for calls in judges:
-        seen[calls.items] = True
-    passed_over = tuple(sorted({calls.judge for calls in every} - {calls.judge for calls in judges}))
-    entries = [
-        LeftOut(
-            section="plan",
-            what=f"labelled items of config {config}",
-            count=int((seen & _usable(study, config)).sum()) - len(items),
-            reason="Sub-panels are compared on the items that every judge ruled on.",
-        ),
-        LeftOut(
-            section="plan",
-            what=f"judges of config {config}",
-            count=len(passed_over),
-            reason="They ruled on half or fewer of the items that the others share.",
-            examples=passed_over[:5],
-        ),
-    ]
-    return [entry for entry in entries if entry.count]
 
 
 def _draws(study: Study, judges: list[JudgeCalls], items: Ints) -> tuple[Ints, int]:
     """A row of verdicts per judge, with an item's repeats in neighbouring columns; fewer repeats go round again."""
     draws = min(max(int(calls.calls.max()) for calls in judges), _MOST_DRAWS)
-    shared = np.zeros(len(study.dataset.items), dtype=bool)
-    shared[items] = True
-    rows = []
+    shared, rows = marked(len(study.dataset.items), [items]), []
     for calls in judges:
         verdicts, chosen = calls.of(study.dataset.verdicts.verdict), shared[calls.items]
         if calls.repeats:
-            counts = calls.calls
-            first, count = (np.cumsum(counts) - counts)[chosen, None], counts[chosen, None]
+            first, count = calls.starts[chosen, None], calls.calls[chosen, None]
             rows.append(verdicts[(first + np.arange(draws) % count).ravel()])
         else:
             rows.append(np.repeat(verdicts[chosen], draws))

@@ -1,8 +1,6 @@
 """Judges that give a rating: how they compare with people, and how they rank the models."""
 
 from jurybox.analyses.contract import Analysis, Computing, Drawing
-from jurybox.analyses.contract import has_runs as has_runs
-from jurybox.analyses.contract import has_verdicts as has_verdicts
 from jurybox.analyses.ratings.declaration import METRICS, RatingsSettings
 
 _METHODS = r"""

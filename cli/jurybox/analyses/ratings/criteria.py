@@ -66,6 +66,7 @@ class Rated:
 
     @cached_property
     def answered(self) -> "Rated":
+        """On the items that got a rating."""
         known = ~np.isnan(self.ratings)
         return Rated(self.items[known], self.ratings[known], self.nulls[known])
 
@@ -116,9 +117,7 @@ class Criterion:
         human, setting = self._rows[ratings.human[self._rows]], settings.scales.get(self.name, settings.scale)
         chosen, source = (setting, "setting") if setting else (self._stated_scale(human), "records")
         self._strays = self._rows[strays(ratings.rating[self._rows], chosen)]
-        self._refuse(
-            np.union1d(np.intersect1d(self._strays, human), human[strays(ratings.rating[human], chosen)]), dataset
-        )
+        self._refuse(human[np.isin(human, self._strays) | strays(ratings.rating[human], chosen)], dataset)
         theirs = _range(ratings.rating[human], "people")
         self._known_scale = Scale(float(chosen[0]), float(chosen[1]), source) if chosen else None
         if self._known_scale is None and theirs.high > theirs.low:
@@ -148,9 +147,8 @@ class Criterion:
         return stated[0] if stated else None
 
     def _marks(self, rows: Ints) -> Marks:
-        return Marks.of_ratings(
-            self._ratings.item[rows], self._ratings.judge.codes[rows], self._calls(rows).used
-        ).answered()
+        calls = self._calls(rows)
+        return Marks.of_ratings(calls.item, self._ratings.judge.codes[rows], calls.used).answered()
 
     def _refuse(self, rows: Ints, dataset: Dataset) -> None:
         """A person's stray rating is a slip that only they can mend."""

@@ -34,18 +34,13 @@ class RatingsSettings(AnalysisSettings, frozen=True):
                 raise ValueError(f"[{low:g}, {high:g}] is no scale. Give the lowest rating and then the highest")
 
 
+_SCALE = ("ratings.off_scale", "ratings.scale", "ratings.scales")
+_NEEDED = Gate(essential=True)
 _metric = partial(Metric, page="ratings", redefined_by=("ratings.off_scale",))
-_on_scale = partial(Metric, page="ratings", redefined_by=("ratings.off_scale", "ratings.scale", "ratings.scales"))
+_on_scale = partial(Metric, page="ratings", redefined_by=_SCALE)
 
 METRICS: tuple[Metric, ...] = (
-    _metric(
-        "ratings.kendall",
-        "Agreement with people",
-        "score",
-        "higher",
-        headline=True,
-        gate=Gate(essential=True),
-    ),
+    _metric("ratings.kendall", "Agreement with people", "score", "higher", headline=True, gate=_NEEDED),
     _metric("ratings.kappa", "Kappa with a person", "score", "higher"),
     _metric("ratings.weighted_kappa", "Quadratic kappa", "score", "higher"),
     _metric("ratings.offset", "Offset from people", "number", "neither"),
@@ -61,22 +56,10 @@ METRICS: tuple[Metric, ...] = (
     _metric("ratings.alpha", "Agreement between rating judges", "score", "neither"),
     _metric("ratings.human_alpha", "Agreement between people who rate", "score", "neither", headline=True),
     _on_scale(
-        "ratings.mean",
-        "Mean rating",
-        "number",
-        "higher",
-        headline=True,
-        better_setting="ratings.better",
-        gate=Gate(essential=True),
+        "ratings.mean", "Mean rating", "number", "higher", headline=True, better_setting="ratings.better", gate=_NEEDED
     ),
     _metric("ratings.rank", "Rank by rating", "count", "lower", is_rank=True),
-    _metric(
-        "ratings.overall",
-        "Mean of criteria",
-        "share",
-        "higher",
-        redefined_by=("ratings.off_scale", "ratings.scale", "ratings.scales", "ratings.better"),
-    ),
+    _metric("ratings.overall", "Mean of criteria", "share", "higher", redefined_by=(*_SCALE, "ratings.better")),
     _metric("ratings.overall_rank", "Rank over the criteria", "count", "lower", is_rank=True),
 )
 

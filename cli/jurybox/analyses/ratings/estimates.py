@@ -81,7 +81,7 @@ class Rater:
 
     @property
     def claim(self) -> tuple[bool, int]:
-        """To lead: whether its ratings vary, and how many items it rated."""
+        """Its claim to lead the ranking: whether its ratings vary, and how many items it rated."""
         return bool(self.value("spread")), len(self.rated.answered.items)
 
     def add(self, name: str, estimate: Estimate) -> None:
@@ -162,16 +162,14 @@ class Estimates:
         given, units = rated.answered.ratings, items.cluster[rated.answered.items]
         rater.add("average", self.scale.outcomes(self._units.take(rated.items), rated.ratings).mean())
         # The people's mean is smoother than any of them, so their spread is that of single ratings.
-        singles, where = (self.criterion.marks.values[:, 0], self.criterion.marks.item) if human else (given, None)
-        low, high = self.scale.holding(singles)
-        rater.add("spread", ratings.spread(singles, units if where is None else items.cluster[where], high - low))
+        singles = self.criterion.marks if human else rated.answered.marks()
+        low, high = self.scale.holding(singles.values[:, 0])
+        rater.add("spread", ratings.spread(singles.values[:, 0], items.cluster[singles.item], high - low))
         if not human:
             rater.add("null_share", Outcomes(self._units.take(rated.items), rated.nulls).mean())
         if self.scale.source in ("setting", "records") or (self.scale.source == "people" and not human):
-            rater.add(
-                "off_scale_share",
-                Outcomes(self._units.take(calls.item), self.scale.off(calls.given).astype(np.float64)).mean(),
-            )
+            off = self.scale.off(calls.given).astype(np.float64)
+            rater.add("off_scale_share", Outcomes(self._units.take(calls.item), off).mean())
         lengths = items.length[rated.answered.items]
         if (known := lengths >= 0).any():
             rater.add("length_correlation", ratings.length_correlation(given[known], lengths[known], units[known]))
@@ -268,6 +266,8 @@ _LEAST_LEAN = 0.1
 
 @dataclass(frozen=True)
 class Flag:
+    """A bias that was found in one judge's ratings on one criterion."""
+
     line: FlagLine
     row: Row
     size: float

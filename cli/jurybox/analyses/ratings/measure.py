@@ -6,12 +6,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from jurybox.analyses.contract import Readiness
+from jurybox.analyses.left_out import left_out
 from jurybox.analyses.ratings import findings
 from jurybox.analyses.ratings.criteria import Criterion, stored_lengths
 from jurybox.analyses.ratings.declaration import DISPUTED, FLAGS, RATERS, USE, RaterLine, RatingsSettings
 from jurybox.analyses.ratings.estimates import Estimates, Rater, flags_of
 from jurybox.analyses.ratings.overall import overall
-from jurybox.analyses.stand_in import with_a_yes_leading
+from jurybox.analyses.stand_in import people_name, with_a_yes_leading
 from jurybox.analyses.study import Study
 from jurybox.formatting import counted
 from jurybox.records.columns import ABSENT
@@ -20,7 +21,6 @@ from jurybox.report.model import Section
 from jurybox.report.rows import published, row
 from jurybox.report.stored import StoredRatings, pack_codes
 
-_PEOPLE = "people"
 _EXAMPLES = 5
 
 
@@ -45,9 +45,7 @@ def measured_configs(study: Study) -> dict[str, list[Estimates]]:
     for config, judge, rows in ratings.by_judge():
         if config is not None:
             spans[config][judge] = rows
-    people = _PEOPLE
-    while any(people in judges for judges in spans.values()):
-        people += " (pooled)"
+    people = people_name([judge for judges in spans.values() for judge in judges])
     configs: dict[str, list[Estimates]] = defaultdict(list)
     for code in range(len(ratings.criterion.names)):
         criterion = Criterion(study.dataset, code, settings, study.settings.seed)
@@ -127,7 +125,4 @@ def _left_out(study: Study, configs: dict[str, list[Estimates]]) -> Iterator[Lef
         ("criteria", len(passed_over), "They have no rating.", passed_over),
         ("scales in ratings.scales", len(unknown), "No rating has a criterion of that name.", unknown),
     ):
-        if count:
-            yield LeftOut(
-                section="ratings", what=what, count=count, reason=reason, examples=tuple(examples[:_EXAMPLES])
-            )
+        yield from left_out("ratings", what, count, reason, examples[:_EXAMPLES])

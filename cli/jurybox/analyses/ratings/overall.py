@@ -63,8 +63,6 @@ def overall(measured: Sequence[Estimates]) -> Overall | None:
         name = standings.names[model]
         scope: Scope = {"config": measured[0].scope["config"], "judge": raters[0].name, "subject": name}
         rank = standings.ranks.get(name) or Estimate.undefined(standings.why_unranked(model) or "")
-        of_subjects[name] = (
-            row("ratings.overall", scope, standings.means[model]),
-            row("ratings.overall_rank", scope, rank),
-        )
+        mean = standings.means[model]
+        of_subjects[name] = row("ratings.overall", scope, mean), row("ratings.overall_rank", scope, rank)
     return Overall(raters[0].name, len(measured), of_subjects)

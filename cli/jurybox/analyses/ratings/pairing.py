@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from jurybox.analyses.chosen_labels import withholds
+from jurybox.analyses.judged_releases import DIFFERENT_JUDGES, Release, items_of_either, measured, read_releases
 from jurybox.analyses.ratings.criteria import Rated, Scale, StoredLengths
 from jurybox.analyses.ratings.overall import as_suite
 from jurybox.arrays import Floats
@@ -14,13 +15,13 @@ from jurybox.metrics import declaration
 from jurybox.records.columns import ABSENT, Coded
 from jurybox.report.diff.model import Change, Gap, Measured, NotComparableError, Notice
 from jurybox.report.diff.naming import Naming
-from jurybox.report.diff.pairing import NOTHING_SHARED, PairedOutcomes, in_one_numbering
+from jurybox.report.diff.pairing import NOTHING_SHARED, PairedOutcomes
 from jurybox.report.diff.releases import Paired, Releases, require_alike
 from jurybox.report.model import Report, Scope
 from jurybox.report.outcomes import SHARE, Outcomes, Range, Units
 from jurybox.report.stored import StoredCriterion, StoredRatingCalls, StoredRatings, unpack_spans
 from jurybox.stats.concordance import kendall_series
-from jurybox.stats.differences import paired
+from jurybox.stats.differences import paired_if_defined
 from jurybox.stats.jackknife import Groups
 from jurybox.stats.ratings import Consensus, independent_votes_series, length_bias_series
 
@@ -41,18 +42,14 @@ class _Sheet:
 
 
 @dataclass(frozen=True)
-class _Side:
+class _Side(Release):
     """One report's ratings, in the diff's names."""
 
-    items: Units
-    prompts: Units
     subject: Coded
     sheets: dict[tuple[str, str], _Sheet]
     """By config and criterion."""
     by_length: dict[str, Floats]
     """By criterion, four rows: each item's length, and the fields of the people's `Consensus`."""
-    is_chosen: bool
-    """The people's ratings are no random sample, and the report's figures count only some."""
 
     def ranking_scales(self, config: str) -> dict[str, Range]:
         """The ends of the scale of each criterion that enters the config's mean of criteria."""
@@ -83,18 +80,10 @@ def _read(report: Report, naming: Naming) -> _Side | None:
     if lengths := StoredLengths.read(report.outcomes):
         for criterion, columns in lengths.consensus.items():
             by_length[criterion] = np.array([each.array(size, np.float64) for each in (lengths.length, *columns)])
-    return _Side(
-        items,
-        items.under_problems(stored.problem.coded(size)).apart_by_slice(stored.subject.coded(size)),
-        everyone.column("subject", stored.subject.coded(size)),
-        {
-            (config, criterion): sheet(own)
-            for config, criteria in configs.items()
-            for criterion, own in criteria.items()
-        },
-        by_length,
-        withholds(report, "ratings"),
-    )
+    subject = stored.subject.coded(size)
+    prompts = items.under_problems(stored.problem.coded(size)).apart_by_slice(subject)
+    sheets = {(config, name): sheet(own) for config, criteria in configs.items() for name, own in criteria.items()}
+    return _Side(items, prompts, withholds(report, "ratings"), everyone.column("subject", subject), sheets, by_length)
 
 
 class _PairedSheets:
@@ -115,20 +104,16 @@ class _PairedSheets:
         return rows
 
     def of_judge(self, metric: str, judge: str) -> PairedOutcomes | None:
-        """The outcomes of one of its means over items."""
-
-        def outcomes(rows: Floats, ends: Range) -> PairedOutcomes:
-            return PairedOutcomes.aligned(Outcomes(self._items, rows[0], ends), rows[1])
-
-        if metric == "ratings.offset":
-            # The people's ratings stay, so an offset can move as far as a rating can.
-            return outcomes(self.by_item(judge) - self.by_item(None), self._range)
-        if metric == "ratings.null_share":
-            return outcomes(self.by_item(judge, nulls=True), SHARE)
-        return outcomes(self.by_item(judge), self._range) if metric == "ratings.average" else None
+        """The judge's outcomes on each item; None for a metric that is no mean of those."""
+        if metric not in ("ratings.average", "ratings.offset", "ratings.null_share"):
+            return None
+        is_nulls = metric == "ratings.null_share"
+        # The people's ratings stay, so an offset can move as far as a rating can.
+        old, new = self.by_item(judge, nulls=is_nulls) - (self.by_item(None) if metric == "ratings.offset" else 0)
+        return PairedOutcomes.aligned(Outcomes(self._items, old, SHARE if is_nulls else self._range), new)
 
     def of_subject(self, judge: str, subject: str, sign: int) -> PairedOutcomes:
-        """Its mean rating on each prompt. More calls without a rating than before count as missing."""
+        """The model's mean rating on each prompt. More calls without a rating than before count as missing."""
 
         def by_prompt(side: _Side, sheet: _Sheet) -> tuple[Outcomes, Outcomes]:
             if (rated := sheet.raters.get(judge)) is None:
@@ -151,9 +136,7 @@ class _PairedSheets:
         (old, new), clusters = rows[:, :, shared], self._items.cluster[shared]
         moved = np.asarray(~np.isclose(old, new, rtol=0, atol=1e-8, equal_nan=True).all(axis=0))
         before, after = (series(side, Groups.of(clusters)) for side in (old, new))
-        if np.isnan(before[0] + after[0]):
-            raise NotComparableError(NOTHING_SHARED)
-        return Measured(paired(before, after, clusters, moved=moved, span=span), not moved.any(), int(present[0].sum()))
+        return measured(paired_if_defined(before, after, clusters, moved, span), not moved.any(), int(present[0].sum()))
 
     def kendall(self, judge: str) -> Measured:
         """The change in its agreement with the people."""
@@ -163,12 +146,12 @@ class _PairedSheets:
             rows = np.stack([own, people], axis=1)
             return self._compared(rows, lambda side, groups: kendall_series(side[0], side[1], groups), 1, needed=2)
 
-        measured, lost = compared(), np.isnan(own[1]) & ~np.isnan(own[0] + people.sum(axis=0))
+        seen, lost = compared(), np.isnan(own[1]) & ~np.isnan(own[0] + people.sum(axis=0))
         if not lost.any():
-            return measured
+            return seen
         # A judge could keep its agreement by skipping the hard items, so suppose that it told none of them apart.
         own[1, lost] = np.nanmedian(own[1])
-        return replace(measured, at_worst=compared().difference)
+        return replace(seen, at_worst=compared().difference)
 
     def length_bias(self, judge: str, criterion: str) -> Measured | None:
         """The change in its lean to length; None if a report does not keep the lengths."""
@@ -211,16 +194,11 @@ class PairedRatings(Paired):
 
     def __init__(self, releases: Releases) -> None:
         super().__init__(releases)
-        old, new = self._sides = releases.read(_read)
+        old, new = self._sides = read_releases(releases, _read)
         self._sheets: dict[tuple[str, str], _PairedSheets] = {}
         if old and new:
-            items, prompts = in_one_numbering(old.items, new.items), in_one_numbering(old.prompts, new.prompts)
-            sides = replace(old, items=items[0], prompts=prompts[0]), replace(new, items=items[1], prompts=prompts[1])
-            clusters = np.zeros(len(items[0].id.names), np.int64)
-            clusters[items[1].id.codes] = new.items.cluster + old.items.cluster.max() + 1
-            clusters[items[0].id.codes] = old.items.cluster
-            for key in sorted(old.sheets.keys() & new.sheets.keys()):
-                self._sheets[key] = _PairedSheets(sides, key, Units.of_items(items[0].id.names, clusters))
+            items, shared = items_of_either(old, new), sorted(old.sheets.keys() & new.sheets.keys())
+            self._sheets = {key: _PairedSheets((old, new), key, items) for key in shared}
 
     def _of(self, scope: Scope) -> _PairedSheets | None:
         """The people are the same in every config, so their own figures may take any."""
@@ -252,7 +230,6 @@ class PairedRatings(Paired):
         return sheets.of_judge(metric, str(scope["judge"]))
 
     def measure(self, metric: str, scope: Scope) -> Measured | None:
-        # Pairing on chosen ratings would bring their bias back.
         if metric in _AGAINST_PEOPLE and any(side and side.is_chosen for side in self._sides):
             return None
         if metric == "ratings.length_bias" and (sheets := self._of(scope)):
@@ -266,7 +243,7 @@ class PairedRatings(Paired):
             return
         judges = [str(scope["judge"])] if "judge" in scope else sheets.sheets[0].judges if "config" in scope else []
         if "judge" not in scope and judges and judges != sheets.sheets[1].judges:
-            raise NotComparableError("It cannot be paired, and the sides have different judges.")
+            raise NotComparableError(DIFFERENT_JUDGES)
         require_alike(sheets.overlap([None, *judges]))
 
     def gaps(self, changes: Sequence[Change]) -> Iterator[Gap]:

@@ -157,18 +157,23 @@ class Measurement:
     units: int
 
     @property
+    def sides(self) -> list[Side]:
+        """Those that have items, the wrong one first."""
+        return [side for side in (self.wrong, self.right) if side]
+
+    @property
     def items(self) -> int:
         """The number of items on both sides."""
-        return sum(side.items for side in (self.wrong, self.right) if side)
+        return sum(side.items for side in self.sides)
 
     @cached_property
     def p0(self) -> Floats | None:
         """The share of right answers in each resample; None when it was not given and one side has no items."""
         if self.given_p0 is not None:
-            return np.full(len(next(side for side in (self.wrong, self.right) if side).counts.weights), self.given_p0)
-        if self.wrong is None or self.right is None:
+            return np.full(len(self.sides[0].counts.weights), self.given_p0)
+        if len(self.sides) < 2:
             return None
-        wrong, right = (side.counts.weights.sum(axis=1) for side in (self.wrong, self.right))
+        wrong, right = (side.counts.weights.sum(axis=1) for side in self.sides)
         return np.asarray(right / (right + wrong))
 
     def right_share(self) -> Estimate:
@@ -182,7 +187,7 @@ class Measurement:
     @cached_property
     def _labels_and_units(self) -> tuple[Bools, Ints]:
         """The wrong items, then the right ones."""
-        units = np.concatenate([side.units for side in (self.wrong, self.right) if side])
+        units = np.concatenate([side.units for side in self.sides])
         return np.arange(self.items) >= (self.wrong.items if self.wrong else 0), units
 
     def _shipped_share(self, passing: list[Floats]) -> Estimate:
@@ -203,7 +208,7 @@ class Measurement:
     @property
     def caveat(self) -> str | None:
         """What belongs beside every interval."""
-        fewest = min(side.counts.units for side in (self.wrong, self.right) if side)
+        fewest = min(side.counts.units for side in self.sides)
         return "Few independent units, so this is rough." if fewest < _FEW_UNITS else None
 
     def summary(self, values: Floats, reason: str = NOTHING_SHIPS) -> Estimate:
@@ -218,7 +223,7 @@ class Measurement:
         if self.cascade is None or self.wrong is None or self.p0 is None:
             return [Estimate.undefined(self.missing, self.items)] * depth
         curve = [self.summary(column) for column in self.cascade.reliability(depth).T]
-        if any(side.counts.nulls.any() for side in (self.wrong, self.right) if side):
+        if any(side.counts.nulls.any() for side in self.sides):
             right = self.right.passing_if_nulls_are_random(depth) if self.right else 1.0
             other = moments.reliability(self.p0[:, None], right, self.wrong.passing_if_nulls_are_random(depth))
             curve = [_spanning(result, column) for result, column in zip(curve, other.T, strict=True)]
@@ -228,11 +233,10 @@ class Measurement:
         """The share of right answers among those that pass k checks, with no model."""
         if self.wrong is None or self.p0 is None:
             return Estimate.undefined(self.missing, self.items)
-        sides = [side for side in (self.wrong, self.right) if side]
-        n = sum(side.counts.items_with(k) for side in sides)
-        if any(side.most_calls < k for side in sides):
+        n = sum(side.counts.items_with(k) for side in self.sides)
+        if any(side.most_calls < k for side in self.sides):
             return Estimate.undefined("Only the right or only the wrong items had this many calls.", n)
-        return replace(self._on_both_sides(self._shipped_share([side.chances[:, k - 1] for side in sides])), n=n)
+        return replace(self._on_both_sides(self._shipped_share([each.chances[:, k - 1] for each in self.sides])), n=n)
 
     def lowest_ceiling(self) -> Estimate:
         """The reliability if every right answer passed, and every wrong one that passed the usual number of calls."""

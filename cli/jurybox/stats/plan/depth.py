@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from jurybox.arrays import Bools, Floats, Ints
-from jurybox.stats import jackknife
 from jurybox.stats.cascade.curve import Cascade
 from jurybox.stats.differences import paired
 from jurybox.stats.estimate import Estimate
+from jurybox.stats.jackknife import Groups, ratio
 
 
 @dataclass(frozen=True)
@@ -46,16 +46,13 @@ def other_judge_gain(repeat: Floats, mixed: Floats, right: Bools, units: Ints, p
 
     `repeat` and `mixed` are each item's chances of passing both checks.
     """
-    n, groups = len(right), jackknife.Groups.of(units)
+    n, groups = len(right), Groups.of(units)
 
     def reliability(passing: Floats) -> Floats:
         good, bad = (groups.sums(passing * side) for side in (right, ~right))
         if p0 is not None:
-            good, bad = (
-                p0 * jackknife.ratio(good, groups.sums(right)),
-                (1 - p0) * jackknife.ratio(bad, groups.sums(~right)),
-            )
-        return jackknife.ratio(good, good + bad)
+            good, bad = p0 * ratio(good, groups.sums(right)), (1 - p0) * ratio(bad, groups.sums(~right))
+        return ratio(good, good + bad)
 
     same, other = reliability(repeat), reliability(mixed)
     if np.isnan(same[0] + other[0]):

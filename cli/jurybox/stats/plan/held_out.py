@@ -11,7 +11,7 @@ from jurybox.arrays import Bools, Floats, Ints
 from jurybox.stats.cascade.moments import shipped_share
 from jurybox.stats.differences import paired, paired_means
 from jurybox.stats.estimate import Estimate
-from jurybox.stats.jackknife import Groups, ratio
+from jurybox.stats.jackknife import Groups, ratio, renumbered
 from jurybox.stats.means import bounded_mean
 from jurybox.stats.plan.search import Candidates, Rule
 
@@ -75,11 +75,11 @@ class CrossValidation:
 
     def __init__(self, sample: Sample, search: Callable[[Bools, Bools], Candidates], rng: np.random.Generator) -> None:
         self.sample, self._search = sample, search
-        unit = (np.cumsum(np.bincount(sample.units) > 0) - 1)[sample.units]
-        place = rng.permutation(int(unit.max()) + 1)[unit]
+        unit, count = renumbered(sample.units)
+        place = rng.permutation(count)[unit]
         self._fold = (place % FOLDS).astype(np.int8)
         # More columns than this hardly change the choice, and every column is still scored.
-        self._searched = np.flatnonzero(place < max(FOLDS, (place.max() + 1) * _COLUMNS_SEARCHED / len(place)))
+        self._searched = np.flatnonzero(place < max(FOLDS, count * _COLUMNS_SEARCHED / len(place)))
 
     def _candidates(self, columns: Ints) -> Candidates:
         return self._search(self.sample.votes.take(columns, axis=1), self.sample.right[columns])
@@ -91,15 +91,12 @@ class CrossValidation:
 
     @cached_property
     def _folds(self) -> list[tuple[Candidates, Ints, Bools]]:
-        held = [np.flatnonzero(self._fold == fold) for fold in range(FOLDS)]
-        return [
-            (
-                self._candidates(self._searched[self._fold[self._searched] != fold]),
-                columns,
-                self.sample.votes.take(columns, axis=1),
-            )
-            for fold, columns in enumerate(held)
-        ]
+        """For each fold: the candidates scored without it, its columns, and their votes."""
+        folds = []
+        for fold in range(FOLDS):
+            held, rest = np.flatnonzero(self._fold == fold), self._searched[self._fold[self._searched] != fold]
+            folds.append((self._candidates(rest), held, self.sample.votes.take(held, axis=1)))
+        return folds
 
     def choose(self, pick: Callable[[Candidates], Rule]) -> Choice:
         """The rule that `pick` takes on all the data, with the decisions of those that it takes for each fold."""
@@ -135,27 +132,24 @@ class CrossValidation:
         return bool(np.isnan(own[0])) or (paired(own, theirs, units, moved=shipped[0] != shipped[1]).low or 0) > 0
 
     def _spanning(self, choice: Choice, figure: Callable[[Bools], Estimate]) -> Estimate:
+        """The held-out figure, widened for the luck of the choice, which shows in how far the in-sample one differs."""
         figures = [figure(accepted) for accepted in self.decisions(choice)]
-        return spanning(figures[0], figures[-1])
+        held_out, in_sample = figures[0], figures[-1]
+        if held_out.value is None or held_out.low is None or held_out.high is None or in_sample.value is None:
+            return held_out
+        luck = abs(in_sample.value - held_out.value)
+        if held_out == in_sample:
+            # The choice made no difference, so this is the share that other pages show, and keeps its interval.
+            return replace(held_out, method=METHOD)
+        # The folds overlap, so the gap understates the luck that they share. One item's worth allows for that.
+        low = held_out.value - math.hypot(held_out.value - held_out.low, luck) - 1 / held_out.n
+        high = held_out.value + math.hypot(held_out.high - held_out.value, luck) + 1 / held_out.n
+        return replace(held_out, low=max(low, 0.0), high=min(high, 1.0), method=METHOD)
 
     def decisions(self, choice: Choice) -> list[Bools]:
         """The acceptances on held-out problems and, where they differ, those on the problems that chose the rule."""
         in_sample = choice.rule.accepts(self.sample.votes)
         return [choice.accepted] if np.array_equal(choice.accepted, in_sample) else [choice.accepted, in_sample]
-
-
-def spanning(held_out: Estimate, in_sample: Estimate) -> Estimate:
-    """Widen the held-out interval for the luck of the choice, which shows in how far the two estimates differ."""
-    if held_out.value is None or held_out.low is None or held_out.high is None or in_sample.value is None:
-        return held_out
-    luck = abs(in_sample.value - held_out.value)
-    if held_out == in_sample:
-        # The choice made no difference, so this is the share that other pages show, and keeps its interval.
-        return replace(held_out, method=METHOD)
-    # The folds overlap, so the gap understates the luck that they share. One item's worth allows for that.
-    low = held_out.value - math.hypot(held_out.value - held_out.low, luck) - 1 / held_out.n
-    high = held_out.value + math.hypot(held_out.high - held_out.value, luck) + 1 / held_out.n
-    return replace(held_out, low=max(low, 0.0), high=min(high, 1.0), method=METHOD)
 
 
 @dataclass(frozen=True)
@@ -205,10 +199,8 @@ def cheapest_not_shown_worse(
     folds: CrossValidation, best: Option, others: Sequence[Option], *, as_filter: bool = False
 ) -> Option:
     """The cheapest of `others` that is not shown to be worse than `best` or than any other; else `best`."""
-    cheaper = sorted(
-        (each for each in others if each.cost < best.cost - _ROUNDING), key=lambda one: (one.cost, -one.score)
-    )
-    for option in cheaper:
+    cheaper = (each for each in others if each.cost < best.cost - _ROUNDING)
+    for option in sorted(cheaper, key=lambda each: (each.cost, -each.score)):
         if not any(folds.is_shown_worse(option.choice, each.choice, as_filter=as_filter) for each in (best, *others)):
             return option
     return best

@@ -3,7 +3,7 @@
 Votes are packed 64 to a word, so scoring a candidate is a few bitwise operations and a count.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from jurybox.arrays import Bools, Floats, Ints
 
 Bits = NDArray[np.uint64]
+Scored = tuple[list["Rule"], Floats, Floats]
+"""Rules, their scores and their costs."""
 
 _EXHAUSTIVE_UP_TO = 9
 _BEAM = 12
@@ -75,10 +77,15 @@ def _extended(sets: Ints, score: Floats, cost: Floats, judges: int) -> Ints:
     return np.array(sorted(larger))
 
 
-def _joined(levels: Iterator[tuple[list[Rule], Floats, Floats]]) -> Candidates:
-    found = list(levels)
-    rules = [rule for level in found for rule in level[0]]
-    score, cost = (np.round(np.concatenate([level[part] for level in found]), 12) for part in (1, 2))
+def _search(judges: int, largest: int, scored: Callable[[Ints], Scored]) -> Candidates:
+    """Grow sets of judges one at a time. `scored` is given the sets of one size, a row each."""
+    sets: Ints = np.arange(judges)[:, None]
+    levels = []
+    for _ in range(min(largest, judges)):
+        levels.append(level := scored(sets))
+        sets = _extended(sets, *level[1:], judges)
+    rules = [rule for level in levels for rule in level[0]]
+    score, cost = (np.round(np.concatenate([level[part] for level in levels]), 12) for part in (1, 2))
     return Candidates(rules, score, cost, np.array([len(rule.judges) for rule in rules]))
 
 
@@ -86,25 +93,19 @@ def panels(votes: Bools, right: Bools, costs: Floats, largest: int) -> Candidate
     """Sub-panels, each with its most accurate voting rule. `votes` has a row per judge."""
     bits, truth = _pack(votes), _pack(right)
 
-    def levels() -> Iterator[tuple[list[Rule], Floats, Floats]]:
-        sets: Ints = np.arange(len(votes))[:, None]
-        for size in range(1, min(largest, len(votes)) + 1):
-            at_least = np.zeros((size + 1, len(sets), bits.shape[1]), dtype=np.uint64)
-            at_least[0] = ~np.uint64(0)
-            for member in range(size):
-                at_least[1 : member + 2] |= at_least[: member + 1] & bits[sets[:, member]]
-            errors = _count(at_least[1:] ^ truth)
-            # Of equally accurate rules, take the one nearest a simple majority.
-            needed = np.argmin(errors + abs(np.arange(size) - size // 2)[:, None] / (size + 1), axis=0) + 1
-            score, cost = 1 - errors.min(axis=0) / len(right), costs[sets].sum(axis=1)
-            yield (
-                [Rule(tuple(one), least) for one, least in zip(sets.tolist(), needed.tolist(), strict=True)],
-                score,
-                cost,
-            )
-            sets = _extended(sets, score, cost, len(votes))
+    def scored(sets: Ints) -> Scored:
+        size = sets.shape[1]
+        at_least = np.zeros((size + 1, len(sets), bits.shape[1]), dtype=np.uint64)
+        at_least[0] = ~np.uint64(0)
+        for member in range(size):
+            at_least[1 : member + 2] |= at_least[: member + 1] & bits[sets[:, member]]
+        errors = _count(at_least[1:] ^ truth)
+        # Of equally accurate rules, take the one nearest a simple majority.
+        needed = np.argmin(errors + abs(np.arange(size) - size // 2)[:, None] / (size + 1), axis=0) + 1
+        rules = [Rule(tuple(one), least) for one, least in zip(sets.tolist(), needed.tolist(), strict=True)]
+        return rules, 1 - errors.min(axis=0) / len(right), costs[sets].sum(axis=1)
 
-    return _joined(levels())
+    return _search(len(votes), largest, scored)
 
 
 @dataclass(frozen=True)
@@ -122,15 +123,12 @@ def chains(votes: Bools, right: Bools, costs: Floats, largest: int, terms: Chain
     order = np.argsort(costs / np.maximum(1 - votes.mean(axis=1), 1e-9), kind="stable")
     sides = [(_pack(votes[order].compress(side, axis=1)), max(int(side.sum()), 1)) for side in (right, ~right)]
 
-    def levels() -> Iterator[tuple[list[Rule], Floats, Floats]]:
-        sets: Ints = np.arange(len(votes))[:, None]
-        for size in range(1, min(largest, len(votes)) + 1):
-            kept, leaked = (_count(np.bitwise_and.accumulate(bits[sets], axis=1)) / total for bits, total in sides)
-            passing = terms.p0 * kept + (1 - terms.p0) * leaked
-            prices, shipped = costs[order[sets]], np.maximum(passing[:, -1], 1e-12)
-            cost = (terms.generation_cost + prices[:, 0] + (prices[:, 1:] * passing[:, :-1]).sum(axis=1)) / shipped
-            score = terms.p0 * kept[:, -1] / shipped - (kept[:, -1] < terms.min_kept)
-            yield [Rule(tuple(one), size) for one in order[sets].tolist()], score, cost
-            sets = _extended(sets, score, cost, len(votes))
+    def scored(sets: Ints) -> Scored:
+        kept, leaked = (_count(np.bitwise_and.accumulate(bits[sets], axis=1)) / total for bits, total in sides)
+        passing = terms.p0 * kept + (1 - terms.p0) * leaked
+        prices, shipped = costs[order[sets]], np.maximum(passing[:, -1], 1e-12)
+        cost = (terms.generation_cost + prices[:, 0] + (prices[:, 1:] * passing[:, :-1]).sum(axis=1)) / shipped
+        score = terms.p0 * kept[:, -1] / shipped - (kept[:, -1] < terms.min_kept)
+        return [Rule(tuple(one), len(one)) for one in order[sets].tolist()], score, cost
 
-    return _joined(levels())
+    return _search(len(votes), largest, scored)
