@@ -92,10 +92,8 @@ def _dealt(units: Ints, known: Bools, rng: np.random.Generator) -> Groups:
 
 def _predictions(votes: Votes, folds: Ints) -> Floats:
     """Each item's chance of being right, by a ridge logistic fit that saw no label of its own unit."""
-    known = votes.labels >= 0
-    leanings = ((votes.accepts - votes.rejects) / np.maximum(votes.calls(), 1))[
-        evenly_present(votes.calls() > 0, known)
-    ]
+    known, calls = votes.labels >= 0, votes.calls()
+    leanings = ((votes.accepts - votes.rejects) / np.maximum(calls, 1))[evenly_present(calls > 0, known)]
     # The panel's mean has a column of its own, so that judges are shrunk towards equal weights and not towards none.
     together = 2 * leanings.sum(axis=0) / max(len(leanings), 1)
     features = np.vstack([leanings, together, np.ones(len(known))])

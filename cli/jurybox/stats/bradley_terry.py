@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import coo_array, csc_array
 from scipy.special import expit
 
-from jurybox.arrays import Floats, Ints
+from jurybox.arrays import Bools, Floats, Ints
 from jurybox.stats.estimate import ONE_UNIT, TAIL, Estimate
 from jurybox.stats.jackknife import MOST_GROUPS, effective_units, quantile, renumbered
 from jurybox.stats.ranking import Ranking, rank_estimates
@@ -44,11 +44,12 @@ class Battles:
         place = np.full(self.models, -1)
         place[members] = np.arange(len(members))
         a, b = place[self.a], place[self.b]
-        kept = (a >= 0) & (b >= 0)
-        covariates = tuple(column[kept] for column in self.covariates)
-        return Battles(
-            a[kept], b[kept], self.share[kept], self.weight[kept], self.units[kept], len(members), covariates
-        )
+        return replace(self, a=a, b=b, models=len(members)).where((a >= 0) & (b >= 0))
+
+    def where(self, kept: Bools) -> "Battles":
+        """The chosen battles."""
+        own = self.a[kept], self.b[kept], self.share[kept], self.weight[kept], self.units[kept]
+        return Battles(*own, self.models, tuple(column[kept] for column in self.covariates))
 
     @cached_property
     def _cell(self) -> Ints:

@@ -72,9 +72,8 @@ def corrected_rate(accepted: Floats, labels: Ints, units: Ints) -> Corrected:
         rate = rate.noting(f"The labels cover under {FEW_LABELLED} independent units, so the interval is rough.")
     bias_influence = _influence(accepted, np.ones_like(known), unit) - influence
     bias, bias_p = _bias(float(accepted.mean()) - (rate.value or 0.0), bias_influence, n, labelled_units)
-    return Corrected(
-        rate, judged, labelled, bias, weight, distinct, influence, bias_p, _unrepresentative(accepted, known, unit)
-    )
+    unrepresentative = _unrepresentative(accepted, known, unit)
+    return Corrected(rate, judged, labelled, bias, weight, distinct, influence, bias_p, unrepresentative)
 
 
 def _weight(passed: Floats, on_labelled: Floats, on_all: Floats) -> float:

@@ -107,9 +107,7 @@ def p_given_problems(old: tuple[Ints, Ints], new: tuple[Ints, Ints]) -> float:
     side's are hypergeometric, and their sum over problems is exact by convolution.
     """
     chances = np.ones(1)
-    for passes, runs, drawn in zip(
-        (old[0] + new[0]).tolist(), (old[1] + new[1]).tolist(), new[1].tolist(), strict=True
-    ):
+    for passes, runs, drawn in np.column_stack([old[0] + new[0], old[1] + new[1], new[1]]).tolist():
         # As logarithms, since the counts of ways overflow.
         hits = np.arange(drawn + 1)
         ways = _log_choose(passes, hits) + _log_choose(runs - passes, drawn - hits)

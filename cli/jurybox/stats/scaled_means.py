@@ -49,13 +49,8 @@ def scaled_mean(
     skew = float(np.sum((shares / error) ** 3))
     down, up = (error * _margin(side * skew, quantile(count)) for side in (-1, 1))
     # A value may pass the low end, as a refund makes a cost negative.
-    estimate = Estimate(
-        mean,
-        max(mean - down, low if values.min() >= low else -math.inf),
-        min(mean + up, high),
-        n,
-        "t, widened for skew",
-    )
+    floor = low if values.min() >= low else -math.inf
+    estimate = Estimate(mean, max(mean - down, floor), min(mean + up, high), n, "t, widened for skew")
     if abs(skew) > _DOMINATED:
         return estimate.noting(HEAVY_TAIL)
     if len(sizes) < FEW_UNITS:

@@ -204,13 +204,8 @@ def pair_differences(values: Floats, design: Design, span: float = 1.0) -> Diffe
         block = slice(start, start + step)
         found[:, block] = _differences(values[first[block]], values[second[block]], design, span)
     value, low, high, error, p = found
-
-    def matrix(upper: Floats, lower: Floats) -> Floats:
-        return pair_matrix(len(values), first, second, upper, lower)
-
-    return Differences(
-        matrix(value, -value), matrix(low, -high), matrix(high, -low), matrix(error, error), matrix(p, p)
-    )
+    halves = (value, -value), (low, -high), (high, -low), (error, error), (p, p)
+    return Differences(*(pair_matrix(len(values), first, second, *each) for each in halves))
 
 
 def rank_suite(values: Floats, design: Design, differences: Differences) -> Ranking:

@@ -58,9 +58,7 @@ class Shares:
         """The shares on the chosen items."""
         if chosen.all():
             return self
-        return Shares(
-            self.held.compress(chosen, axis=1), self.seen.compress(chosen, axis=1), self.units.compress(chosen)
-        )
+        return Shares(self.held.compress(chosen, axis=1), self.seen.compress(chosen, axis=1), self.units[chosen])
 
     def complete(self) -> "Shares":
         """The shares on the items that every judge has."""

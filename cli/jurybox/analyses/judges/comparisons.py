@@ -1,6 +1,6 @@
 """Paired comparisons within one report, of two configs or of two dates, adjusted for their number."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -60,8 +60,7 @@ def _add_tests(section: Section, tests: Sequence[tuple[Row, float | None]]) -> l
 
 def add_comparisons(section: Section, panels: Sequence[Panel], drop_nulls: bool) -> None:
     """Compare each two configs on the labelled items that they share: two panels, or the same single judge."""
-    tests = _paired_tests(sorted(panels, key=lambda panel: panel.config), drop_nulls)
-    tested = _add_tests(section, tests)
+    tested = _add_tests(section, list(_paired_tests(sorted(panels, key=lambda panel: panel.config), drop_nulls)))
     for test in tested:
         config, other = str(test.row.scope["config"]), str(test.row.scope["other"])
         section.add(COMPARISONS, [ComparisonLine(config, other, test.row.metric, *test.cells())])
@@ -69,7 +68,7 @@ def add_comparisons(section: Section, panels: Sequence[Panel], drop_nulls: bool)
         section.findings.append(_comparison_finding(tested))
 
 
-def _paired_tests(panels: Sequence[Panel], drop_nulls: bool) -> list[tuple[Row, float | None]]:
+def _paired_tests(panels: Sequence[Panel], drop_nulls: bool) -> Iterator[tuple[Row, float | None]]:
     on_all_labelled: dict[str, PanelErrors] = {}
 
     def errors(panel: Panel, shared: Ints) -> PanelErrors:
@@ -81,7 +80,6 @@ def _paired_tests(panels: Sequence[Panel], drop_nulls: bool) -> list[tuple[Row, 
             on_all_labelled[panel.config] = result
         return result
 
-    tests: list[tuple[Row, float | None]] = []
     for panel, other in combinations(panels, 2):
         voting = min(len(panel.judges), len(other.judges)) > 1
         shared = np.intersect1d(panel.items[panel.votes.labels >= 0], other.items, assume_unique=True)
@@ -89,17 +87,13 @@ def _paired_tests(panels: Sequence[Panel], drop_nulls: bool) -> list[tuple[Row, 
             continue
         ours, theirs = errors(panel, shared), errors(other, shared)
         scope = panel.scope(other=other.config)
+        note = "" if panel.judges == other.judges else "The two prompts have different judges."
         if voting:
-            changes = {
-                "panel.n_eff_difference": ours.n_eff_minus(theirs),
-                "panel.majority_difference": ours.majority_minus(theirs),
-            }
+            yield _row_and_p("panel.n_eff_difference", scope, ours.n_eff_minus(theirs), note)
+            yield _row_and_p("panel.majority_difference", scope, ours.majority_minus(theirs), note)
         else:
             scope["judge"] = panel.judges[0]
-            changes = {"judge.accuracy_difference": ours.accuracy_minus(theirs, 0)}
-        note = "" if panel.judges == other.judges else "The two prompts have different judges."
-        tests += [_row_and_p(metric, scope, change, note) for metric, change in changes.items()]
-    return tests
+            yield _row_and_p("judge.accuracy_difference", scope, ours.accuracy_minus(theirs, 0))
 
 
 def _comparison_finding(tested: list[_Test]) -> Finding:

@@ -114,9 +114,7 @@ class Estimates:
         accuracies = self._add_share("judge.accuracy")
         self._add_share("judge.false_accept", "No wrong item was judged.")
         self._add_share("judge.false_reject", "No right item was judged.")
-        self._add_for_each(
-            "judge.kappa", lambda votes: agreement.kappas_with_labels(*votes.beside_labels(self.drop_nulls))
-        )
+        self._add_for_each("judge.kappa", lambda own: agreement.kappas_with_labels(*own.beside_labels(self.drop_nulls)))
         self._measure_together(accuracies)
         if self._whole and self.panel.votes.nulls.any(where=self.panel.votes.labels >= 0):
             self._measure_other_null_rule()

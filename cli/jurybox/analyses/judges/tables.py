@@ -156,13 +156,9 @@ def slices(config: View, panel: PanelLine) -> TableView:
     else:
         names = ["rho", "n_eff", "majority_accuracy", "independent_accuracy", "best_accuracy"]
         metrics = [f"panel.{each}" for each in names] if labelled else ["panel.alpha"]
-    return table(
-        "slices",
-        "By slice",
-        [config.within(slice=each) for each in sizes],
-        [name("Slice", "slice"), number("Items", lambda part: sizes[part["slice"]]), *map(estimate, metrics)],
-        "Each slice on its own. The intervals are not adjusted for the number of slices." + cut,
-    )
+    fields = [name("Slice", "slice"), number("Items", lambda part: sizes[part["slice"]]), *map(estimate, metrics)]
+    caption = "Each slice on its own. The intervals are not adjusted for the number of slices." + cut
+    return table("slices", "By slice", [config.within(slice=each) for each in sizes], fields, caption)
 
 
 def slice_judges(config: View) -> TableView:
@@ -174,13 +170,9 @@ def slice_judges(config: View) -> TableView:
         for judge in ranked[:_MOST_JUDGE_COLUMNS]
     ]
     some = f" These are the {len(columns)} most accurate judges." if len(columns) < len(ranked) else ""
-    return table(
-        "slice-accuracy",
-        "Each judge's accuracy by slice",
-        [config.within(slice=each) for each in sizes] if len(columns) > 1 else [],
-        [name("Slice", "slice"), *columns],
-        "A judge that leads overall may trail on the slice that matters." + some + cut,
-    )
+    lines = [config.within(slice=each) for each in sizes] if len(columns) > 1 else []
+    caption = "A judge that leads overall may trail on the slice that matters." + some + cut
+    return table("slice-accuracy", "Each judge's accuracy by slice", lines, [name("Slice", "slice"), *columns], caption)
 
 
 def missed(report: Report, panel: PanelLine) -> TableView:
@@ -296,9 +288,8 @@ def comparisons(report: Report) -> TableView:
         "On the items that the two share. Each interval stands alone; the p-values are Holm-adjusted over all "
         "comparisons, so go by them." + _cut_note(len(tests), _MOST_COMPARISONS, "clearest")
     )
-    return table(
-        "judges-comparisons", "Paired comparisons", tests[:_MOST_COMPARISONS], fields, caption, for_paper=False
-    )
+    shown = tests[:_MOST_COMPARISONS]
+    return table("judges-comparisons", "Paired comparisons", shown, fields, caption, for_paper=False)
 
 
 def configs(report: Report) -> TableView:

@@ -71,8 +71,7 @@ def measure(study: Study) -> Section:
     measuring = _Measuring(study)
     for config in measuring.configs:
         measuring.measure(config)
-    section = measuring.section
-    margin, chosen = measuring.settings.stand_in_margin, measuring.chosen
+    section, margin, chosen = measuring.section, measuring.settings.stand_in_margin, measuring.chosen
     section.findings = [*chosen, *findings.findings(section, measuring.stand_ins, margin, withheld=bool(chosen))]
     section.outcomes = measuring.stored().as_outcomes()
     return section
@@ -88,31 +87,34 @@ class _Measuring:
         self.slices = self.facts.units.parts()[1:] if len(self.pairs.slice.names) > 1 else []
         self.stand_ins: dict[tuple[str, str], StandIn] = {}
         self._standings: dict[int, Standings | None] = {}
-        calls, human = self.calls, slice(0, int(self.calls.human.sum()))
         self.configs = self._configs()
         self.chosen: list[Finding] = []
+        """That the gold, or the people's votes, are no random sample."""
         if choice := self._choice(self.facts.gold != ABSENT, "gold", "a gold", "pairwise.accuracy"):
             gold = self.facts.gold.copy()
             gold[choice.withheld] = ABSENT
             self.facts = self.facts._replace(gold=gold)
             self.configs = self._configs()
         self._gold_withheld = choice is not None
-        name = people_name(calls.judge.among(~calls.human))
-        self.people = Judged.of(calls, human, self.facts) if human.stop else None
-        self.pooled = {name: self.people} if self.people else {}
+        self._pool_people()
+        self.gold, self.gold_note = self.facts.gold, None
+        if self.people and (self.gold == ABSENT).all():
+            self.gold, self.gold_note = panel.majority(self.people, len(self.pairs)), _BY_MAJORITY
+
+    def _pool_people(self) -> None:
+        """`people` and `raters` hold the votes that judges are set against, and `pooled` the people as one judge."""
+        calls, human = self.calls, slice(0, int(self.calls.human.sum()))
+        self.people = ranking = Judged.of(calls, human, self.facts) if human.stop else None
         voted = np.bincount(calls.item[human], minlength=len(self.pairs)) > 0
         choice = self._choice(voted, "votes of people", "people's votes", "pairwise.human_agreement")
         if self.people and choice:
             voted[choice.withheld] = False
             self.people = self.people.at(np.flatnonzero(voted[self.people.pairs])) if voted.any() else None
             # Their own ranking is of the models that they compared, whichever those are.
-            if choice.biases("subject"):
-                self.pooled = {name: self.people} if self.people else {}
+            ranking = self.people if choice.biases("subject") else ranking
+        self.pooled = {people_name(calls.judge.among(~calls.human)): ranking} if ranking else {}
         theirs = np.flatnonzero(voted[calls.item[human]])
         self.raters = panel.raters(calls, theirs, self.facts.units.cluster) if self.people else None
-        self.gold, self.gold_note = self.facts.gold, None
-        if self.people and (self.gold == ABSENT).all():
-            self.gold, self.gold_note = panel.majority(self.people, len(self.pairs)), _BY_MAJORITY
 
     def _choice(self, known: Bools, what: str, having: str, metric: str) -> Choice | None:
         """How the pairs that have `what` were picked, with its finding; None if at random."""

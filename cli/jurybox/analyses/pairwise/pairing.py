@@ -198,9 +198,8 @@ class JudgeChange:
         units = np.unique(clusters[shared], return_inverse=True)[1]
         groups, fitted = Groups.of(units), []
         for side, (every, _) in zip(self.sides, self._met, strict=True):
-            kept = np.isin(every.units, shared)
-            column = groups.of_item[np.searchsorted(shared, every.units[kept])].astype(np.int64)
-            battles = Battles(every.a[kept], every.b[kept], every.share[kept], every.weight[kept], column, every.models)
+            battles = every.where(np.isin(every.units, shared))
+            battles = replace(battles, units=groups.of_item[np.searchsorted(shared, battles.units)].astype(np.int64))
             for members in linked(battles):
                 if len(core := members[core_of(battles.among(members))[0]]) > 1:
                     series = Fit.of(battles.among(core)).series(groups.count)
