@@ -246,6 +246,13 @@ def test_a_misfit_is_named_under_the_charts_that_rest_on_it():
     assert warned == {"reliability", "log_odds", "stops", "ceiling"}
 
 
+def test_a_fit_that_misses_gives_no_number_of_checks_past_the_calls():
+    report = report_of(records(["nnyn"] * 80 + ["yyyn"] * 20, ["yyyy"] * 100), target=0.999)
+    needed = row(report, "checks_needed")
+    assert row(report, "fit_p").value < 0.01 and needed.value is None and needed.low <= 4
+    assert "unreachable" not in page_text(report).lower()
+
+
 EDGES = {
     "never rejects": (["yyyy"] * 30, ["yyyy"] * 30),
     "never accepts": (["nnnn"] * 30, ["nnnn"] * 30),

@@ -93,6 +93,13 @@ def test_a_criterions_own_scale_comes_before_the_common_one():
     assert report.row("ratings.off_scale_share", **JUDGE).value == 0
 
 
+@pytest.mark.parametrize(("stated", "off"), [((0, 10), 0), ((2, 3), 1), (None, 1)])
+def test_the_judges_stated_scale_counts_if_it_holds_the_peoples_ratings(stated, off):
+    scale = dict(zip(("scale_min", "scale_max"), stated or (), strict=False))
+    records = [each if each.get("human") else each | scale for each in rerated(study(), lambda item, rating: 6)]
+    assert report_of(records).row("ratings.off_scale_share", **JUDGE).value == off
+
+
 def test_a_rating_too_large_to_square_is_refused():
     with pytest.raises(JuryboxError, match="at most 1,000,000,000,000"):
         report_of(rerated(study(2), lambda item, rating: 1e300))

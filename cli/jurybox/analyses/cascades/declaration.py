@@ -10,6 +10,7 @@ from jurybox.settings.section import AnalysisSettings, OpenShare
 
 MISFIT_P = 0.01
 """A goodness-of-fit p below this is a misfit. Each verifier has two tests, and a report many verifiers."""
+NOT_EXTRAPOLATED = "The fitted curve misses the data, so it is not followed past the calls that were made."
 KEY_DEPTHS = (1, 2, 3, 5, 10, 20)
 """The numbers of checks that tables show, and that slices are fitted for."""
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from msgspec import structs
 
-from jurybox.analyses.cascades.declaration import MISFIT_P, CascadeSettings
+from jurybox.analyses.cascades.declaration import MISFIT_P, NOT_EXTRAPOLATED, CascadeSettings
 from jurybox.analyses.cascades.listings import FITS
 from jurybox.analyses.cascades.verifiers import Verifier
 from jurybox.formatting import chosen_percent, counted, percent
@@ -27,6 +27,11 @@ _MORE_LABELS = "The interval narrows with more wrong answers that are both judge
 def misfits(verifier: View, *tests: str) -> bool:
     """Whether any of these tests of fit fails for the verifier."""
     return any(p is not None and p < MISFIT_P for p in map(verifier.value, tests))
+
+
+def is_unreachable(needed: Row) -> bool:
+    """Whether a row of checks needed lacks a value because the fit never gets there, and not because it misses."""
+    return needed.value is None and NOT_EXTRAPOLATED not in (needed.note or "")
 
 
 @dataclass(frozen=True)
@@ -65,7 +70,8 @@ class Reading(View):
     @property
     def extrapolates(self) -> bool:
         """Whether the fit reaches the target only past the calls that were made."""
-        return (self.value("cascade.checks_needed") or 0) > self.calls
+        needed = self.required("cascade.checks_needed")
+        return not is_unreachable(needed) and (needed.value is None or needed.value > self.calls)
 
     def rules_out(self, target: float) -> bool:
         """Neither the fit's interval nor any observed one reaches the target, and there is data enough to say so."""
@@ -174,6 +180,14 @@ def _target(reading: Reading, settings: CascadeSettings) -> Finding:
     if needed.value == 0:
         headline = f"{shown(p0)} of answers are right before {reading.name} checks them, against a target of {goal}."
         return Finding.about(needed, "info", headline, start, "Raise `cascade.target` to ask for more.")
+    if reading.extrapolates:
+        headline = f"{reading.name} is not shown to reach {goal} reliability in the {_checks(reading.calls)} observed."
+        detail = f"{start} Observed reliability is {_reached(reading)}."
+        if needed.value is not None:
+            detail += (
+                f" Only by extrapolation does the fitted curve get there, after {quoted(needed)} checks.{compared}"
+            )
+        return Finding.about(needed, "caution", headline, f"{detail} {needed.note or ''}".strip(), _CONFIRM_DEPTH)
     if needed.value is None:
         detail = f"{start} Observed reliability is {_reached(reading)}."
         detail += f" The fit does not reach {goal} within {_checks(settings.max_checks)}."
@@ -196,14 +210,6 @@ def _target(reading: Reading, settings: CascadeSettings) -> Finding:
     if kept and kept.value is not None:
         detail += f" After {_checks(depth)}, the fit keeps {quoted(kept)} of right answers."
     detail += f" {needed.note}" if needed.note else ""
-    if depth > reading.calls:
-        headline = f"{reading.name} is not shown to reach {goal} reliability in the {_checks(reading.calls)} observed."
-        detail = (
-            f"{start} Observed reliability is {_reached(reading)}. Only by extrapolation does the fitted curve get "
-            f"there, after {quoted(needed)} checks.{compared} {needed.note or ''}"
-        ).strip()
-        advice = _CONFIRM_DEPTH
-        return Finding.about(needed, "caution", headline, detail, advice)
     if observed and observed.value is not None and observed.value < settings.target:
         advice = "The calls themselves fall short of the target at that depth. Go by the observed figure."
         return Finding.about(needed, "caution", headline, detail, advice)
@@ -221,8 +227,8 @@ def _reached(reading: Reading) -> str:
 
 def _target_for_all(readings: list[Reading], settings: CascadeSettings) -> Finding:
     goal, total = chosen_percent(settings.target), len(readings)
-    missing = [reading for reading in readings if reading.value("cascade.checks_needed") is None]
-    reaching = [reading for reading in readings if reading.value("cascade.checks_needed") is not None]
+    missing = [reading for reading in readings if is_unreachable(reading.required("cascade.checks_needed"))]
+    reaching = [reading for reading in readings if not is_unreachable(reading.required("cascade.checks_needed"))]
     verb = "is" if all(reading.rules_out(settings.target) for reading in missing) else "looks"
     if not reaching:
         headline = f"{goal} reliability {verb} out of reach for each of the {total} verifiers on the fitted curves."

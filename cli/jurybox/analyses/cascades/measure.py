@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from jurybox import progress
-from jurybox.analyses.cascades.declaration import KEY_DEPTHS, MISFIT_P, CascadeSettings
+from jurybox.analyses.cascades.declaration import KEY_DEPTHS, MISFIT_P, NOT_EXTRAPOLATED, CascadeSettings
 from jurybox.analyses.cascades.findings import Reading, findings
 from jurybox.analyses.cascades.listings import add_lines
 from jurybox.analyses.cascades.verifiers import SECTION, Verifier, slices, unused_items, verifiers
@@ -24,7 +24,6 @@ from jurybox.stats.estimate import Estimate
 
 _STOPS_EARLY = "How often an item was judged depends on its verdicts, which would bias any figure."
 MISFIT = "The fitted curve misses the data, so this may be too sure."
-_NOT_EXTRAPOLATED = "The fitted curve misses the data, so it is not followed past the calls that were made."
 _ON_WRONG_FIT = frozenset({"false_accept", "stop_share", "evidence"})
 _ON_BOTH_FITS = frozenset(
     {"reliability", "regime_confidence", "best_depth", "best_reliability", "checks_needed", "reach_confidence"}
@@ -99,7 +98,7 @@ def _metric_rows(study: Study, verifier: Verifier) -> list[Row]:
         if name in doubted:
             result = _without_the_fit(result, name, k, measured, envelopes, settings.target)
         caveats = (
-            MISFIT if name in doubted and result.note != _NOT_EXTRAPOLATED else None,
+            MISFIT if name in doubted and result.note != NOT_EXTRAPOLATED else None,
             measured.caveat if result.low is not None or (measured.cascade and name in _ON_BOTH_FITS) else None,
         )
         for caveat in filter(None, caveats):
@@ -135,12 +134,13 @@ def _without_the_fit(
         least, most = envelopes["reliability"]
         surely, perhaps = (np.flatnonzero(end >= target) + 1.0 for end in (least[:calls], most))
         low, high = min([fitted.low or 0.0, *perhaps.tolist()]), max([*surely[:1].tolist(), fitted.value])
-        return replace(fitted, low=low, high=high if len(surely) else None) if fitted.value else fitted
+        widened = replace(fitted, low=low, high=high if len(surely) else None) if fitted.value else fitted
+        return widened if fitted.value <= calls else replace(widened, value=None, note=NOT_EXTRAPOLATED)
     if k is None or name not in envelopes:
-        return fitted if k and k <= calls else Estimate.undefined(_NOT_EXTRAPOLATED, fitted.n)
+        return fitted if k and k <= calls else Estimate.undefined(NOT_EXTRAPOLATED, fitted.n)
     low, high = (float(end[k - 1]) for end in envelopes[name])
     if k > calls:
-        return Estimate(None, low, high, fitted.n, fitted.method, _NOT_EXTRAPOLATED)
+        return Estimate(None, low, high, fitted.n, fitted.method, NOT_EXTRAPOLATED)
     return replace(fitted, low=min(low, fitted.value), high=max(high, fitted.value))
 
 

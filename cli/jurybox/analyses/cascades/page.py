@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from jurybox.analyses.cascades import charts
 from jurybox.analyses.cascades.declaration import KEY_DEPTHS
-from jurybox.analyses.cascades.findings import misfits
+from jurybox.analyses.cascades.findings import is_unreachable, misfits
 from jurybox.analyses.cascades.listings import ALWAYS_ACCEPTED, DEPTHS, FITS, HISTOGRAMS, AcceptedLine, FitLine
 from jurybox.formatting import chosen_percent, percent
 from jurybox.naming import slug
@@ -164,7 +164,7 @@ def _at_a_glance(first: str, target: float) -> list[Field[ShownVerifier]]:
 def _checks_needed(verifier: ShownVerifier) -> Cell:
     row = verifier.view.row("cascade.checks_needed")
     cell = replace(metric_cell(row), extrapolated=row is not None and (row.value or 0) > verifier.calls)
-    unreachable = row is not None and row.value is None and verifier.fit.regime is not None
+    unreachable = row is not None and is_unreachable(row) and verifier.fit.regime is not None
     return replace(cell, text="unreachable") if unreachable else cell
 
 

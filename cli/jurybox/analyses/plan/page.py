@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import altair as alt
 
+from jurybox.analyses.cascades.findings import is_unreachable
 from jurybox.analyses.cascades.listings import FITS
 from jurybox.analyses.plan.checks import CHECKS
 from jurybox.analyses.plan.choices import CHOICES, ChoiceLine
@@ -182,7 +183,9 @@ def _checks(report: Report) -> TableView:
 
     def needed(view: View) -> Cell:
         cell = at_depth(view, "cascade.checks_needed")
-        return Cell("unreachable", interval=cell.interval) if cell.sort is None else cell
+        return (
+            Cell("unreachable", interval=cell.interval) if is_unreachable(*view.rows("cascade.checks_needed")) else cell
+        )
 
     def planned(view: View) -> Cell:
         cell = metric_cell(view.row("plan.depth"))

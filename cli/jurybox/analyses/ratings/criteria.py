@@ -135,9 +135,16 @@ class Criterion:
         self.gold = averaged(self.compared.item, self.compared.values[:, 0]).over(len(units))
 
     def _stated_scale(self, human: Ints) -> tuple[float, float] | None:
-        """The scale that the people's records say they were given."""
-        lows, highs = self._ratings.scale_min[human], self._ratings.scale_max[human]
-        stated = sorted(set(zip(lows[lows < highs].tolist(), highs[lows < highs].tolist(), strict=True)))
+        """The scale that the people's records state, else the judges' one scale if it holds the people's ratings."""
+
+        def scales_of(rows: Ints) -> list[tuple[float, float]]:
+            lows, highs = self._ratings.scale_min[rows], self._ratings.scale_max[rows]
+            return sorted(set(zip(lows[lows < highs].tolist(), highs[lows < highs].tolist(), strict=True)))
+
+        stated = scales_of(human)
+        if not stated and len(of_judges := scales_of(self._rows)) == 1:
+            (low, high), given = of_judges[0], self._ratings.rating[human]
+            return None if ((given < low) | (given > high)).any() else (low, high)
         if len(stated) > 1:
             scales = joined([f"{low:g} to {high:g}" for low, high in stated], 3)
             raise JuryboxError(

@@ -32,7 +32,7 @@ _FAULTS = ("ratings.off_scale_share", "ratings.null_share")
 """These get a column only when some judge has any."""
 _SCALES = {
     "setting": "as set",
-    "records": "as the people were given it",
+    "records": "as the records state it",
     "people": "the range of the people's ratings",
     "judges": "the range that was given",
 }
