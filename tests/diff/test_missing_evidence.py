@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from jurybox.report.diff.renames import new_releases
+from jurybox.report.diff.naming import new_releases
 from support import jurybox
 from support.releases import change_of, diff_of, labels, panel, passes, report_of, runs, saved, verdicts
 

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,15 +11,16 @@ from msgspec import structs
 
 from jurybox._version import __version__
 from jurybox.analyses import ANALYSES, settings_tables
-from jurybox.analyses.evidence import at_hand
+from jurybox.analyses.evidence import shelves
 from jurybox.analyses.leaderboard.declaration import LeaderboardSettings
 from jurybox.analyses.leaderboard.scales import direction
 from jurybox.analyses.study import Study
 from jurybox.analyses.title import default_title
+from jurybox.analyses.traits import traits
 from jurybox.formatting import counted
 from jurybox.records.columns import ABSENT
 from jurybox.records.dataset import Dataset
-from jurybox.report.evidence import STORED
+from jurybox.report.evidence import STORED, AtHand
 from jurybox.report.model import Report, Scope, Section
 from jurybox.report.stored import stored_tasks
 from jurybox.settings import Settings
@@ -32,11 +34,10 @@ def make_report(
     `with_evidence` keeps the records at hand for a diff, and `with_excerpts` also gathers the text that pages show.
     """
     study = Study(dataset, settings, ANALYSES, with_excerpts)
-    sections = [study.section(analysis.name) for analysis in ANALYSES]
-    sections = [_noting_skipped_lines(section, dataset) for section in sections]
+    sections = [_noting_skipped_lines(study.section(analysis.name), dataset) for analysis in ANALYSES]
     excerpts = {name: excerpt for part in sections for name, excerpt in part.excerpts.items()}
     if with_excerpts or with_evidence:
-        excerpts[STORED] = at_hand(dataset, study.section("consistency"))
+        excerpts[STORED] = AtHand(partial(shelves, dataset, study.section("consistency")), partial(traits, dataset))
     counts = _counts(study)
     return Report(
         tool_version=__version__,
@@ -51,14 +52,13 @@ def make_report(
         findings=tuple(finding for part in sections for finding in part.findings),
         metrics=tuple(row for part in sections for row in part.metrics),
         tables={name: table for part in sections for name, table in part.tables.items()},
-        outcomes={name: outcome for part in sections for name, outcome in part.outcomes.items()}
-        | stored_tasks(dataset),
+        outcomes={name: each for part in sections for name, each in part.outcomes.items()} | stored_tasks(dataset),
         excerpts=excerpts,
     )
 
 
 def _recorded(dataset: Dataset, settings: Settings) -> dict[str, Any]:
-    """With the direction of the scores that the report follows. In a suite each task has its own."""
+    """The settings that a report records, with its scores' direction filled in. In a suite each task has its own."""
     recorded, runs = settings.recorded(settings_tables()), dataset.runs
     if len(runs.task.names) <= 1:
         everything = np.ones(len(runs), bool)
@@ -92,9 +92,8 @@ def _noting_skipped_lines(section: Section, dataset: Dataset) -> Section:
 def digest(dataset: Dataset, settings: Settings) -> str:
     """What tells one report from another: a SHA-256 of the tool's version, the inputs and the settings."""
     inputs = sorted((file.name, file.sha256) for file in dataset.inputs)
-    return hashlib.sha256(
-        json.dumps([__version__, inputs, _recorded(dataset, settings)], sort_keys=True).encode()
-    ).hexdigest()
+    content = json.dumps([__version__, inputs, _recorded(dataset, settings)], sort_keys=True)
+    return hashlib.sha256(content.encode()).hexdigest()
 
 
 def _counts(study: Study) -> dict[str, int]:

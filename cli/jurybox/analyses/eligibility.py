@@ -18,13 +18,13 @@ TOO_FEW_SHARED = "The models share too few problems to be ranked."
 
 @dataclass(frozen=True)
 class Eligibility:
-    """Of the models that have any grade."""
+    """Who can be ranked, and on what, among the models that have any grade."""
 
     problems: int
     """Those that more than half of the models ran, and that some model has a grade on."""
     graded: Mapping[str, int]
     """On how many of them each model has one."""
-    unranked: Mapping[str, str]
+    unranked: dict[str, str]
     """The models that get no rank, each with the reason."""
     rows: Bools
     """The outcomes that the ranking rests on."""
@@ -46,9 +46,6 @@ class Eligibility:
             return cls(size, counts, dict.fromkeys(counts, TOO_FEW_SHARED), np.zeros_like(rows))
         short = graded < LEAST_COVERAGE * size - 1e-9
         needed = f"of the ranking's {size:,} problems, and a rank takes {LEAST_COVERAGE:.0%}."
-        unranked = {
-            name: f"It has grades on {count:,} {needed}"
-            for (name, count), is_short in zip(counts.items(), short, strict=True)
-            if is_short
-        }
+        names = (subject.names[code] for code in models[short].tolist())
+        unranked = {name: f"It has grades on {counts[name]:,} {needed}" for name in names}
         return cls(size, counts, unranked, rows & ~np.isin(subject.codes, models[short]))

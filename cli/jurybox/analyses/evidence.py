@@ -4,7 +4,7 @@ import json
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from functools import cached_property, partial
+from functools import cached_property
 from operator import itemgetter
 from typing import Any
 
@@ -14,14 +14,13 @@ from msgspec import UNSET
 from jurybox.analyses.consistency.answers import lines_in_turn, shown_calls
 from jurybox.analyses.consistency.excerpts import reference_text
 from jurybox.analyses.consistency.listings import CELLS
-from jurybox.analyses.traits import traits
 from jurybox.arrays import Ints
 from jurybox.credentials import masked, without_home_folders
 from jurybox.records.columns import ABSENT
 from jurybox.records.dataset import Dataset
 from jurybox.records.judgements import FULL, Judgements
 from jurybox.records.kinds import Run, decode_run
-from jurybox.report.evidence import Answer, AtHand, Entry, Room, Rulings, Shelf
+from jurybox.report.evidence import Answer, Entry, Room, Rulings, Shelf
 from jurybox.report.model import Section
 
 _NO_RULING = "no ruling"
@@ -31,13 +30,8 @@ _SIDES = {0: "A", 1: "B", 2: "tie", ABSENT: _NO_RULING}
 _MOST_ITEMS_OF_A_PROBLEM = 200
 
 
-def at_hand(dataset: Dataset, consistency: Section) -> AtHand:
-    """The evidence in these records. Failed calls count as they do in the `consistency` analysis."""
-    return AtHand(partial(shelves, dataset, consistency), partial(traits, dataset))
-
-
 def shelves(dataset: Dataset, consistency: Section) -> dict[str, Shelf]:
-    """A shelf for each kind of entry, from which the store takes as many as it has room for."""
+    """A shelf for each kind of entry, for the store to take from. Failed calls count as in `consistency`."""
     entries = _Entries(dataset, _tallies(consistency) if dataset.runs.failed.any() else {})
     judged = np.flatnonzero(entries.judged).tolist()
     return {
@@ -138,13 +132,10 @@ class _Entries:
 
     def _task(self, problem_id: str | None, prompt: str | None = None) -> dict[str, str | None]:
         problem = self._dataset.problems.get(problem_id or "")
-        return {
-            "Task": prompt or (problem.prompt if problem else None) or None,
-            "Reference": reference_text(problem),
-        }
+        return {"Task": prompt or (problem.prompt if problem else None) or None, "Reference": reference_text(problem)}
 
     def _texts(self, item_id: str, problem_id: str | None, row: int) -> dict[str, str | None]:
-        """Of something that was judged: its own text, else that of its run."""
+        """The texts of a judged item, by title: its own, else those of its run."""
         given = self._dataset.texts.get(item_id)
         run = None if row == ABSENT else self._dataset.runs.records.get(row)
         return {
@@ -255,9 +246,8 @@ def _rulings(
 ) -> list[Rulings]:
     """These `rows` by config and judge, with equal calls counted. `describe` gives a ruling and its reasons."""
     by_judge: dict[tuple[int, int], Counter[tuple[str, str | None]]] = defaultdict(Counter)
-    for row, config, judge in zip(
-        rows.tolist(), calls.config.codes[rows].tolist(), calls.judge.codes[rows].tolist(), strict=True
-    ):
+    configs, judges = calls.config.codes[rows].tolist(), calls.judge.codes[rows].tolist()
+    for row, config, judge in zip(rows.tolist(), configs, judges, strict=True):
         ruling, reasons = call = describe(row)
         counts = by_judge[config, judge]
         counts[call if call in counts else (ruling, room.take(reasons))] += 1

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from scipy.special import gammaln
 
 from jurybox.arrays import Bools, Floats, Ints
-from jurybox.report.outcomes import Outcomes, Units
+from jurybox.report.outcomes import Units
 from jurybox.stats.differences import Difference
 from jurybox.stats.estimate import Estimate
 from jurybox.stats.pass_rates import pass_all_k
@@ -141,14 +141,6 @@ def weighing(*factors: Floats | None) -> Floats | None:
     given = [factor for factor in factors if factor is not None]
     product: Floats = np.prod(given, axis=0)
     return product if given and len(product) and np.ptp(product) else None
-
-
-def weighed_alike(old: Outcomes, new: Outcomes) -> tuple[Outcomes, Outcomes]:
-    """Two sides of a difference, of which both have weights or neither has."""
-    if (old.weights is None) == (new.weights is None):
-        return old, new
-    old, new = (side if side.weights is not None else replace(side, weights=np.ones(len(side))) for side in (old, new))
-    return old, new
 
 
 def exponential(logarithm: float) -> float:

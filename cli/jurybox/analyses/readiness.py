@@ -1,5 +1,7 @@
 """What a data set holds and which analyses it can feed, without running them."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from jurybox.analyses import ANALYSES
@@ -22,9 +24,7 @@ def summary(dataset: Dataset) -> list[str]:
     if len(runs):
         failed = f" ({int(runs.failed.sum()):,} failed)" if runs.failed.any() else ""
         problems = counted(len(runs.problem.names), "problem")
-        lines.append(
-            f"{counted(len(runs), 'run')}{failed} of {problems} by {_named('subject', list(runs.subject.names))}"
-        )
+        lines.append(f"{counted(len(runs), 'run')}{failed} of {problems} by {_named('subject', runs.subject.names)}")
     if judges := [calls for config in configs.values() for calls in config]:
         items = np.unique(np.concatenate([calls.items for calls in judges]))
         verdicts = sum(calls.all_rows.stop - calls.all_rows.start for calls in judges)
@@ -32,11 +32,8 @@ def summary(dataset: Dataset) -> list[str]:
         lines.append(f"{counted(verdicts, 'verdict')} on {counted(len(items), 'item')}, {labelled:,} of them labelled")
         lines.append(_named("judge", sorted({calls.judge for calls in judges})))
         lines.append(_named("config", list(configs)))
-    return (
-        lines
-        + _of_opinions(dataset.preferences, "preference", "pair")
-        + _of_opinions(dataset.ratings, "rating", "item")
-    )
+    lines += _of_opinions(dataset.preferences, "preference", "pair")
+    return lines + _of_opinions(dataset.ratings, "rating", "item")
 
 
 def _of_opinions(opinions: Judgements, noun: str, item_noun: str) -> list[str]:
@@ -48,7 +45,7 @@ def _of_opinions(opinions: Judgements, noun: str, item_noun: str) -> list[str]:
     return [f"{counted(len(opinions), noun)} on {items} by {' and '.join(by[::-1])}"]
 
 
-def _named(noun: str, names: list[str]) -> str:
+def _named(noun: str, names: Sequence[str]) -> str:
     return f"{counted(len(names), noun)}: {', '.join(names[:_NAMES_SHOWN])}{', ...' * (len(names) > _NAMES_SHOWN)}"
 
 

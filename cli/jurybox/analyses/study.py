@@ -74,7 +74,8 @@ class Study:
             analysis = next(analysis for analysis in self.analyses if analysis.name == name)
             section = analysis.measure(self._by_model() if name in _BY_MODEL else self)
             findings = [structs.replace(each, section=name) for each in section.findings]
-            self._sections[name] = replace(section, findings=findings)
+            left_out = [structs.replace(each, section=each.section or name) for each in section.left_out]
+            self._sections[name] = replace(section, findings=findings, left_out=left_out)
         return self._sections[name]
 
     def rng(self, *scope: object) -> np.random.Generator:

@@ -14,7 +14,7 @@ from jurybox.analyses.task_lines import CellLine, HingeLine, PairLine, StandingL
 from jurybox.arrays import Bools, Floats, Ints
 from jurybox.formatting import joined
 from jurybox.records.columns import ABSENT, Coded
-from jurybox.report.outcomes import SHARE, Contest, Outcomes, Range
+from jurybox.report.outcomes import SHARE, Contest, Outcomes, Range, rows_by_code
 from jurybox.report.rows import published
 from jurybox.stats.differences import holm
 from jurybox.stats.estimate import LEVEL, Estimate
@@ -26,18 +26,25 @@ _ROUNDING = 1e-12
 class Task:
     """How one task's values are read."""
 
-    name: str
+    name: str = ""
+    """Empty where the runs are no suite."""
     range: Range = SHARE
     sign: int = 1
     weight: float = 1.0
     """In the mean, against the other tasks'. It must be 0 for a task with no range."""
     is_log: bool = False
+    """The values are logarithms, and their mean is shown as exp(mean)."""
     has_strata: bool = False
     """Its problems are weighted, and its slices are its strata."""
 
     @property
     def span(self) -> float:
         return self.range[1] - self.range[0]
+
+    @property
+    def worst(self) -> float:
+        """The worst value, which is infinite on a scale that is open at that end."""
+        return self.range[0 if self.sign > 0 else 1]
 
     def scaled(self, values: Floats) -> Floats:
         """On 0 to 1, with higher better."""
@@ -69,9 +76,9 @@ class Suite:
         weights = np.array([task.weight for task in self.tasks])
         return np.asarray(weights / (weights.sum() or 1))
 
-    def in_task(self, code: int, rows: Ints) -> Outcomes:
-        """These rows of one task, with its range and direction."""
-        task = self.tasks[code]
+    def in_task(self, code: int) -> Outcomes:
+        """One task's outcomes, with its range and direction."""
+        task, rows = self.tasks[code], self.rows_of[code]
         strata = np.ones(len(self.tasks)) if task.has_strata else None
         return replace(self.outcomes.take(rows), range=task.range, sign=task.sign, task_weights=strata)
 
@@ -92,12 +99,10 @@ class Standings:
         self._scaled = suite.scaled()
         self._in_mean: list[int] = np.flatnonzero(suite.weights).tolist()
 
-    def _by_model(self, rows: Ints) -> Iterator[tuple[int, Ints]]:
-        """Those of these rows that have a value, for each model that has any."""
-        rows = rows[~np.isnan(self.suite.outcomes.values[rows])]
-        rows = rows[np.argsort(self.suite.subject.codes[rows], kind="stable")]
-        models, starts = np.unique(self.suite.subject.codes[rows], return_index=True)
-        return zip(models.tolist(), np.split(rows, starts[1:]), strict=False)
+    def _by_model(self, outcomes: Outcomes, rows: Ints) -> dict[int, Outcomes]:
+        """Each model's outcomes that have a value. `rows` are their places in the suite."""
+        owned = rows_by_code(np.where(np.isnan(outcomes.values), ABSENT, self.suite.subject.codes[rows]))
+        return {model: outcomes.take(own) for model, own in owned.items()}
 
     @cached_property
     def problems(self) -> list[int]:
@@ -123,9 +128,9 @@ class Standings:
     @cached_property
     def _means_in_tasks(self) -> dict[tuple[int, int], Estimate]:
         return {
-            (model, code): self.suite.in_task(code, own).mean()
+            (model, code): own.mean()
             for code, rows in enumerate(self.suite.rows_of)
-            for model, own in self._by_model(rows)
+            for model, own in self._by_model(self.suite.in_task(code), rows).items()
         }
 
     def task_means(self) -> Iterator[tuple[str, str, Estimate]]:
@@ -156,14 +161,11 @@ class Standings:
                 return f"In {self.suite.tasks[code].name}: {why[0].lower()}{why[1:]}"
         return None
 
-    def _thinnest(self, model: int) -> int:
-        return min(self._in_mean or range(len(self.suite.tasks)), key=self.coverage[model].__getitem__)
-
     @cached_property
     def _in_the_mean(self) -> dict[int, Outcomes]:
         """For each model that has every task of the mean."""
-        owned = self._by_model(np.flatnonzero(~np.isnan(self._scaled.values)))
-        return {model: self._scaled.take(own) for model, own in owned if not self._lacking(model)}
+        owned = self._by_model(self._scaled, np.arange(len(self._scaled)))
+        return {model: own for model, own in owned.items() if not self._lacking(model)}
 
     @cached_property
     def means(self) -> list[Estimate]:
@@ -180,10 +182,7 @@ class Standings:
         """On the eligible rows, by the suite's own test whatever their repeats."""
         models = Coded(np.where(eligible, subject, ABSENT), self.names)
         outcomes = replace(outcomes, task_weights=np.where(self.suite.weights > 0, self.suite.weights, 1))
-        contest = Contest.of(outcomes, models, seed=0)
-        if answered is None or np.array_equal(answered, outcomes.values, equal_nan=True):
-            return contest
-        return replace(contest, also=Contest.of(replace(outcomes, values=answered), models, seed=0))
+        return Contest.with_answered(outcomes, answered, models, seed=0)
 
     @cached_property
     def contest(self) -> Contest:
@@ -202,7 +201,7 @@ class Standings:
         def compared(code: int, rows: Ints) -> _InTask:
             answered = None if suite.answered is None else suite.answered[rows]
             subject, eligible = suite.subject.codes[rows], self._eligibility[code].rows
-            return _InTask.of(self._contest(suite.in_task(code, rows), answered, subject, eligible))
+            return _InTask.of(self._contest(suite.in_task(code), answered, subject, eligible))
 
         return [compared(code, rows) for code, rows in enumerate(suite.rows_of)]
 
@@ -226,7 +225,7 @@ class Standings:
     def standing(self, model: int) -> StandingLine:
         """A model's pooled mean and coverage."""
         pooled = float(self._in_the_mean[model].values.mean()) if model in self._in_the_mean else None
-        code = self._thinnest(model)
+        code = min(self._in_mean or range(len(self.suite.tasks)), key=self.coverage[model].__getitem__)
         share = float(self.coverage[model, code])
         thinnest = self.suite.tasks[code].name if share < 1 else None
         return StandingLine(self.names[model], published(pooled), round(share, 9), thinnest)

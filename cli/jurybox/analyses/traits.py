@@ -78,7 +78,7 @@ def _flat(fields: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
 
 
 def _of_problems(problems: Sequence[Problem | None]) -> dict[str, dict[int, str]]:
-    """By field and problem."""
+    """The short values of the problems' fields, by field and by the problem's place."""
     fields: dict[str, dict[int, str]] = defaultdict(dict)
     lengths: dict[int, int] = {}
     for place, problem in enumerate(problems):
@@ -114,7 +114,7 @@ class _RunFields:
 
 
 def _sampled(runs: Runs, starts: Sequence[int]) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Rows and their records."""
+    """Each run's row and record. Of too many, only the first in each cell."""
     spans = [(0, len(runs))]
     if len(runs) > max(_REPLIES_READ, len(starts)):
         most = max(_REPLIES_READ // len(starts), 1)
@@ -181,8 +181,6 @@ def _stored(replies: Sequence[tuple[int, bool, bool | None, str | None]]) -> Sto
         size=len(replies),
         problem=pack_column(range(max(problems) + 1), np.array(problems)),
         truncated=pack_column([False, True], np.array(truncated, np.int64)),
-        code_fence=pack_column(
-            [False, True, None], np.array([2 if each is None else each for each in fences], np.int64)
-        ),
+        code_fence=pack_column([False, True, None], np.array([2 if each is None else int(each) for each in fences])),
         answer=pack_names([None if answer is None else common.get(answer, "") for answer in answers]),
     )

@@ -36,7 +36,7 @@ def metric_records(report: Report) -> tuple[list[str], list[list[Value]]]:
 
 
 def csv_files(report: Report) -> dict[str, bytes]:
-    """Contents by path inside a version's folder."""
+    """The metrics and each table as CSV, by path inside a version's folder."""
     files = {"metrics.csv": as_csv(*metric_records(report))}
     for name, table in report.tables.items():
         files[f"tables/{name}.csv"] = as_csv(table.columns, table.rows)
@@ -44,7 +44,7 @@ def csv_files(report: Report) -> dict[str, bytes]:
 
 
 def whole_lists(report: Report) -> dict[str, Table]:
-    """By path, those that are longer than the report's own table."""
+    """By path, the lists that have more lines than the report's table of them."""
     paths = {f"lists/{name}.csv": table for name, table in report.tables.items()}
     return {
         path: whole

@@ -128,7 +128,7 @@ class Room:
 
 @dataclass(frozen=True)
 class Shelf:
-    """All things of one kind. An entry is made only when the store has room for it."""
+    """All the problems, or all the items of one kind. An entry is made only when the store has room for it."""
 
     rows: Mapping[str, int]
     entry: Callable[[int, Room], Entry]
@@ -144,7 +144,7 @@ def _key(kind: str, name: str) -> str:
 
 
 def _part_of(key: str, parts: int) -> int:
-    """evidence.js finds it the same way."""
+    """The part that holds this key. evidence.js finds it the same way."""
     return zlib.crc32(key.encode()) % parts
 
 
@@ -273,9 +273,13 @@ class Stored(Evidence):
             self._parts[path] = script_content(self.read(path))
         return self._parts[path]
 
+    @cached_property
+    def _index(self) -> Index:
+        return msgspec.convert(self._content(INDEX), Index)
+
     def _entries(self, part: int) -> dict[str, object]:
-        """With their text, where the site has it."""
-        index = msgspec.convert(self._content(INDEX), Index)
+        """One part's entries, with their text where the site has it."""
+        index = self._index
         entries = self._content(f"evidence/{part}.js") if index.format == 1 else []
         for path in filter(_is_in_store, (*index.files[part : part + 1], *index.text_files[part : part + 1])):
             with suppress(FileNotFoundError):
@@ -285,8 +289,7 @@ class Stored(Evidence):
     def entry(self, kind: Kind, name: str) -> Entry:
         key = _key(kind, name)
         try:
-            parts = msgspec.convert(self._content(INDEX), Index).parts
-            return msgspec.convert(self._entries(_part_of(key, parts)).get(key, {}), Entry)
+            return msgspec.convert(self._entries(_part_of(key, self._index.parts)).get(key, {}), Entry)
         except _DAMAGE as error:
             self._warn(error)
             return Entry()
@@ -296,7 +299,7 @@ class Stored(Evidence):
         from jurybox.report.traits import Traits  # slow to import
 
         try:
-            path = msgspec.convert(self._content(INDEX), Index).traits
+            path = self._index.traits
             return msgspec.convert(self._content(path), Traits).check() if path and _is_in_store(path) else None
         except FileNotFoundError:
             return None
@@ -312,7 +315,7 @@ class Stored(Evidence):
 
     def may_hold_text(self) -> bool:
         """False if the store has every problem and item, and the logs gave none of them any text."""
-        index = msgspec.convert(self._content(INDEX), Index)
+        index = self._index
         entries = (entry for part in range(index.parts) for entry in self._entries(part).values())
         return index.whole < index.of or index.traits is not None or any(map(_has_text, entries))
 

@@ -15,8 +15,12 @@ from jurybox.records.provenance import InputFile, LeftOut
 FORMAT = 1
 LONGEST_LIST = 200_000
 """Lines in the download of a list that the report cuts."""
+PARTS = ("task", "slice")
+"""The keys of a scope that pick a part of the data."""
+_EXAMPLES = 3
 
 Scope = dict[str, str | int]
+RowKey = tuple[str, frozenset[tuple[str, str | int]]]
 Value = str | int | float | bool | None
 Level = Literal["serious", "caution", "info"]
 Line = TypeVar("Line", bound=tuple[Value, ...])
@@ -35,6 +39,21 @@ class Row(Struct, frozen=True, kw_only=True):
     """Why the value is null, or a caveat that belongs beside it."""
     method: str | None = None
     """How the interval was made."""
+
+
+def row_key(metric: str, scope: Scope) -> RowKey:
+    """What tells a row from all others in its report."""
+    return metric, frozenset(scope.items())
+
+
+def is_whole(scope: Scope) -> bool:
+    """Whether the scope takes all the data, and not one task or slice."""
+    return scope.keys().isdisjoint(PARTS)
+
+
+def by_subject(rows: Iterable[Row]) -> dict[str, Row]:
+    """These rows, which must be of one metric, by their subjects."""
+    return {str(row.scope["subject"]): row for row in rows}
 
 
 class Finding(Struct, frozen=True, kw_only=True):
@@ -117,7 +136,7 @@ class Listing(Generic[Line]):
 
     @property
     def whole_path(self) -> str:
-        """Of its download, and its key among the excerpts, when the report holds only some of its lines."""
+        """Where all its lines are, as a download and among the excerpts, when the report holds only some."""
         return f"lists/{self.name}.csv"
 
     @cached_property
@@ -125,7 +144,7 @@ class Listing(Generic[Line]):
         return tuple(self.line.__annotations__)
 
     def read(self, report: "Results", **where: Value) -> list[Line]:
-        """A column that the stored table lacks reads as None."""
+        """Its lines that have these values. A column that the stored table lacks reads as None."""
         make: Callable[..., Line] = self.line
         return [make(*map(record.get, self.columns)) for record in report.records(self.name, **where)]
 
@@ -144,8 +163,8 @@ class Results:
         return dict(grouped)
 
     @cached_property
-    def _by_scope(self) -> dict[tuple[str, frozenset[tuple[str, str | int]]], Row]:
-        return {(row.metric, frozenset(row.scope.items())): row for row in self.metrics}
+    def _by_scope(self) -> dict[RowKey, Row]:
+        return {row_key(row.metric, row.scope): row for row in self.metrics}
 
     @cached_property
     def _indexes(self) -> dict[tuple[object, ...], dict[tuple[Value, ...], list[Row]]]:
@@ -154,7 +173,7 @@ class Results:
 
     def row(self, metric: str, **scope: str | int) -> Row | None:
         """The row with exactly this scope."""
-        return self._by_scope.get((metric, frozenset(scope.items())))
+        return self._by_scope.get(row_key(metric, scope))
 
     def rows(self, metric: str, *, sliced: bool = False, **scope: str | int) -> list[Row]:
         """Rows whose scope includes `scope`: those for all the data, or with `sliced` those for single slices.
@@ -251,6 +270,12 @@ class Section:
         """Append lines to the listing's table."""
         self.start(listing)
         self.tables[listing.name].rows.extend(lines)
+
+    def leave_out(self, what: str, count: int, reason: str, examples: Iterable[str] = ()) -> None:
+        """Record what no figure counts, unless `count` is 0. The study fills in the section."""
+        if count:
+            some = tuple(islice(examples, _EXAMPLES))
+            self.left_out.append(LeftOut(section="", what=what, count=count, reason=reason, examples=some))
 
     def add_cut(self, listing: Listing[Line], lines: Iterable[Line], most: int) -> None:
         """The report gets the first `most` of these lines, and a download gets them all."""

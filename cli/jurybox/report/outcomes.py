@@ -30,6 +30,13 @@ _SHARED = 0.25
 """Models are paired by problem where any two must share this part of the problems."""
 
 
+def rows_by_code(codes: Ints) -> dict[int, Ints]:
+    """The rows that have each code but ABSENT, by ascending code."""
+    order = np.argsort(codes, kind="stable")
+    groups = np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
+    return {int(codes[rows[0]]): rows for rows in groups if len(rows) and codes[rows[0]] != ABSENT}
+
+
 @dataclass(frozen=True)
 class Units:
     """Problems or items, a row each."""
@@ -184,14 +191,20 @@ class Contest:
     @classmethod
     def of(cls, outcomes: Outcomes, subject: Coded, seed: int, *, may_differ: bool = False) -> "Contest":
         """Among the subjects of these rows that have a value. A subject's values on one id are averaged."""
-        rows = np.flatnonzero(~np.isnan(outcomes.values) & (subject.codes != ABSENT))
-        rows = rows[np.argsort(subject.codes[rows], kind="stable")]
-        owned = np.split(rows, np.flatnonzero(np.diff(subject.codes[rows])) + 1) if len(rows) else []
+        owned = rows_by_code(np.where(np.isnan(outcomes.values), ABSENT, subject.codes)).items()
         if outcomes.trials is None:
             outcomes = replace(outcomes, trials=np.ones(len(outcomes), np.int64))
         weighted = outcomes.task_weights is not None
-        each = {subject.names[subject.codes[own[0]]]: outcomes.take(own).per_unit(weighted=weighted) for own in owned}
+        each = {subject.names[code]: outcomes.take(own).per_unit(weighted=weighted) for code, own in owned}
         return cls(each, seed, may_differ)
+
+    @classmethod
+    def with_answered(cls, outcomes: Outcomes, answered: Floats | None, subject: Coded, seed: int) -> "Contest":
+        """As `of`, where a lead must also show in the `answered` values, which leave failed calls out."""
+        contest = cls.of(outcomes, subject, seed)
+        if answered is None or np.array_equal(answered, outcomes.values, equal_nan=True):
+            return contest
+        return replace(contest, also=cls.of(replace(outcomes, values=answered), subject, seed))
 
     def within(self, scope: Scope) -> "Contest":
         """Among the models that have values in the scope's slice and task."""

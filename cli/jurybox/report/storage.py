@@ -14,19 +14,35 @@ PACKED_FORMAT = 2
 """Of a report in which some table is stored by column."""
 MOST_PLAIN_ROWS = 10_000
 """A longer table is stored by column, so that a name or an undefined figure stands once and not in every row."""
+UNREADABLE = (ValueError, RecursionError, msgspec.ValidationError)
+"""What reading raises for content that is no JSON, or of another shape."""
 
 
-class _Header(msgspec.Struct):
+class Header(msgspec.Struct, frozen=True):
+    """The fields that every format of a report, a list of versions and a bundle's manifest has."""
+
     format: int
-    tool_version: str = "an unknown version"
+    tool_version: str
+
+
+def parse(content: bytes, newest: int, what: str) -> Any:
+    """The JSON of a stored file. A format past `newest` is refused, in a message that starts with `what`."""
+    parsed = json.loads(content)
+    if isinstance(parsed, dict) and isinstance(found := parsed.get("format"), int) and found > newest:
+        writer = parsed.get("tool_version", "a later version")
+        raise JuryboxError(
+            f"{what} has format {found}, and this jurybox reads up to format {newest}. "
+            f"Upgrade jurybox to {writer} or newer."
+        )
+    return parsed
 
 
 def dumps(report: Report) -> bytes:
     """Strict JSON with credentials masked, and one metric a line, so that a text diff of two reports reads well."""
-    long = {name: _packed(table) for name, table in report.tables.items() if _is_long(table)}
-    parts = [b'"format":%d' % (PACKED_FORMAT if long else FORMAT)]
+    packed = {name: _packed(table) for name, table in report.tables.items() if _is_long(table)}
+    parts = [b'"format":%d' % (PACKED_FORMAT if packed else FORMAT)]
     for field in dataclasses.fields(Report):
-        value = report.tables | long if field.name == "tables" else getattr(report, field.name)
+        value = report.tables | packed if field.name == "tables" else getattr(report, field.name)
         if field.name == "excerpts":
             continue
         if find_credentials((content := encode(value)).decode()):
@@ -86,20 +102,14 @@ def _unpack(table: dict[str, Any]) -> None:
 def loads(content: bytes, source: str) -> Report:
     """The report in this JSON. `source` names it in the JuryboxError for one that is damaged or too new."""
     try:
-        parsed = json.loads(content)
-        header = msgspec.convert(parsed, _Header)
-        if header.format > PACKED_FORMAT:
-            raise JuryboxError(
-                f"{source}: this report has format {header.format}, written by jurybox {header.tool_version}; "
-                f"this jurybox reads up to format {PACKED_FORMAT}. Upgrade jurybox to {header.tool_version} or newer."
-            )
-        if header.format == PACKED_FORMAT:
+        parsed = parse(content, PACKED_FORMAT, f"{source}: this report")
+        if msgspec.convert(parsed, Header).format == PACKED_FORMAT:
             parsed["tables"] = msgspec.convert(parsed.get("tables"), dict[str, dict[str, Any]])
             for table in parsed["tables"].values():
                 if "packed" in table:
                     _unpack(table)
         return msgspec.convert(parsed, Report)
-    except (ValueError, RecursionError, msgspec.ValidationError) as error:
+    except UNREADABLE as error:
         raise JuryboxError(
             f"{source}: not a jurybox report ({error}). Give a report.json that `jurybox build` or `analyze` wrote."
         ) from None

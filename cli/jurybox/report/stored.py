@@ -130,12 +130,23 @@ def _shifts(width: int) -> Ints:
 
 
 def as_json(values: Floats) -> Numbers:
-    """Twelve digits, on any scale, leave out the last bits. Whole numbers lose their point, which halves a 0 or 1."""
+    """The values to twelve digits, which machines agree on. NaN is None, and whole numbers are integers, for size."""
     plain: Numbers = values.tolist()
     # Logged numbers are short already, and formatting them all would take longer than the ranking.
     for index in np.flatnonzero((values.round(6) != values) | (np.abs(values) >= 1e6)).tolist():
         plain[index] = None if math.isnan(values[index]) else float(f"{values[index]:.12g}")
     return [int(value) if value is not None and value.is_integer() and abs(value) < 1e15 else value for value in plain]
+
+
+def pack_range(ends: Range) -> tuple[float | None, float | None]:
+    """The ends of a range, with None for an open one."""
+    low, high = (end if math.isfinite(end) else None for end in ends)
+    return low, high
+
+
+def unpack_range(low: float | None, high: float | None) -> Range:
+    """The range that `pack_range` was given."""
+    return -math.inf if low is None else low, math.inf if high is None else high
 
 
 def _check_lengths(*columns: Sequence[Any] | None) -> None:
@@ -245,9 +256,8 @@ class StoredCells(Layout, frozen=True, kw_only=True):
     def units(self) -> Units:
         """Its problems."""
         slices, tasks = (_coded(self.column(name, object).tolist()) for name in ("slice", "task"))
-        return Units.of_items(
-            self.problem_id, self.column("cluster", np.int64) if self.cluster else None, slices, tasks
-        )
+        clusters = self.column("cluster", np.int64) if self.cluster else None
+        return Units.of_items(self.problem_id, clusters, slices, tasks)
 
 
 class StoredMeans(Struct, frozen=True, omit_defaults=True):
@@ -288,11 +298,9 @@ class StoredLeaderboard(Layout, frozen=True, kw_only=True):
     @classmethod
     def read(cls, outcomes: Mapping[str, Any]) -> Self | None:
         stored, task_of = super().read(outcomes), StoredTasks.reported(outcomes)
-        return (
-            structs.replace(stored, task=pack_names(list(map(task_of.get, stored.problems))))
-            if stored and task_of
-            else stored
-        )
+        if stored is None or not task_of:
+            return stored
+        return structs.replace(stored, task=pack_names(list(map(task_of.get, stored.problems))))
 
     def outcomes(self, subject: str) -> dict[str, Outcomes]:
         """That subject's, by figure."""
@@ -310,13 +318,9 @@ class StoredLeaderboard(Layout, frozen=True, kw_only=True):
         )
         trials = None if own.accounted_for is None else np.array(own.accounted_for, np.int64)
         return {
-            name: Outcomes(units, np.array(values, np.float64), self._range(name), trials=trials)
+            name: Outcomes(units, np.array(values, np.float64), unpack_range(*self.ranges[name]), trials=trials)
             for name, values in own.figures.items()
         }
-
-    def _range(self, name: str) -> Range:
-        low, high = self.ranges[name]
-        return -math.inf if low is None else low, math.inf if high is None else high
 
 
 class StoredItems(Layout, frozen=True, kw_only=True):
@@ -348,9 +352,8 @@ class StoredItems(Layout, frozen=True, kw_only=True):
         size = len(self.ids)
         cluster = (self.cluster or self.problem).coded(size)
         codes = np.where(cluster.codes == ABSENT, len(cluster.names) + np.arange(size), cluster.codes)
-        return Units.of_items(
-            self.ids, codes, *(column.coded(size) if column else None for column in (self.slice, self.task))
-        )
+        slices, tasks = (column.coded(size) if column else None for column in (self.slice, self.task))
+        return Units.of_items(self.ids, codes, slices, tasks)
 
 
 class StoredVerdictCalls(Struct, frozen=True):

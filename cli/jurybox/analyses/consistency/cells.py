@@ -17,7 +17,7 @@ from jurybox.arrays import Bools, Floats, Ints
 from jurybox.records.columns import ABSENT, Coded
 from jurybox.records.dataset import Runs
 from jurybox.report.model import Scope
-from jurybox.report.outcomes import Outcomes, Units
+from jurybox.report.outcomes import Outcomes, Units, rows_by_code
 from jurybox.stats.means import all_ascending
 
 UNPLACED = 0
@@ -113,6 +113,8 @@ class CellOutcomes:
 
 @dataclass(frozen=True)
 class Cells(CellOutcomes):
+    """Cells that were just measured, with what leads back to their runs."""
+
     subject: Ints
     """A code of `Runs`."""
     mixed_slices: Bools
@@ -125,10 +127,7 @@ class Cells(CellOutcomes):
 
     def split(self, codes: Ints) -> Iterator[tuple[int, "Cells"]]:
         """The cells of each code but ABSENT."""
-        order = np.argsort(codes, kind="stable")
-        for places in np.split(order, np.flatnonzero(np.diff(codes[order])) + 1):
-            if codes[places[0]] != ABSENT:
-                yield int(codes[places[0]]), self.where(places)
+        return ((code, self.where(places)) for code, places in rows_by_code(codes).items())
 
     def pattern(self) -> tuple[bytes, ...]:
         """Equal for cells that differ only in whose and which they are, and so give the same figures."""
@@ -236,14 +235,7 @@ def find_cells(study: Study) -> Cells:
     """Every subject's cells, scored."""
     runs = study.dataset.runs
     starts = cell_starts(runs)
-    edges = [*starts.tolist(), len(runs)]
-    subject, problem = runs.subject.codes[starts], runs.problem.codes[starts]
-    scores = cell_scores(
-        study,
-        edges,
-        [runs.subject.names[code] for code in subject.tolist()],
-        [runs.problem.names[code] for code in problem.tolist()],
-    )
+    subject, scores = runs.subject.codes[starts], cell_scores(study, starts)
     units, mixed = cell_units(runs, starts)
 
     def count(rows: Bools) -> Ints:

@@ -1,6 +1,6 @@
 """The metric rows for one subject's cells, and for those of each slice."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -19,6 +19,7 @@ from jurybox.analyses.consistency.declaration import (
 from jurybox.analyses.consistency.scoring import LONGEST_SEQUENCE
 from jurybox.arrays import Bools, Floats
 from jurybox.formatting import counted
+from jurybox.records.columns import ABSENT, Coded
 from jurybox.report.model import Row, Scope
 from jurybox.report.outcomes import Outcomes
 from jurybox.report.rows import row
@@ -47,54 +48,46 @@ def subject_rows(
     """
     parts: tuple[Callable[[Cells], Iterator[Named]], ...]
     parts = (_scores, partial(_correctness, settings=settings), _quadrants, _calibration)
-    tasks = list(cells.split(cells.units.task.codes)) if by_task else []
+    as_logged = cells
     if len(cells.units.task.names) > 1:
         # Each task weighs its problems on a scale of its own.
         cells = replace(cells, weight=np.ones(len(cells)))
     whole = [list(part(cells)) for part in parts]
     pools = len(np.unique(cells.units.task.codes[cells.grades.count > 0])) > 1
-    rows = [
-        row(
-            f"consistency.{name}",
-            {"subject": subject} | extra,
-            each.noting(_POOLED) if pools and each.n and name in OF_GRADES else each,
-        )
-        for name, extra, each in chain(*whole)
-    ]
+    rows = []
+    for name, extra, each in chain(*whole):
+        estimate = each.noting(_POOLED) if pools and each.n and name in OF_GRADES else each
+        rows.append(row(f"consistency.{name}", {"subject": subject} | extra, estimate))
     undefined = {(name, *extra.items()) for name, extra, each in chain(*whole) if sparing and each.value is None}
     # A part that says nothing of the subject says nothing of a slice, and is not worth computing for thousands.
-    telling = [
+    informative = [
         part for part, found in zip(parts, whole, strict=True) if any(each[2].value is not None for each in found)
     ]
 
     def of_slice(own: Cells) -> Iterator[Named]:
-        found = chain.from_iterable(part(own) for part in (telling if sparing else parts))
+        found = chain.from_iterable(part(own) for part in (informative if sparing else parts))
         return (each for each in found if each[2].value is not None or (each[0], *each[1].items()) not in undefined)
 
     def of_task(own: Cells) -> Iterator[Named]:
-        needed = telling if (own.logged > 1).any() else [_rates]
+        needed = informative if (own.logged > 1).any() else [_rates]
         return (each for part in needed for each in part(own) if each[2].value is not None)
 
-    slices = list(cells.split(cells.slice))
-    rows += _part_rows(slices, subject, "slice", cells.units.slice.names, of_slice)
-    rows += _part_rows(tasks, subject, "task", cells.units.task.names, of_task)
-    return rows, len(slices) if undefined else 0
+    rows += _part_rows(cells, cells.units.slice, subject, "slice", of_slice)
+    if by_task:
+        rows += _part_rows(as_logged, cells.units.task, subject, "task", of_task)
+    return rows, len(cells.units.slice.among(cells.slice != ABSENT)) if undefined else 0
 
 
 def _part_rows(
-    parts: Sequence[tuple[int, Cells]],
-    subject: str,
-    key: str,
-    names: Sequence[str],
-    estimates: Callable[[Cells], Iterator[Named]],
+    cells: Cells, parts: Coded, subject: str, key: str, estimates: Callable[[Cells], Iterator[Named]]
 ) -> Iterator[Row]:
     """The rows of each slice or task, which `key` puts in their scope."""
     # Thousands of small slices have few distinct outcomes.
     known: dict[tuple[bytes, ...], list[Row]] = {}
-    for code, own in parts:
+    for code, own in cells.split(parts.codes):
         if (pattern := own.pattern()) not in known:
             known[pattern] = [row(f"consistency.{name}", extra, estimate) for name, extra, estimate in estimates(own)]
-        scope: Scope = {"subject": subject, key: names[code]}
+        scope: Scope = {"subject": subject, key: parts.names[code]}
         yield from (structs.replace(each, scope=scope | each.scope) for each in known[pattern])
 
 
@@ -211,9 +204,8 @@ def _auroc(graded: Cells, name: str) -> Estimate:
         return Estimate.undefined(circular if name in OUTPUT_SCORES and graded.by_grade.any() else _NO_REPEATS)
     mostly_pass = graded.mostly_pass[usable]
     if mostly_pass.all() or not mostly_pass.any():
-        return Estimate.undefined(
-            "Needs problems where most runs pass and problems where they do not.", len(mostly_pass)
-        )
+        reason = "Needs problems where most runs pass and problems where they do not."
+        return Estimate.undefined(reason, len(mostly_pass))
     estimate = auroc(graded.score(name)[usable], mostly_pass)
     if not graded.is_clustered:
         return estimate

@@ -18,10 +18,9 @@ from jurybox.report.model import Listing, Report, Value
 from jurybox.report.rows import published
 from jurybox.report.stored import StoredCells, as_json
 
-OUTCOMES_KEY = StoredCells.key
 COUNTS = ("runs", "errors", "graded", "passes")
-_OPTIONAL_SCORES = (*TOOL_SCORES, *ANSWER_SCORES)
-OPTIONAL_COLUMNS = (*_OPTIONAL_SCORES, "grouped_by", "expected_pass_rate", "expected_low", "expected_high", "task")
+_EXPECTED = {"expected_pass_rate": "value", "expected_low": "low", "expected_high": "high"}
+OPTIONAL_COLUMNS = (*TOOL_SCORES, *ANSWER_SCORES, *_EXPECTED, "grouped_by", "task")
 _PAIRED = ("problem_id", "slice", *SCORES, "quadrant", "output_basis")
 _DIGEST_LENGTH = 10
 
@@ -76,7 +75,7 @@ PROBLEM_PAGES = Listing(
 
 
 def problem_paths(report: Report) -> dict[str, str]:
-    """For the problems that have a page, the most noteworthy first."""
+    """By id, the path of each problem that has a page, the most noteworthy first."""
     return {line.problem_id: problem_path(line.problem_id) for line in PROBLEM_PAGES.read(report)}
 
 
@@ -96,7 +95,7 @@ def _published(values: Floats) -> list[float | None]:
 
 
 def cell_lines(cells: Cells, dataset: Dataset) -> list[CellLine]:
-    """For one subject's cells."""
+    """The table's lines for one subject's cells."""
     runs = dataset.runs
     columns = {
         "subject": _named(cells.subject, runs.subject.names),
@@ -118,7 +117,7 @@ def cell_lines(cells: Cells, dataset: Dataset) -> list[CellLine]:
     }
     rates = carried_rates(cells).values()
     rate_of = np.where(cells.graded == 0, cells.quadrant, UNPLACED) - 1
-    for name, part in (("expected_pass_rate", "value"), ("expected_low", "low"), ("expected_high", "high")):
+    for name, part in _EXPECTED.items():
         columns[name] = _named(rate_of, [published(getattr(rate, part)) for rate in rates])
     return list(map(CellLine._make, zip(*(columns[name] for name in CellLine._fields), strict=True)))
 

@@ -20,10 +20,8 @@ from jurybox.analyses.study import Study
 from jurybox.arrays import Bools, Ints
 from jurybox.formatting import counted
 from jurybox.records.columns import ABSENT
-from jurybox.records.provenance import LeftOut
 from jurybox.report.model import Scope, Section
-
-_EXAMPLES = 3
+from jurybox.report.stored import StoredCells
 
 
 def readiness(study: Study) -> Iterator[Readiness]:
@@ -88,13 +86,13 @@ def measure(study: Study) -> Section:
         section.findings += read_by_model(unanswered)
     if gradable := _gradable_problems(study):
         section.findings.insert(0, ungraded_references(gradable))
-    section.outcomes[listings.OUTCOMES_KEY] = stored
+    section.outcomes[StoredCells.key] = stored
     section.add(listings.CELLS, chain.from_iterable(subjects))
     subjects.clear()  # so that each line is freed as it is narrowed
     section.tables[listings.CELLS.name] = section.tables[listings.CELLS.name].without_empty(*listings.OPTIONAL_COLUMNS)
     section.add(listings.INFERRED_LANGUAGES, _inferred_languages(study, cells))
     section.add(listings.PROBLEM_PAGES, (listings.ProblemPageLine(runs.problem.names[code]) for code in paged.tolist()))
-    section.left_out = [entry for entry in _left_out(study, cells, len(ranked) - len(paged), spared) if entry.count]
+    _add_left_out(section, study, cells, len(ranked) - len(paged), spared)
     if study.with_excerpts and study.settings.site.include_text and len(paged):
         section.excerpts["problems"] = problem_texts(study, cells.where(np.isin(cells.problem, paged)))
     return section
@@ -114,67 +112,59 @@ def _add_cut_off(study: Study, section: Section) -> None:
 
 
 def _inferred_languages(study: Study, cells: Cells) -> list[listings.LanguageLine]:
-    problems = study.dataset.problems
-    unstated = np.array(
-        [stated_language(problems.get(name), study) is None for name in study.dataset.runs.problem.names]
-    )
+    problems = map(study.dataset.problems.get, study.dataset.runs.problem.names)
+    unstated = np.array([stated_language(problem, study) is None for problem in problems])
     counts = np.bincount(cells.scores["language"][unstated[cells.problem] & cells.has_texts], minlength=len(LANGUAGES))
     return [listings.LanguageLine(name, count) for name, count in zip(LANGUAGES, counts.tolist(), strict=True) if count]
 
 
-def _left_out(study: Study, cells: Cells, unpaged: int, spared: int) -> Iterator[LeftOut]:
+def _add_left_out(section: Section, study: Study, cells: Cells, unpaged: int, spared: int) -> None:
     runs = study.dataset.runs
 
-    def entry(what: str, counts: Ints | Bools, reason: str) -> LeftOut:
-        examples = tuple(
-            f"{runs.problem.names[cells.problem[index]]} ({runs.subject.names[cells.subject[index]]})"
-            for index in np.flatnonzero(counts)[:_EXAMPLES]
-        )
-        return LeftOut(section="consistency", what=what, count=int(counts.sum()), reason=reason, examples=examples)
+    def leave_out(what: str, counts: Ints | Bools, reason: str) -> None:
+        firsts = cells.start[counts > 0]
+        examples = (f"{runs.problem.name(row)} ({runs.subject.name(row)})" for row in firsts)
+        section.leave_out(what, int(counts.sum()), reason, examples)
 
     counting = study.settings.input.failed_calls == "fail"
     ungraded = "counts as not passed" if counting else "is left out of the pass rate, as `input.failed_calls` says"
-    yield entry(
-        "runs whose call failed", cells.errors, f"They have no answer to compare. One with no grade {ungraded}."
-    )
-    yield entry(
+    leave_out("runs whose call failed", cells.errors, f"They have no answer to compare. One with no grade {ungraded}.")
+    leave_out(
         "replies with no answer",
         cells.unanswered,
         "They are counted apart from wrong answers. They do not pass, agree with nothing and have no vote. "
         + reasons_sentence(list(unanswered_lines(runs))),
     )
-    yield entry(
+    leave_out(
         "cells with fewer than two answers",
         cells.runs < 2,
         "Consistency needs two runs of one problem by one subject. A single graded run still counts for the pass rate.",
     )
-    yield entry("runs left out of the syntactic scores", cells.scores["textless"], "They have no `raw_output`.")
-    yield entry(
+    leave_out("runs left out of the syntactic scores", cells.scores["textless"], "They have no `raw_output`.")
+    leave_out(
         "runs left out of output consistency",
         cells.scores["ungrouped"],
         "They lack the `result`, or the `passed`, by which the other runs of their cell are grouped.",
     )
-    yield entry(
+    leave_out(
         "runs left out of the pass rate",
         np.where(cells.graded > 0, cells.runs - cells.graded, 0),
         "They lack the `passed` that other runs of their cell have.",
     )
-    yield entry(
+    leave_out(
         "cells whose runs name different slices",
         cells.mixed_slices,
         "Each counts whole in its commonest slice and in no other.",
     )
-    yield LeftOut(
-        section="consistency",
-        what="slices of a subject without their undefined figures",
-        count=spared,
-        reason="A figure that is undefined for the whole subject has no row for its slices. No value is lost. "
+    section.leave_out(
+        "slices of a subject without their undefined figures",
+        spared,
+        "A figure that is undefined for the whole subject has no row for its slices. No value is lost. "
         "A higher `consistency.full_slices` keeps those rows.",
     )
-    yield LeftOut(
-        section="consistency",
-        what="problems without a page of their own",
-        count=unpaged,
-        reason="They count in every figure, and open from the lists. "
+    section.leave_out(
+        "problems without a page of their own",
+        unpaged,
+        "They count in every figure, and open from the lists. "
         "The setting `consistency.problem_pages` gives more of them a page.",
     )

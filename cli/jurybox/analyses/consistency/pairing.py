@@ -1,6 +1,6 @@
 """Pair two reports' repeated runs, problem by problem."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import chain
@@ -12,11 +12,10 @@ from numpy.typing import NDArray
 from jurybox.analyses.consistency.cells import MEANS_OVER_PROBLEMS, UNPLACED, CellOutcomes, with_lone_votes
 from jurybox.analyses.consistency.declaration import ANSWER_SCORES, OUTPUT_SCORES, QUADRANTS, SCORES
 from jurybox.analyses.consistency.listings import COUNTS, problem_paths
-from jurybox.analyses.grades import Grades, Tally, weighed_alike
+from jurybox.analyses.grades import Grades, Tally
 from jurybox.arrays import Bools, Floats
 from jurybox.metrics import declaration
 from jurybox.records.columns import ABSENT
-from jurybox.report.diff.conditions import redefining_setting
 from jurybox.report.diff.model import Change, Gap, Measured, NotComparableError, Notice, ProblemChange
 from jurybox.report.diff.naming import Naming, Rows
 from jurybox.report.diff.pairing import (
@@ -28,7 +27,7 @@ from jurybox.report.diff.pairing import (
     shortfall,
 )
 from jurybox.report.diff.releases import Paired, Releases, require_alike
-from jurybox.report.model import Report, Row, Scope
+from jurybox.report.model import Report, Row, Scope, row_key
 from jurybox.report.stored import StoredCells
 
 _NEED_SAME_BASIS = (*OUTPUT_SCORES, "all_agree", "quadrant_share", "wrong_share", "majority_pass")
@@ -129,12 +128,11 @@ class PairedCells:
     def outcomes(self, metric: str, scope: Scope) -> PairedOutcomes:
         """Of a mean over problems. A problem on which the figure means something else has no new value."""
         name, sign = metric.removeprefix("consistency."), declaration(metric).sign_under({})
-        old, new = (replace(side.outcomes(name, scope), sign=sign) for side in self.sides)
-        if "task" not in scope and len(new.units.task.names) > 1:
-            plain = (replace(side, weight=np.ones(len(side))) for side in self.sides)
-            old, new = (replace(side.outcomes(name, scope), sign=sign) for side in plain)
-        old, new = weighed_alike(old, new)
-        paired = PairedOutcomes.of(old, new)
+        sides: Iterable[ReleasedCells] = self.sides
+        if "task" not in scope and len(self.new.units.task.names) > 1:
+            # Each task weighs its problems on a scale of its own.
+            sides = (replace(side, weight=np.ones(len(side))) for side in sides)
+        paired = PairedOutcomes.weighed_alike(*(replace(side.outcomes(name, scope), sign=sign) for side in sides))
         if name in _NEED_SAME_BASIS:
             reason = "The sides group answers differently: by their results, by meaning, or only by pass and fail."
             paired = self._only(paired, ~self.differ("output_basis"), scope, reason)
@@ -143,10 +141,10 @@ class PairedCells:
             paired = self._only(paired, self.old.runs == self.new.runs, scope, reason)
         if name != "pass_rate":
             return paired
-        ungraded, unscored = shortfall(self.due_grades, self.new.graded), np.zeros(len(old))
+        ungraded, unscored = shortfall(self.due_grades, self.new.graded), np.zeros(len(paired.old))
         due = np.where(self.new.graded > 0, self.new.graded + ungraded, self.due_grades)
         unscored[self._shared] = ungraded / np.maximum(due, 1e-9)
-        graded = np.zeros(len(old), np.int64)
+        graded = np.zeros(len(paired.old), np.int64)
         graded[self._shared] = self.new.grades.count
         return replace(paired, unscored=unscored, runs=(self.sides[0].grades.count, graded))
 
@@ -192,16 +190,18 @@ def paired_subjects(releases: Releases) -> dict[str, PairedCells]:
 
 
 class PairedRuns(Paired):
+    """Each subject's pass rates and consistency scores in both releases."""
+
     def __init__(self, releases: Releases) -> None:
         super().__init__(releases)
         self._subjects = releases.shared(paired_subjects)
 
     def old_rows(self, rows: Rows) -> Rows:
-        """With the rates of faults that it left out as they were zero, where the new side's are not."""
+        """With a row of 0 for each rate of failed calls or missing answers that only the new side has."""
         zeros: Rows = {}
         for own in self.releases.new.metrics:
             scope = self.releases.pairing.new.scope(own.scope) if own.value and own.metric in _FAULTS.values() else None
-            if scope and (key := (own.metric, frozenset(scope.items()))) not in rows:
+            if scope and (key := row_key(own.metric, scope)) not in rows:
                 paired = self.outcomes(own.metric, scope)
                 if paired and len(old := paired.old.within(scope)) and not old.values.any():
                     zeros[key] = scope, Row(metric=own.metric, scope=scope, value=0.0, n=len(old))
@@ -232,23 +232,20 @@ class PairedRuns(Paired):
     def notices(self, changes: Sequence[Change]) -> Iterator[Notice]:
         pairs = self._subjects.values()
 
-        def problems(text: str, names: set[str]) -> Iterator[Notice]:
-            if names:
-                yield Notice(f"{text} ({len(names):,})", tuple(sorted(names)))
-
         def where(column: str) -> set[str]:
             return {name for pair in pairs for name in pair.new.problem_id[pair.differ(column)]}
 
         changed = "The problem set changed, and only shared problems are compared."
-        yield from problems(f"{changed} Removed", {name for pair in pairs for name in pair.gone})
-        yield from problems(f"{changed} Added", {name for pair in pairs for name in pair.added})
-        yield from problems(
-            "Some problems' prompts or tests changed. They are still compared, so a change may come from them",
-            where("problem_digest"),
-        )
-        yield from problems(
-            "Some problems have results on one side only, and are left out of the output scores", where("output_basis")
-        )
+        edited = "Some problems' prompts or tests changed. They are still compared, so a change may come from them"
+        regrouped = "Some problems have results on one side only, and are left out of the output scores"
+        for text, names in (
+            (f"{changed} Removed", {name for pair in pairs for name in pair.gone}),
+            (f"{changed} Added", {name for pair in pairs for name in pair.added}),
+            (edited, where("problem_digest")),
+            (regrouped, where("output_basis")),
+        ):
+            if names:
+                yield Notice(f"{text} ({len(names):,})", tuple(sorted(names)))
         if uneven := tuple(subject for subject, pair in self._subjects.items() if pair.runs_differ):
             yield Notice("The number of answered runs changed for most problems of", uneven)
         yield from _failed_calls(changes, "old")
@@ -276,25 +273,21 @@ class PairedRuns(Paired):
 
     def problems(self) -> list[ProblemChange]:
         """Those that broke, then the rest; within each the largest drop first."""
-
-        def rank(change: ProblemChange) -> tuple[bool, bool, float]:
-            return change.flip != "broke", change.flip != "fixed", -change.drop
-
-        same_quadrants = redefining_setting("consistency.quadrant_share", self.releases.changed_settings) is None
+        same_quadrants = self.releases.redefining_setting("consistency.quadrant_share") is None
         pages = problem_paths(self.releases.new)
         found = (
             change
             for subject, cells in self._subjects.items()
             for change in cells.changes(subject, pages, with_quadrants=same_quadrants and not cells.runs_differ)
         )
-        return sorted(found, key=rank)
+        return sorted(found, key=lambda change: (change.flip != "broke", change.flip != "fixed", -change.drop))
 
 
 def _failed_calls(changes: Sequence[Change], side: str) -> Iterator[Notice]:
     subjects = tuple(
         str(change.scope["subject"])
         for change in changes
-        if change.metric == "consistency.error_rate" and not change.scope.keys() & {"slice", "task"}
+        if change.metric == "consistency.error_rate" and change.is_whole
         if ((change.old if side == "old" else change.new) or 0) > 0.5
     )
     if subjects:

@@ -7,7 +7,7 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from jurybox import cache, parallel, progress, resources
 from jurybox.analyses.consistency.answers import Answers, CellLines, call_sequences, lines_in_turn, take_cell
 from jurybox.analyses.consistency.declaration import SCORES, ConsistencySettings
+from jurybox.arrays import Ints
 from jurybox.code.extract import extract_code
 from jurybox.code.symbols import as_symbols
 from jurybox.code.tokens import characters
@@ -162,24 +163,23 @@ def _scored(study: "Study", rules: Rules, cells: Iterator[CellLines]) -> Iterato
             yield records[at : at + RECORD.itemsize]
 
 
-def cell_scores(
-    study: "Study", edges: Sequence[int], subjects: Sequence[str], problems: Sequence[str]
-) -> NDArray[np.void]:
-    """A `RECORD` for each cell. Cell i has the rows from edges[i] to edges[i + 1]."""
+def cell_scores(study: "Study", starts: Ints) -> NDArray[np.void]:
+    """A `RECORD` for each cell, given each one's first row among the runs."""
     settings, runs = study.settings.of(ConsistencySettings), study.dataset.runs
-    if len(problems) == len(runs):
+    if len(starts) == len(runs):
         # One run a cell, as on most leaderboards, leaves nothing to compare and no text to read.
-        return np.repeat(UNSCORED, len(problems))
+        return np.repeat(UNSCORED, len(starts))
     rules = Rules(settings.unit, settings.tolerance, settings.max_pairs, settings.long_answer, study.settings.seed)
     caches = {name: _ScoreCache(name, rules) for name in runs.subject.names if study.settings.cache}
-    records = [UNSCORED.tobytes()] * len(problems)
+    records = [UNSCORED.tobytes()] * len(starts)
     keys: dict[str, dict[bytes, int]] = {name: {} for name in caches}
     waiting: deque[int] = deque()
 
     def unscored(advance: progress.Advance) -> Iterator[CellLines]:
         lines, answered = lines_in_turn(runs.records, 0, len(runs)), (~runs.failed).tolist()
-        for index, (subject, problem_id) in enumerate(zip(subjects, problems, strict=True)):
-            cell = take_cell(study, problem_id, lines, answered[edges[index] : edges[index + 1]])
+        for index, (start, stop) in enumerate(pairwise([*starts.tolist(), len(runs)])):
+            subject, problem_id = str(runs.subject.name(start)), str(runs.problem.name(start))
+            cell = take_cell(study, problem_id, lines, answered[start:stop])
             record = records[index] if len(cell.lines) < 2 else None
             if record is None and caches:
                 key = _cell_key(cell)
@@ -192,7 +192,7 @@ def cell_scores(
                 records[index] = record
                 advance(1)
 
-    with progress.task("Comparing runs", len(problems)) as advance:
+    with progress.task("Comparing runs", len(starts)) as advance:
         for record in _scored(study, rules, unscored(advance)):
             records[waiting.popleft()] = record
             advance(1)

@@ -66,28 +66,21 @@ class Board:
     @cached_property
     def unranked(self) -> dict[str, str]:
         """Those without a rank, each with the reason."""
-        rates = {name: own.rate for name, own in self._rates.items() if self.is_corrected}
-        return {name: str(rate.note) for name, rate in rates.items() if rate.value is None} | {
-            **self.eligibility.unranked
-        }
+        rates = self._rates.items() if self.is_corrected else ()
+        return {name: str(own.rate.note) for name, own in rates if own.rate.value is None} | self.eligibility.unranked
 
     @cached_property
     def contest(self) -> Contest:
         """Among the ranked models, on the ranking's problems. One beats another only with and without failed calls."""
         barred = [self.subject.names.index(name) for name in self.unranked]
-        subject = Coded(
-            np.where(self.eligibility.rows & ~np.isin(self.subject.codes, barred), self.subject.codes, ABSENT),
-            self.subject.names,
-        )
+        is_ranked = self.eligibility.rows & ~np.isin(self.subject.codes, barred)
+        subject = Coded(np.where(is_ranked, self.subject.codes, ABSENT), self.subject.names)
         outcomes = self.outcomes
         if outcomes.weights is not None:
             # The ranks of a suite, here of one task, allow for weights.
             units = Units.of(outcomes.units.id, outcomes.units.cluster, task=Coded(np.zeros_like(subject.codes), ("",)))
             outcomes = replace(outcomes, units=units, task_weights=np.ones(1))
-        contest = Contest.of(outcomes, subject, self.seed)
-        if np.array_equal(outcomes.values, self.answered, equal_nan=True):
-            return contest
-        return replace(contest, also=Contest.of(replace(outcomes, values=self.answered), subject, self.seed))
+        return Contest.with_answered(outcomes, self.answered, subject, self.seed)
 
     @cached_property
     def by_problem(self) -> Floats:
@@ -163,17 +156,15 @@ def find_boards(study: Study, cells: Cells) -> list[Board]:
     if passes and len(passes.subjects) > 1:
         restated = bool(found) and np.array_equal(cells.logged("score"), cells.logged("passed"), equal_nan=True)
         fuller = bool(found) and len(passes.subjects) > len(found[0].subjects)
-        chosen = cells.settings.rank_by or (
-            "pass_rate" if list(cells.runs.task_measure.names) == ["passed"] else "score"
-        )
-        found.insert(0 if restated or fuller or chosen == "pass_rate" else 1, passes)
+        stated = "pass_rate" if list(cells.runs.task_measure.names) == ["passed"] else "score"
+        found.insert(0 if restated or fuller or (cells.settings.rank_by or stated) == "pass_rate" else 1, passes)
     return found
 
 
 def _of_runs(study: Study, cells: Cells, column: str) -> Board:
     outcomes, of_runs = cells.outcomes(column), cells.of_runs(column)
     variances, counts = cells.variance(of_runs), cells.count(of_runs)
-    owned = ((name, own[counts[own] > 0]) for name, own in cells.of_subjects())
+    owned = ((name, own[counts[own] > 0]) for name, own in cells.by_subject.items())
     return Board(
         by="score" if column == "score" else "pass_rate",
         metric="leaderboard.score" if column == "score" else "consistency.pass_rate",

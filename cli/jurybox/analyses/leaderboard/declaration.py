@@ -41,6 +41,7 @@ class LeaderboardSettings(AnalysisSettings, frozen=True):
 
 
 _metric = partial(Metric, page="leaderboard")
+_usage = partial(_metric, unit="number", better="lower", headline=True)
 
 METRICS: tuple[Metric, ...] = (
     _metric("leaderboard.rank", "Rank", "count", "lower", is_rank=True),
@@ -56,30 +57,12 @@ METRICS: tuple[Metric, ...] = (
         redefined_by=("leaderboard.score_better",),
     ),
     _metric("leaderboard.score_gap", "Gap between repeats", "number", "lower"),
-    _metric(
-        "leaderboard.cost",
-        "Cost",
-        "number",
-        "lower",
-        headline=True,
-        usage=("Cost fell", "Cost rose"),
-        measured_in="a problem",
-    ),
-    _metric(
-        "leaderboard.elapsed_ms",
-        "Latency (ms)",
-        "number",
-        "lower",
-        headline=True,
-        usage=("Latency fell", "Latency rose"),
-        measured_in="ms",
-    ),
-    _metric(
+    _usage("leaderboard.cost", "Cost", usage=("Cost fell", "Cost rose"), measured_in="a problem"),
+    _usage("leaderboard.elapsed_ms", "Latency (ms)", usage=("Latency fell", "Latency rose"), measured_in="ms"),
+    _usage(
         "leaderboard.output_length",
         "Length (characters)",
-        "number",
-        "neither",
-        headline=True,
+        better="neither",
         usage=("Answers shrank", "Answers grew"),
         measured_in="characters",
     ),
@@ -117,13 +100,13 @@ class BoardLine(NamedTuple):
 class StandingLine(NamedTuple):
     by: str
     subject: str
-    rank: int | None
-    best_rank: int | None
-    worst_rank: int | None
-    problems: int
+    rank: int | None = None
+    best_rank: int | None = None
+    worst_rank: int | None = None
+    problems: int = 0
     """Those of the ranking on which it has a grade."""
-    beats: int
-    beaten_by: int
+    beats: int = 0
+    beaten_by: int = 0
     on_frontier: bool | None = None
     answer_noise: float | None = None
     coverage: float | None = None

@@ -74,9 +74,7 @@ def doubts(study: Study, cells: Cells, problem_ids: Sequence[str]) -> dict[str, 
     runs, found = cells.runs, {}
     codes = {name: code for code, name in enumerate(runs.problem.names)}
     for problem_id in problem_ids:
-        firsts = [
-            runs.records.get(row) for row in cells.starts[cells.units.id.codes == codes.get(problem_id, -1)].tolist()
-        ]
+        firsts = map(runs.records.get, cells.starts[cells.units.id.codes == codes.get(problem_id, -1)].tolist())
         answers = Counter(text for run in firsts if (text := (run.raw_output or "").strip()))
         answer, count = answers.most_common(1)[0] if answers else ("", 0)
         problem = study.dataset.problems.get(problem_id)

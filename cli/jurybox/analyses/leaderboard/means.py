@@ -4,23 +4,23 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 
 from jurybox.analyses.consistency.cells import cell_starts, cell_units, cell_weights, run_passes
 from jurybox.analyses.grades import Grades, Tally, from_logarithm, weighing
 from jurybox.analyses.leaderboard.declaration import LeaderboardSettings
-from jurybox.analyses.leaderboard.scales import Scale, find_scale
+from jurybox.analyses.leaderboard.scales import find_scale
 from jurybox.analyses.study import Study
+from jurybox.analyses.task_standings import Task
 from jurybox.arrays import Bools, Floats, Ints
 from jurybox.formatting import counted
 from jurybox.records.columns import Coded
 from jurybox.records.dataset import Runs
 from jurybox.report.model import Row, Scope
-from jurybox.report.outcomes import Outcomes, Units
+from jurybox.report.outcomes import Outcomes, Units, rows_by_code
 from jurybox.report.rows import row
-from jurybox.report.stored import StoredLeaderboard, StoredMeans, as_json
+from jurybox.report.stored import StoredLeaderboard, StoredMeans, as_json, pack_range
 from jurybox.stats.benchmark import repeat_gaps
 
 MEASURES = ("score", "cost", "elapsed_ms", "output_length")
@@ -34,7 +34,7 @@ class Cells:
 
     runs: Runs
     settings: LeaderboardSettings
-    failing: bool = True
+    failing: bool
     """A failed call with no grade gets the worst value, and is not left out."""
     _tallies: dict[str, tuple[Tally, Tally]] = field(default_factory=dict, init=False, repr=False)
 
@@ -66,11 +66,10 @@ class Cells:
         """The whole, and the slices that get figures."""
         return self.units.parts(self.settings.slices)
 
-    def of_subjects(self) -> Iterator[tuple[str, Ints]]:
-        """Each subject with its cells."""
-        edges = np.searchsorted(self.subject.codes, np.arange(len(self.subject.names) + 1)).tolist()
-        for name, (start, stop) in zip(self.subject.names, pairwise(edges), strict=True):
-            yield name, np.arange(start, stop)
+    @cached_property
+    def by_subject(self) -> dict[str, Ints]:
+        """Each subject's cells."""
+        return {self.subject.names[code]: own for code, own in rows_by_code(self.subject.codes).items()}
 
     def logged(self, name: str) -> Floats:
         """For each run; NaN where it has none. A failed call has its grades, and no cost, latency or length."""
@@ -85,9 +84,8 @@ class Cells:
         if name not in ("passed", "score") or not self.runs.failed.any():
             return values
         grades, worst = self.grades(name), np.broadcast_to(self._worst(name), len(self.starts))
-        values = np.where(
-            self.runs.failed & np.isnan(values) & (grades.lost > 0)[self._of_run], worst[self._of_run], values
-        )
+        is_lost = self.runs.failed & np.isnan(values) & (grades.lost > 0)[self._of_run]
+        values = np.where(is_lost, worst[self._of_run], values)
         return np.where((grades.count > 0)[self._of_run], values, np.nan)
 
     def grades(self, name: str, worst: Floats | float | None = None) -> Grades:
@@ -105,9 +103,8 @@ class Cells:
             return self.scale.worst
         scores, codes = self.logged("score"), self.runs.task.codes
         tasks, task = np.unique(self.units.task.codes, return_inverse=True)
-        return np.array([find_scale(self.runs, scores, codes == code, LeaderboardSettings()).worst for code in tasks])[
-            task
-        ]
+        worst = [find_scale(self.runs, scores, codes == code, LeaderboardSettings()).worst for code in tasks]
+        return np.array(worst)[task]
 
     def count(self, values: Floats) -> Ints:
         """Of a value for each run, how many each cell has."""
@@ -148,10 +145,10 @@ class Cells:
         return {name: values for name, values in found.items() if not np.isnan(values).all()}
 
     @cached_property
-    def scale(self) -> Scale:
-        """That of the scores. A suite has one for each task, so here its scores are on an open one."""
+    def scale(self) -> Task:
+        """How the scores are read. A suite has a scale for each task, so here its scale is open."""
         if self.is_suite:
-            return Scale((-math.inf, math.inf), 1, False)
+            return Task(range=(-math.inf, math.inf))
         return find_scale(self.runs, self.logged("score"), np.ones(len(self.runs), bool), self.settings)
 
     @cached_property
@@ -167,19 +164,17 @@ class Cells:
         if name not in ("passed", "score"):
             return Outcomes(self.units, self.figures[name], (0.0, math.inf))
         grades = self.grades(name).answered if answered else self.grades(name)
-        scale = self.scale if name == "score" else Scale((0.0, 1.0), 1, False)
+        scale = self.scale if name == "score" else Task()
         # A mean of values at the end of their range can round past it.
-        values, weights = (
-            grades.mean(self._worst(name)).clip(*scale.range),
-            weighing(grades.weights, self.stated_weights),
-        )
+        values = grades.mean(self._worst(name)).clip(*scale.range)
+        weights = weighing(grades.weights, self.stated_weights)
         return Outcomes(self.units, values, scale.range, scale.sign, weights, grades.count)
 
 
 def mean_rows(cells: Cells) -> Iterator[Row]:
     """Each subject's means, over all its problems and in each slice. A suite's scores are for the suite to give."""
     figures = {name: cells.outcomes(name) for name in cells.figures if not (cells.is_suite and "score" in name)}
-    for subject, own in cells.of_subjects():
+    for subject, own in cells.by_subject.items():
         units = cells.units.take(own)
         for part in cells.parts:
             chosen = own[units.within(part)]
@@ -199,7 +194,6 @@ def stored_means(cells: Cells) -> StoredLeaderboard:
     runs, units = cells.runs, cells.units
     clusters = np.zeros(len(runs.problem.names), dtype=np.int64)
     clusters[units.id.codes] = units.cluster
-    ends = {name: [end if math.isfinite(end) else None for end in cells.outcomes(name).range] for name in cells.figures}
     is_scored = "score" in cells.figures
     weights = cells.outcomes("score").weights if is_scored else None
     of_answers = cells.mean(np.where(runs.failed, np.nan, cells.logged("score")))
@@ -209,7 +203,7 @@ def stored_means(cells: Cells) -> StoredLeaderboard:
         problems=list(runs.problem.names),
         units=clusters.tolist() if len(runs.cluster.names) < len(clusters) else None,
         slices=list(runs.slice.names),
-        ranges={name: (low, high) for name, (low, high) in ends.items()},
+        ranges={name: pack_range(cells.outcomes(name).range) for name in cells.figures},
         subjects={
             subject: StoredMeans(
                 units.id.codes[own].tolist(),
@@ -219,6 +213,6 @@ def stored_means(cells: Cells) -> StoredLeaderboard:
                 weight=None if weights is None else as_json(weights[own]),
                 answers_score=as_json(of_answers[own]) if is_scored and any_failed[own].any() else None,
             )
-            for subject, own in cells.of_subjects()
+            for subject, own in cells.by_subject.items()
         },
     )

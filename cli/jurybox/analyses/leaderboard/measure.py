@@ -1,6 +1,6 @@
 """Put the leaderboard together, and say what it needs."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -13,11 +13,8 @@ from jurybox.analyses.leaderboard.means import LARGEST, MEASURES, Cells, mean_ro
 from jurybox.analyses.leaderboard.standings import Standings, rank_rows, standings, suite_standings
 from jurybox.analyses.study import Study
 from jurybox.formatting import counted
-from jurybox.records.provenance import LeftOut
-from jurybox.report.model import Row, Section
+from jurybox.report.model import Section, by_subject
 from jurybox.stats.corrected import FEW_LABELLED
-
-_EXAMPLES = 3
 
 
 def readiness(study: Study) -> Iterator[Readiness]:
@@ -41,7 +38,8 @@ def measure(study: Study) -> Section:
     section = Section(metrics=list(mean_rows(cells)))
     if cells.figures:
         section.outcomes = stored_means(cells).as_outcomes()
-    costs, ranked, too_many = _by_subject(section.metrics, "leaderboard.cost"), [], 0
+    means = section.within()
+    costs, ranked, too_many = by_subject(means.rows("leaderboard.cost")), [], 0
     unlabelled: list[str] = []
     if suite := suite_standings(study.section("suite").within(), costs):
         section.add(listings.BOARDS, [suite.board])
@@ -51,8 +49,8 @@ def measure(study: Study) -> Section:
         if (size := len(board.subjects)) > cells.settings.models:
             too_many = max(too_many, size)
             continue
-        source = section if board.by == "score" else study.section(board.metric.partition(".")[0])
-        figures = _by_subject(source.metrics, board.metric, **board.judge_scope)
+        source = means if board.by == "score" else study.section(board.metric.partition(".")[0]).within()
+        figures = by_subject(source.within(**board.judge_scope).rows(board.metric))
         ranked.append(own := standings(board, figures, costs))
         section.metrics += rank_rows(board)
         for part in board.slices():
@@ -68,22 +66,12 @@ def measure(study: Study) -> Section:
         section.add(listings.PROBLEMS, own.problems)
         if study.with_excerpts and board.order and len(board.known_problems):
             _add_excerpts(section, study, cells, board, own)
-    failures = _by_subject(study.section("consistency").metrics, "consistency.error_rate") if cells.failing else {}
-    gaps = _by_subject(section.metrics, "leaderboard.score_gap")
+    failures = by_subject(study.section("consistency").within().rows("consistency.error_rate")) if cells.failing else {}
+    gaps = by_subject(means.rows("leaderboard.score_gap"))
     for own in ranked:
         section.findings += findings(own, failures, gaps, leads=own is ranked[0] and not suite)
-    section.left_out = [entry for entry in _left_out(cells, ranked, too_many, unlabelled) if entry.count]
+    _add_left_out(section, cells, ranked, too_many, unlabelled)
     return section
-
-
-def _by_subject(rows: Iterable[Row], metric: str, config: object = None, judge: object = None) -> dict[str, Row]:
-    return {
-        str(row.scope["subject"]): row
-        for row in rows
-        if row.metric == metric
-        and not row.scope.keys() & {"slice", "task"}
-        and (row.scope.get("config"), row.scope.get("judge")) == (config, judge)
-    }
 
 
 def _add_excerpts(section: Section, study: Study, cells: Cells, board: Board, own: Standings) -> None:
@@ -94,23 +82,20 @@ def _add_excerpts(section: Section, study: Study, cells: Cells, board: Board, ow
             section.excerpts.setdefault("doubts", {}).update(excerpts.doubts(study, cells, listed))
 
 
-def _left_out(cells: Cells, ranked: list[Standings], too_many: int, unlabelled: list[str]) -> Iterator[LeftOut]:
-    def entry(what: str, count: int, reason: str, examples: Iterable[str] = ()) -> LeftOut:
-        return LeftOut(section="leaderboard", what=what, count=count, reason=reason, examples=(*examples,)[:_EXAMPLES])
-
-    runs = cells.runs
-    yield entry("subjects that were not ranked", too_many, "They are more than the setting `leaderboard.models`.")
+def _add_left_out(section: Section, cells: Cells, ranked: list[Standings], excess: int, unlabelled: list[str]) -> None:
+    runs, leave_out = cells.runs, section.leave_out
+    leave_out("subjects that were not ranked", excess, "They are more than the setting `leaderboard.models`.")
     for own in ranked:
         absent = [name for name in runs.subject.names if name not in {line.subject for line in own.lines}]
         by = own.board.by.replace("_", " ")
-        yield entry(f"subjects missing from the ranking by {by}", len(absent), "No run of theirs has one.", absent)
+        leave_out(f"subjects missing from the ranking by {by}", len(absent), "No run of theirs has one.", absent)
     if ranked or cells.figures:
-        yield entry(
+        leave_out(
             "slices without a ranking, or means of score, cost, latency and length",
             len(cells.units.parts(len(cells.units))) - len(cells.parts),
             "Their problems count in the whole. The setting `leaderboard.slices` takes in more of them.",
         )
     reason = f"A corrected rate takes {FEW_LABELLED} labels of each model there."
-    yield entry("slices without a corrected ranking", len(unlabelled), reason, unlabelled)
+    leave_out("slices without a corrected ranking", len(unlabelled), reason, unlabelled)
     huge = sum(int(np.count_nonzero(np.abs(getattr(runs, name)) > LARGEST)) for name in MEASURES)
-    yield entry("scores, costs and latencies too large to average", huge, f"Their size is above {LARGEST:g}.")
+    leave_out("scores, costs and latencies too large to average", huge, f"Their size is above {LARGEST:g}.")

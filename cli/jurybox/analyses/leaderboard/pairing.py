@@ -8,15 +8,14 @@ import numpy as np
 
 from jurybox.analyses.consistency.listings import problem_paths
 from jurybox.analyses.consistency.pairing import failed_calls_rule
-from jurybox.analyses.grades import change_from_logarithms, weighed_alike
+from jurybox.analyses.grades import change_from_logarithms
 from jurybox.analyses.leaderboard.declaration import BOARDS, PAIRS
 from jurybox.metrics import declaration
-from jurybox.report.diff.conditions import redefining_setting
 from jurybox.report.diff.model import Change, Gap, Measured, NotComparableError, ProblemChange
 from jurybox.report.diff.naming import Naming
 from jurybox.report.diff.pairing import PairedOutcomes, carried_weights, expected_repeats
 from jurybox.report.diff.releases import Paired, Ranked, Releases
-from jurybox.report.model import Report, Scope
+from jurybox.report.model import Report, Scope, by_subject
 from jurybox.report.outcomes import Outcomes
 from jurybox.report.stored import StoredCells, StoredLeaderboard
 
@@ -24,26 +23,24 @@ _SCORE, _OF_ANSWERS = "leaderboard.score", "leaderboard.answers_score"
 _LENGTH = "leaderboard.output_length"
 
 
-def _read(report: Report, naming: Naming) -> dict[tuple[str, str], Outcomes]:
-    """By metric and subject. A subject whose calls failed also has the score of its answers alone."""
+def read_means(report: Report, naming: Naming) -> tuple[dict[tuple[str, str], Outcomes], bool]:
+    """The outcomes by metric and subject, and whether the scores are logarithms.
+
+    A subject whose calls failed also has the score of its answers alone.
+    """
     if (stored := StoredLeaderboard.read(report.outcomes)) is None:
-        return {}
-    cells, subjects = StoredCells.by_subject(report.outcomes), {}
-    for name, means in stored.subjects.items():
-        subjects[name] = own = stored.outcomes(name)
+        return {}, False
+    cells = StoredCells.by_subject(report.outcomes)
+    found: dict[tuple[str, str], Outcomes] = {}
+    for subject, name in naming.kept("subject", {name: name for name in stored.subjects}).items():
+        means, own = stored.subjects[name], stored.outcomes(name)
         if "score" in own:
-            score = own["score"] = replace(
-                own["score"], weights=np.array(means.weight, np.float64) if means.weight else None
-            )
+            own["score"] = replace(own["score"], weights=np.array(means.weight, np.float64) if means.weight else None)
             if name in cells and any(cells[name].errors):
-                values = np.array(means.answers_score, np.float64) if means.answers_score else score.values
-                own["answers_score"] = replace(score, values=values)
-    subjects = naming.kept("subject", subjects)
-    return {(f"leaderboard.{name}", subject): each for subject, own in subjects.items() for name, each in own.items()}
-
-
-def _is_log(report: Report, naming: Naming) -> bool:
-    return (stored := StoredLeaderboard.read(report.outcomes)) is not None and stored.log_score
+                values = np.array(means.answers_score, np.float64) if means.answers_score else own["score"].values
+                own["answers_score"] = replace(own["score"], values=values)
+        found |= {(f"leaderboard.{figure}", subject): each for figure, each in own.items()}
+    return found, stored.log_score
 
 
 class PairedMeans(Paired):
@@ -51,26 +48,22 @@ class PairedMeans(Paired):
 
     def __init__(self, releases: Releases) -> None:
         super().__init__(releases)
-        old, new = self._sides = releases.read(_read)
-        sign = declaration(_SCORE).sign_under(releases.new.settings)
-        self._is_log = releases.read(_is_log)
+        (old, was_log), (new, is_log) = releases.read(read_means)
+        self._sides, self._is_log = (old, new), (was_log, is_log)
         rules = [failed_calls_rule(report) for report in (releases.old, releases.new)]
         if rules[0] != rules[1]:
             # Where a side left failed calls out, both are compared on their answers alone.
-            sides = zip((old, new), rules, strict=True)
-            for subject in {
-                name for side, rule in sides for key, name in side if key == _OF_ANSWERS and rule != "fail"
-            }:
-                for side in (old, new):
-                    if (_OF_ANSWERS, subject) in side:
-                        side[_SCORE, subject] = side[_OF_ANSWERS, subject]
-        for key in old.keys() & new.keys() if rules[0] is None else ():
-            # A report with no such rule is from before problems had weights.
-            if (weights := new[key].weights) is not None:
-                old[key] = replace(old[key], weights=carried_weights(old[key].units, new[key].units, weights))
-        self._paired = {
-            key: PairedOutcomes.of(*weighed_alike(old[key], replace(new[key], sign=sign))) for key in new if key in old
-        }
+            lenient = [side for side, rule in zip(self._sides, rules, strict=True) if rule != "fail"]
+            for side in self._sides:
+                subjects = (name for each in lenient for metric, name in each if metric == _OF_ANSWERS)
+                side |= {(_SCORE, name): side[_OF_ANSWERS, name] for name in subjects if (_OF_ANSWERS, name) in side}
+        sign, self._paired = declaration(_SCORE).sign_under(releases.new.settings), {}
+        for key in filter(old.__contains__, new):
+            before, after = old[key], replace(new[key], sign=sign)
+            if rules[0] is None and after.weights is not None:
+                # A report with no such rule is from before problems had weights.
+                before = replace(before, weights=carried_weights(before.units, after.units, after.weights))
+            self._paired[key] = PairedOutcomes.weighed_alike(before, after)
 
     def outcomes(self, metric: str, scope: Scope) -> PairedOutcomes | None:
         return None if any(self._is_log) else self._paired.get((metric, str(scope.get("subject"))))
@@ -83,7 +76,7 @@ class PairedMeans(Paired):
         for board in BOARDS.read(new):
             pairs = new.records("suite_pairs") if board.by == "suite" else new.records(PAIRS.name, by=board.by)
             wins = {(pair["winner"], pair[side]) for pair in pairs for side in ("subject", "other") if pair["winner"]}
-            figures = {str(row.scope["subject"]): row for row in new.rows(board.metric, sliced=False, **board.scope)}
+            figures = by_subject(new.rows(board.metric, sliced=False, **board.scope))
             yield Ranked("leaderboard.rank", {"by": board.by}, figures, wins)
 
     def measure(self, metric: str, scope: Scope) -> Measured | None:
@@ -95,10 +88,8 @@ class PairedMeans(Paired):
         if metric == _SCORE and any(self._is_log):
             if not all(self._is_log):
                 raise NotComparableError("Only one side's scores are logarithms.")
-            change, worst = measured.difference, measured.at_worst
-            return replace(
-                measured, difference=change_from_logarithms(change), at_worst=worst and change_from_logarithms(worst)
-            )
+            worst = measured.at_worst and change_from_logarithms(measured.at_worst)
+            return replace(measured, difference=change_from_logarithms(measured.difference), at_worst=worst)
         return replace(measured, span=high - low if math.isfinite(high - low) else None)
 
     def gaps(self, changes: Sequence[Change]) -> Iterator[Gap]:
@@ -117,7 +108,7 @@ class PairedMeans(Paired):
 
     def problems(self) -> Iterator[ProblemChange]:
         """Those whose score got worse. A suite's scores have no one direction, and no row."""
-        if redefining_setting(_SCORE, self.releases.changed_settings) or not self.releases.new.rows(_SCORE):
+        if self.releases.redefining_setting(_SCORE) or not self.releases.new.rows(_SCORE):
             return
         pages = problem_paths(self.releases.new)
         for (metric, subject), paired in self._paired.items():
@@ -133,7 +124,7 @@ class PairedMeans(Paired):
 
 
 def _rescaled(paired: PairedOutcomes) -> bool:
-    """As from shares to percent, which would pass any fall for a rise."""
+    """Whether the scale seems to have changed, as from shares to percent, which would pass any fall for a rise."""
     old, new = paired.old.values, paired.new.values
     return any(
         0 <= unit.min() <= unit.max() <= 1 and 2 * np.sum(other > 1) > np.count_nonzero(other)

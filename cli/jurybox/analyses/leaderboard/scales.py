@@ -1,34 +1,17 @@
 """A score's range and direction: from the settings that the user gave, else the log, else the scores."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
 from jurybox.analyses.leaderboard.declaration import LeaderboardSettings
+from jurybox.analyses.task_standings import Task
 from jurybox.arrays import Bools, Floats
 from jurybox.errors import JuryboxError
 from jurybox.formatting import counted
 from jurybox.records.dataset import Runs
-from jurybox.report.outcomes import Range
 
 _PREFIX = "leaderboard.score_"
-
-
-@dataclass(frozen=True)
-class Scale:
-    """What one task's scores mean."""
-
-    range: Range
-    sign: int
-    """-1 where lower is better."""
-    is_log: bool
-    """Their mean is shown as exp(mean)."""
-
-    @property
-    def worst(self) -> float:
-        """Infinite on a scale that is open at that end."""
-        return self.range[0 if self.sign > 0 else 1]
 
 
 def direction(runs: Runs, rows: Bools, settings: LeaderboardSettings, prefix: str = _PREFIX) -> str:
@@ -42,8 +25,8 @@ def direction(runs: Runs, rows: Bools, settings: LeaderboardSettings, prefix: st
     return settings.score_better or next(iter(stated), "higher")
 
 
-def find_scale(runs: Runs, scores: Floats, rows: Bools, settings: LeaderboardSettings, prefix: str = _PREFIX) -> Scale:
-    """That of these runs. `scores` has one for every run, or NaN. Errors name the settings under `prefix`."""
+def find_scale(runs: Runs, scores: Floats, rows: Bools, settings: LeaderboardSettings, prefix: str = _PREFIX) -> Task:
+    """How these runs' scores are read. `scores` has one for every run, or NaN. Errors name settings under `prefix`."""
     own, is_log = scores[rows], bool(runs.log_score[rows].any())
     least, most = (float(pick.reduce(own, initial=np.nan)) for pick in (np.fmin, np.fmax))
     low, high = float(np.fmin.reduce(runs.score_min[rows])), float(np.fmax.reduce(runs.score_max[rows]))
@@ -63,4 +46,4 @@ def find_scale(runs: Runs, scores: Floats, rows: Bools, settings: LeaderboardSet
             f"{float(scores[first])} for '{runs.subject.name(first)}' on '{runs.problem.name(first)}'. "
             f"Correct the scores, or the settings {prefix}min and {prefix}max."
         )
-    return Scale((low, high), -1 if direction(runs, rows, settings, prefix) == "lower" else 1, is_log)
+    return Task(range=(low, high), sign=-1 if direction(runs, rows, settings, prefix) == "lower" else 1, is_log=is_log)

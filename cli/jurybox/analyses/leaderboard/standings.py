@@ -11,7 +11,7 @@ import numpy as np
 from jurybox.analyses.grades import change_from_logarithms, exponential
 from jurybox.analyses.leaderboard.boards import Board
 from jurybox.analyses.leaderboard.declaration import BoardLine, PairLine, ProblemLine, StandingLine
-from jurybox.report.model import Row, View
+from jurybox.report.model import Row, View, by_subject
 from jurybox.report.rows import published, row
 from jurybox.stats.benchmark import FEWEST_MODELS, backwards_problems, frontier, resolution
 from jurybox.stats.estimate import Estimate
@@ -95,18 +95,8 @@ def _with_figures(line: StandingLine, figures: Mapping[str, Row], costs: Mapping
 def _line(board: Board, name: str) -> StandingLine:
     """What a subject has with a rank or without."""
     graded, problems = board.eligibility.graded[name], board.eligibility.problems
-    return StandingLine(
-        board.by,
-        name,
-        rank=None,
-        best_rank=None,
-        worst_rank=None,
-        problems=graded,
-        beats=0,
-        beaten_by=0,
-        answer_noise=published(board.answer_noise.get(name)),
-        coverage=published(graded / problems) if problems else None,
-    )
+    noise, coverage = published(board.answer_noise.get(name)), published(graded / problems) if problems else None
+    return StandingLine(board.by, name, problems=graded, answer_noise=noise, coverage=coverage)
 
 
 def _ranked_line(board: Board, index: int, on_frontier: Mapping[str, bool]) -> StandingLine:
@@ -128,8 +118,7 @@ def suite_standings(suite: View, costs: Mapping[str, Row]) -> Standings | None:
     """The suite's ranking as a board, which adds the frontier to it; None where the suite ranks no model."""
     if not suite.defined("leaderboard.rank", by="suite"):
         return None
-    ranks = {str(rank.scope["subject"]): rank for rank in suite.rows("leaderboard.rank", by="suite")}
-    means = {str(mean.scope["subject"]): mean for mean in suite.rows("suite.mean")}
+    ranks, means = by_subject(suite.rows("leaderboard.rank", by="suite")), by_subject(suite.rows("suite.mean"))
     ranked = {name: means[name].n for name, rank in ranks.items() if rank.value}
     on_frontier, pairs = _frontier(ranked, max(ranked.values()), means, costs, 1), suite.results.records("suite_pairs")
     wins = [(pair["winner"], pair["subject"], pair["other"]) for pair in pairs if pair["winner"]]
@@ -182,35 +171,29 @@ def _frontier(
 
 
 def _pair(board: Board, first: int, second: int) -> PairLine:
-    ranking, names = board.ranking, (board.contest.subjects[first], board.contest.subjects[second])
-    shared = ~np.isnan(board.contest.values[first] + board.contest.values[second])
-    ours, theirs = board.contest.values[first, shared], board.contest.values[second, shared]
-    difference = board.contest.sign * float(ranking.difference[first, second])
+    contest, ranking = board.contest, board.ranking
+    names = contest.subjects[first], contest.subjects[second]
+    shared = ~np.isnan(contest.values[first] + contest.values[second])
+    difference = contest.sign * float(ranking.difference[first, second])
     low = high = None
     if board.is_corrected:
         half = quantile(ranking.units) * float(ranking.error[first, second])
         low, high = float(np.maximum(difference - half, -1)), float(np.minimum(difference + half, 1))
-    elif len(ours):
-        weights = board.contest.outcomes[names[0]].weights
-        if weights is not None:
-            weights = weights[shared[~np.isnan(board.contest.values[first])]]
-        paired = scaled_difference(
-            theirs,
-            ours,
-            board.contest.problems.cluster[shared],
-            low=board.contest.range[0],
-            high=board.contest.range[1],
-            weights=None if weights is None else (weights, weights),
-        )
+    elif shared.any():
+        ours, theirs = contest.values[first, shared], contest.values[second, shared]
+        own = contest.outcomes[names[0]].weights
+        weights = None if own is None else (own[shared[~np.isnan(contest.values[first])]],) * 2
+        clusters, (least, most) = contest.problems.cluster[shared], contest.range
+        paired = scaled_difference(theirs, ours, clusters, low=least, high=most, weights=weights)
         paired = change_from_logarithms(paired) if board.is_log else paired
         difference, low, high = paired.delta if board.is_log else difference, paired.low, paired.high
-    leads = board.contest.sign * (board.by_problem[first] - board.by_problem[second])
-    least = _ROUNDING * np.abs(board.by_problem[first])
-    ahead, behind = (int(np.sum(side > least)) if len(board.known_problems) else None for side in (leads, -leads))
+    leads = contest.sign * (board.by_problem[first] - board.by_problem[second])
+    noise = _ROUNDING * np.abs(board.by_problem[first])
+    ahead, behind = (int(np.sum(side > noise)) if len(board.known_problems) else None for side in (leads, -leads))
     return PairLine(
         board.by,
         *names,
-        len(ours),
+        int(shared.sum()),
         difference=published(difference),
         low=published(low),
         high=published(high),
@@ -233,19 +216,14 @@ def _problems(board: Board) -> dict[str, list[ProblemLine]]:
         sizes = int(counts[column]), published(float(means[column])), published(correlation)
         return ProblemLine._make((board.by, problems.id.name(column), kind, *sizes))
 
-    def all_at(end: float) -> list[int]:
-        return np.flatnonzero(
-            (np.isclose(values, end, rtol=_ROUNDING, atol=0) | ~known).all(axis=0) & (counts > 1)
-        ).tolist()
-
     found = {}
     # Where no model is shown to be better than another, there are no weaker ones to do well.
     if len(board.contest.subjects) >= FEWEST_MODELS and board.ranking.beats.any():
         odd = backwards_problems(board.contest.sign * values)
-        found["backwards"] = [
-            line("backwards", *each) for each in zip(odd.problems.tolist(), odd.correlation.tolist(), strict=True)
-        ]
+        pairs = zip(odd.problems.tolist(), odd.correlation.tolist(), strict=True)
+        found["backwards"] = [line("backwards", column, correlation) for column, correlation in pairs]
     for kind, end in zip(("solved_by_none", "solved_by_all"), board.contest.range[:: board.contest.sign], strict=True):
         if math.isfinite(end):
-            found[kind] = [line(kind, column) for column in all_at(end)]
+            all_there = (np.isclose(values, end, rtol=_ROUNDING, atol=0) | ~known).all(axis=0) & (counts > 1)
+            found[kind] = [line(kind, column) for column in np.flatnonzero(all_there).tolist()]
     return found

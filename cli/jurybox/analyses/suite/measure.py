@@ -18,7 +18,6 @@ from jurybox.analyses.task_standings import Standings
 from jurybox.formatting import counted
 from jurybox.records.columns import ABSENT
 from jurybox.records.fields import MOST_TASKS
-from jurybox.records.provenance import LeftOut
 from jurybox.report.model import Section, Table, Value, View
 from jurybox.report.outcomes import SHARE
 from jurybox.report.rows import published, row
@@ -26,7 +25,6 @@ from jurybox.stats.estimate import Estimate
 
 _MOST_TASK_PAIRS = 100_000
 """Lines of the head to head by task. Past this, only the leading models have one."""
-_EXAMPLES = 3
 
 
 def readiness(study: Study) -> Iterator[Readiness]:
@@ -58,27 +56,14 @@ def measure(study: Study) -> Section:
     section.tables = {listings.WHOLE_TABLE: _whole_table(view)} | section.tables
     section.findings = [*findings(view), *unknown_tasks(settings.tasks, runs.task.names)]
     ungraded = sorted(set(runs.task.names) - {task.name for task in suite.tasks})
-    left_out = [
-        ("tasks left out of the suite", len(ungraded), "No run of theirs has the task's measure.", ungraded),
-        ("runs left out of the suite", int(np.sum(runs.task.codes == ABSENT)), "They name no `task`.", []),
-        (
-            "models that the suite does not rank",
-            len(order) * (len(order) > cells.settings.models),
-            "They are more than the setting `leaderboard.models`.",
-            [],
-        ),
-        (
-            "models without a head to head by task",
-            len(order) - compared,
-            f"The leading models fill its {_MOST_TASK_PAIRS:,} lines.",
-            [],
-        ),
-    ]
-    section.left_out = [
-        LeftOut(section="suite", what=what, count=count, reason=reason, examples=tuple(examples[:_EXAMPLES]))
-        for what, count, reason, examples in left_out
-        if count
-    ]
+    leave_out, taskless = section.leave_out, int(np.sum(runs.task.codes == ABSENT))
+    leave_out("tasks left out of the suite", len(ungraded), "No run of theirs has the task's measure.", ungraded)
+    leave_out("runs left out of the suite", taskless, "They name no `task`.")
+    if len(order) > cells.settings.models:
+        reason = "They are more than the setting `leaderboard.models`."
+        leave_out("models that the suite does not rank", len(order), reason)
+    reason = f"The leading models fill its {_MOST_TASK_PAIRS:,} lines."
+    leave_out("models without a head to head by task", len(order) - compared, reason)
     return section
 
 
@@ -113,7 +98,7 @@ def _add_figures(section: Section, standings: Standings, order: Sequence[int], *
 
 
 def _add_comparisons(section: Section, standings: Standings, order: Sequence[int]) -> int:
-    """Returns how many models have a head to head by task."""
+    """Add the pairs and hinges, and return how many models have a head to head by task."""
     section.add(listings.PAIRS, standings.pairs())
     section.add(listings.HINGES, standings.hinges())
     leading = order[: math.isqrt(2 * _MOST_TASK_PAIRS // len(standings.suite.tasks))]

@@ -19,10 +19,20 @@ from jurybox.report.diff.model import Change, Measured, NotComparableError, Noti
 from jurybox.report.diff.naming import Naming, Rows
 from jurybox.report.diff.pairing import PairedOutcomes
 from jurybox.report.diff.releases import Paired
-from jurybox.report.model import Report, Scope
+from jurybox.report.model import Report, Scope, row_key
 from jurybox.report.outcomes import Outcomes, Units
 from jurybox.report.rows import row
-from jurybox.report.stored import Column, Count, Layout, pack_codes, pack_numbers, pack_spans, unpack_spans
+from jurybox.report.stored import (
+    Column,
+    Count,
+    Layout,
+    pack_codes,
+    pack_numbers,
+    pack_range,
+    pack_spans,
+    unpack_range,
+    unpack_spans,
+)
 
 _POOLED = ("leaderboard.score", "leaderboard.score_gap")
 """What a suite does not report, as its tasks measure different things."""
@@ -41,10 +51,7 @@ class StoredTask(Struct, frozen=True):
 
     def task(self, name: str) -> Task:
         """Its definition."""
-        low, high = (
-            -math.inf if self.lowest is None else self.lowest,
-            math.inf if self.highest is None else self.highest,
-        )
+        low, high = unpack_range(self.lowest, self.highest)
         if low >= high or (self.weight and not math.isfinite(high - low)):
             raise ValueError("a task's range does not suit it")
         sign = -1 if self.lower_is_better else 1
@@ -85,12 +92,11 @@ class StoredSuite(Layout, frozen=True, kw_only=True):
             own = outcomes.take(rows)
             trials = np.ones(len(own)) if own.trials is None else own.trials.astype(np.float64)
             weights = None if own.weights is None else pack_numbers(own.weights, significant=True)
-            return StoredModel(
-                pack_spans(problem[rows]), pack_numbers(own.values, significant=True), pack_numbers(trials), weights
-            )
+            values = pack_numbers(own.values, significant=True)
+            return StoredModel(pack_spans(problem[rows]), values, pack_numbers(trials), weights)
 
         def stored(task: Task, measure: Measure) -> StoredTask:
-            low, high = (end if math.isfinite(end) else None for end in task.range)
+            low, high = pack_range(task.range)
             return StoredTask(measure, low, high, task.sign < 0, task.is_log, task.has_strata, task.weight)
 
         return cls(
@@ -147,10 +153,6 @@ class PairedSuites(Paired):
     def _is_restated(self) -> bool:
         return StoredSuite.key in self.releases.new.outcomes.keys() - self.releases.old.outcomes.keys()
 
-    @cached_property
-    def _with_mean(self) -> set[str]:
-        return {str(mean.scope["subject"]) for mean in self.releases.new.rows("suite.mean") if mean.value is not None}
-
     def notices(self, changes: Sequence[Change]) -> Iterator[Notice]:
         (_, old), (_, new) = self._sides
         both = self.releases.shared(paired_subjects).keys() & new.keys() if self._is_restated else ()
@@ -161,20 +163,18 @@ class PairedSuites(Paired):
     def old_rows(self, rows: Rows) -> Rows:
         """Where only the new side is a suite, the old side's figures as one. They stand in for its pooled scores."""
         suites = self._sides[0][1] if self._is_restated else {}
-        rows = {
-            key: (scope, own)
-            for key, (scope, own) in rows.items()
-            if not (scope.get("subject") in suites and own.metric in _POOLED)
-        }
+        pooled = {key for key, (scope, own) in rows.items() if scope.get("subject") in suites and own.metric in _POOLED}
+        rows = {key: entry for key, entry in rows.items() if key not in pooled}
         for name, suite in suites.items():
             standings = Standings(suite)
             of_tasks = (({"task": task}, "suite.task_mean", mean) for _, task, mean in standings.task_means())
             # A model that lacks a task has no mean, on either side.
             due = {task.name for task in self._sides[1][1][name].tasks if task.weight}
-            has_mean = due <= {task.name for task in suite.tasks} or name in self._with_mean
+            new_mean = self.releases.new.within(subject=name).value("suite.mean")
+            has_mean = due <= {task.name for task in suite.tasks} or new_mean is not None
             for part, metric, mean in (*[({}, "suite.mean", standings.means[0])] * has_mean, *of_tasks):
                 scope: Scope = {"subject": name, **part}
-                rows[metric, frozenset(scope.items())] = scope, row(metric, scope, mean)
+                rows[row_key(metric, scope)] = scope, row(metric, scope, mean)
         return rows
 
     def outcomes(self, metric: str, scope: Scope) -> PairedOutcomes | None:
@@ -194,11 +194,8 @@ class PairedSuites(Paired):
 
     def _of_task(self, old: Suite, new: Suite, name: str) -> Measured:
         self._require_alike(name)
-        sides = []
-        for suite in (old, new):
-            code = suite.outcomes.units.task.names.index(name)
-            sides.append(suite.in_task(code, suite.rows_of[code]))
-        task, measured = new.tasks[code], PairedOutcomes.of(*sides).difference()
+        before, after = (suite.outcomes.units.task.names.index(name) for suite in (old, new))
+        task, measured = new.tasks[after], PairedOutcomes.of(old.in_task(before), new.in_task(after)).difference()
         if not task.is_log:
             return replace(measured, span=task.span if math.isfinite(task.span) else None)
         return replace(measured, difference=change_from_logarithms(measured.difference))

@@ -7,42 +7,29 @@ from dataclasses import replace
 import numpy as np
 
 from jurybox.analyses.consistency.pairing import ReleasedCells, failed_calls_rule, paired_subjects
+from jurybox.analyses.leaderboard.pairing import read_means
 from jurybox.analyses.suite.declaration import Measure
 from jurybox.analyses.task_standings import Suite, Task
 from jurybox.arrays import Floats
 from jurybox.records.columns import ABSENT, Coded
-from jurybox.report.diff.naming import Naming
-from jurybox.report.diff.pairing import RETIRED, matching_rows
+from jurybox.report.diff.pairing import RETIRED, carried_weights, matching_rows
 from jurybox.report.diff.releases import Releases
-from jurybox.report.model import Report
 from jurybox.report.outcomes import Outcomes
-from jurybox.report.stored import StoredLeaderboard
 
 
 def restated_suites(releases: Releases, new: Mapping[str, Suite], measures: Mapping[str, Measure]) -> dict[str, Suite]:
-    """By model, the old side's outcomes under the new side's tasks. None for one that lost a task."""
-    scores, found = releases.read(_scores)[0], {}
+    """By model, the old side's outcomes under the new side's tasks. One that lost a task is absent."""
+    (means, is_log), found = releases.read(read_means)[0], {}
     rules = [failed_calls_rule(report) for report in (releases.old, releases.new)]
     for name, pair in releases.shared(paired_subjects).items():
         if name in new:
             cells = pair.sides[0]
-            own = _in_cells(scores.get(name), cells)
-            if suite := _restated(cells, own, new[name], measures, adds_failures=rules[0] != rules[1] == "fail"):
+            scores = np.full(len(cells), np.nan)
+            if not is_log and (own := means.get(("leaderboard.score", name))):
+                scores = np.append(own.values, np.nan)[matching_rows(cells.units, own.units)]
+            if suite := _restated(cells, scores, new[name], measures, adds_failures=rules[0] != rules[1] == "fail"):
                 found[name] = suite
     return found
-
-
-def _scores(report: Report, naming: Naming) -> dict[str, Outcomes]:
-    if (stored := StoredLeaderboard.read(report.outcomes)) is None or stored.log_score:
-        return {}
-    figures = naming.kept("subject", {name: stored.outcomes(name) for name in stored.subjects})
-    return {name: own["score"] for name, own in figures.items() if "score" in own}
-
-
-def _in_cells(scores: Outcomes | None, cells: ReleasedCells) -> Floats:
-    if scores is None:
-        return np.full(len(cells), np.nan)
-    return np.append(scores.values, np.nan)[matching_rows(cells.units, scores.units)]
 
 
 def _restated(
@@ -54,10 +41,9 @@ def _restated(
     for task in new.tasks:
         rows = cells.units.task.equals(task.name)
         own = passes if measures[task.name] == "passed" else scores
-        worst = task.range[0 if task.sign > 0 else 1]
-        if own is scores and adds_failures and math.isfinite(worst):
+        if own is scores and adds_failures and math.isfinite(task.worst):
             failed = cells.errors / np.maximum(cells.logged, 1)
-            own = np.where(failed == 1, worst, scores + failed * (worst - scores))
+            own = np.where(failed == 1, task.worst, scores + failed * (task.worst - scores))
         stated = own[rows & ~np.isnan(own)]
         # Scores that are no logarithms, or that lie off the range, measured something else.
         if stated.size and not task.is_log and task.range[0] <= stated.min() <= stated.max() <= task.range[1]:
@@ -71,6 +57,6 @@ def _restated(
     stratum = Coded(np.append(theirs.units.slice.codes, ABSENT)[there], theirs.units.slice.names)
     weights = np.ones(len(theirs)) if theirs.weights is None else theirs.weights
     units = replace(cells.units, slice=stratum, task=Coded(codes, [task.name for task in tasks]))
-    outcomes = Outcomes(units, values, weights=np.append(weights, np.median(weights))[there], trials=cells.logged)
+    outcomes = Outcomes(units, values, weights=carried_weights(units, theirs.units, weights), trials=cells.logged)
     kept = np.flatnonzero(codes != ABSENT)
     return Suite(tasks, outcomes.take(kept), Coded(np.zeros(len(kept), np.int64), new.subject.names))

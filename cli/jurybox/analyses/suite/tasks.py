@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 from jurybox.analyses.grades import Grades, weighing
 from jurybox.analyses.leaderboard.declaration import LeaderboardSettings
 from jurybox.analyses.leaderboard.means import LARGEST, Cells
-from jurybox.analyses.leaderboard.scales import Scale, find_scale
+from jurybox.analyses.leaderboard.scales import find_scale
 from jurybox.analyses.suite.declaration import Measure, SuiteSettings, TaskSettings
 from jurybox.analyses.task_standings import Suite, Task
 from jurybox.arrays import Bools, Floats, Ints
 from jurybox.errors import JuryboxError
 from jurybox.records.columns import ABSENT, Coded
-from jurybox.report.outcomes import SHARE, Outcomes
+from jurybox.report.outcomes import Outcomes
 
 
 def suite_of_runs(cells: Cells, settings: SuiteSettings) -> tuple[Suite, list[Measure]]:
@@ -34,19 +34,18 @@ def suite_of_runs(cells: Cells, settings: SuiteSettings) -> tuple[Suite, list[Me
         if runs.failed[rows].all() and not any(graded.values()):
             # Dropping the task would raise the mean, so its calls count by the measure of the models' other tasks.
             graded = {each: np.count_nonzero(cells.grades(each).count[cells.units.task.codes == code]) for each in has}
-        measure = cast(
-            Measure, given.measure or _stated_measure(cells, rows, name) or max(graded, key=graded.__getitem__)
-        )
+        stated = given.measure or _stated_measure(cells, rows, name)
+        measure = cast(Measure, stated or max(graded, key=graded.__getitem__))
         if not graded[measure]:
             continue
-        scale = Scale(SHARE, -1 if given.better == "lower" else 1, False)
+        task = Task(sign=-1 if given.better == "lower" else 1)
         if measure == "score":
-            scale = _scale(cells, scores, rows, name, given)
+            task = _scale(cells, scores, rows, name, given)
         weight = len(np.unique(runs.problem.codes[rows])) if settings.weights == "problems" else 1.0
         weight *= _stated_weight(cells, rows, name) if given.weight is None else given.weight
-        weight *= not scale.is_log
+        weight *= not task.is_log
         places[code] = len(tasks)
-        tasks.append(Task(name, scale.range, scale.sign, weight, scale.is_log, bool(is_weighted[rows].any())))
+        tasks.append(replace(task, name=name, weight=weight, has_strata=bool(is_weighted[rows].any())))
         measures.append(measure)
     # A mean of the few tasks that have a range would pass for that of the suite.
     ranged = [math.isfinite(task.span) for task in tasks if task.weight]
@@ -81,7 +80,7 @@ def _stated_weight(cells: Cells, rows: Bools, task: str) -> float:
     return float(next(iter(stated), 1))
 
 
-def _scale(cells: Cells, scores: Floats, rows: Bools, task: str, given: TaskSettings) -> Scale:
+def _scale(cells: Cells, scores: Floats, rows: Bools, task: str, given: TaskSettings) -> Task:
     """The settings of [leaderboard] serve where neither the task's own nor its log say anything."""
     runs, low, high, better = cells.runs, given.min, given.max, given.better
     if len(np.unique(runs.log_score[rows & ~np.isnan(scores)])) > 1:
@@ -105,7 +104,7 @@ def _suite(cells: Cells, tasks: list[Task], measures: list[Measure], task: Ints)
 
     is_scored, has_strata = by_cell([each == "score" for each in measures]), by_cell([t.has_strata for t in tasks])
     low, high = by_cell([each.range[0] for each in tasks]), by_cell([each.range[1] for each in tasks])
-    worst = np.where(by_cell([each.sign > 0 for each in tasks]), low, high).astype(np.float64)
+    worst = by_cell([each.worst for each in tasks]).astype(np.float64)
     of_scores, of_passes = (cells.grades(name, worst).columns() for name in ("score", "passed"))
     grades = Grades(*(np.where(is_scored, *both) for both in zip(of_scores, of_passes, strict=True)))
     units = replace(

@@ -1,16 +1,16 @@
 """Compare two reports, metric by metric."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Protocol
 
 from jurybox.metrics import Metric
-from jurybox.report.diff import conditions, family, gate, missing
-from jurybox.report.diff.arrivals import arrivals
+from jurybox.report.diff import gate, missing
 from jurybox.report.diff.explaining import Explainer
 from jurybox.report.diff.model import (
     COULD_HIDE,
     MOSTLY_MISSING,
+    Arrival,
     Change,
     Diff,
     Gap,
@@ -19,11 +19,11 @@ from jurybox.report.diff.model import (
     ProblemChange,
     declared,
 )
-from jurybox.report.diff.naming import pair_names
+from jurybox.report.diff.naming import Roster, pair_names, roster_notices
 from jurybox.report.diff.problem_names import Names, has_tasks, under_new_names
-from jurybox.report.diff.releases import Paired, Releases
+from jurybox.report.diff.releases import Paired, Ranked, Releases
 from jurybox.report.evidence import Evidence
-from jurybox.report.model import Report, Row, Scope
+from jurybox.report.model import Report, Row, Scope, by_subject, is_whole
 from jurybox.report.rows import as_measured, published
 from jurybox.settings import Settings
 from jurybox.settings.diff import DiffSettings
@@ -65,7 +65,7 @@ def compare(
     """
     pairing = pair_names(old, new, pairs)
     tables = [analysis.settings for analysis in analyses if analysis.settings]
-    releases = Releases(old, new, pairing, names, conditions.changed_settings(old, new, tables))
+    releases = Releases(old, new, pairing, names, tables)
     if has_tasks(old) or has_tasks(new):
         outcomes, renamed = under_new_names(old, *releases.read(lambda report, _: Names.read(report)))
         releases = replace(releases, old=replace(old, outcomes=outcomes), renamed_problems=renamed)
@@ -75,7 +75,7 @@ def compare(
     before, after = pairing.old.rows(old), pairing.new.rows(new)
     for own in paired:
         before = own.old_rows(before)
-    rosters = [conditions.Roster.of([scope for scope, _ in rows.values()]) for rows in (before, after)]
+    had, has = (Roster.of([scope for scope, _ in rows.values()]) for rows in (before, after))
     measured = []
     for key, (scope, row) in (after | {key: entry for key, entry in before.items() if key not in after}).items():
         old_row, new_row = _with_value(before.get(key)), _with_value(after.get(key))
@@ -83,51 +83,45 @@ def compare(
             own = paired_for.get(row.metric) or Paired(releases)
             measured.append(_change(row.metric, scope, old_row, new_row, own, settings.diff))
     if not is_past:
-        family.check_settings(settings.diff, measured)
-    changes = gate.decide(family.with_gates(measured, settings.diff), settings.diff, new.settings)
-    own_gaps = (
-        gap
-        for own in paired
-        for gap in own.gaps([change for change in changes if paired_for.get(change.metric) is own])
-    )
-    gaps = _joined([*missing.common_gaps(changes, *rosters), *own_gaps])
-    explainer, shows_text = Explainer(releases, changes, paired_for), settings.site.include_text
-    without_text = explainer.accounts(settings.diff.alpha, with_text=False)
-    has_text = shows_text and Evidence.of(new) is not None
+        gate.check_settings(settings.diff, measured)
+    changes = gate.decide(gate.with_gates(measured, settings.diff), settings.diff, new.settings)
+    gaps = list(missing.common_gaps(changes, had, has))
+    for own in paired:
+        gaps += own.gaps([change for change in changes if paired_for.get(change.metric) is own])
+    gaps = _largest_of_each_kind(gaps)
+    has_text = settings.site.include_text and Evidence.of(new) is not None
+    explainer = Explainer(releases, changes, paired_for, settings.diff.alpha)
+    without_text = explainer.accounts(with_text=False)
+    own_notices = (notice for own in paired for notice in own.notices(changes))
     return Diff(
         old_name=names[0],
         new_name=names[1],
         title=new.title,
         simulated=old.simulated or new.simulated,
-        notices=(
-            *pairing.notices,
-            *conditions.report_notices(old, new, releases.changed_settings),
-            *conditions.roster_notices(*rosters),
-            *(notice for own in paired for notice in own.notices(changes)),
-        ),
+        notices=(*releases.notices(), *roster_notices(had, has), *own_notices),
         changes=tuple(changes),
         failures=gate.failures(changes, settings.diff),
         obstacles=(
             *(obstacle for own in paired for obstacle in own.obstacles(changes)),
-            *missing.obstacles(changes, gaps, rosters[0], rosters[1], settings.diff),
-            *family.undecided_rivals(changes, settings.diff),
+            *missing.obstacles(changes, gaps, had, has, settings.diff),
+            *gate.undecided_rivals(changes, settings.diff),
         ),
-        gaps=gaps,
+        gaps=tuple(gaps),
         problems=_merged(problem for own in paired for problem in own.problems()),
         items=tuple(item for own in paired for item in own.items()),
-        accounts=explainer.accounts(settings.diff.alpha, with_text=True) if has_text else without_text,
+        accounts=explainer.accounts(with_text=True) if has_text else without_text,
         accounts_without_text=without_text,
-        arrivals=tuple(arrivals(rosters[1].subjects - rosters[0].subjects, new, paired)),
+        arrivals=tuple(_arrivals(has.subjects - had.subjects, new, paired)),
         is_within_one=old is new,
-        renamed_problems=releases.renamed_problems,
-        renamed_subjects=pairing.old.renamed["subject"],
+        old_problems={now: then for then, now in releases.renamed_problems.items()},
+        old_subjects={now: then for then, now in pairing.old.renamed["subject"].items()},
         stored=(Evidence.of(old), Evidence.of(new)),
-        shows_text=shows_text,
+        shows_text=settings.site.include_text,
     )
 
 
 def _merged(problems: Iterable[ProblemChange]) -> tuple[ProblemChange, ...]:
-    """One analysis knows a problem's passes and another its score."""
+    """One entry for each model and problem, as one analysis knows its passes and another its score."""
     found: dict[tuple[str, str], ProblemChange] = {}
     for problem in sorted(problems, key=lambda problem: problem.score is not None):
         if known := found.get(key := (problem.subject, problem.problem_id)):
@@ -136,10 +130,10 @@ def _merged(problems: Iterable[ProblemChange]) -> tuple[ProblemChange, ...]:
     return tuple(found.values())
 
 
-def _joined(gaps: Sequence[Gap]) -> tuple[Gap, ...]:
+def _largest_of_each_kind(gaps: Sequence[Gap]) -> list[Gap]:
     """Several analyses may miss the same things. Each kind is counted by the one that misses most."""
     largest = {gap.noun: gap for gap in sorted(gaps, key=lambda gap: gap.count) if gap.count}
-    return tuple(largest[noun] for noun in dict.fromkeys(gap.noun for gap in gaps) if noun in largest)
+    return [largest[noun] for noun in dict.fromkeys(gap.noun for gap in gaps) if noun in largest]
 
 
 def _with_value(entry: tuple[Scope, Row] | None) -> Row | None:
@@ -149,7 +143,7 @@ def _with_value(entry: tuple[Scope, Row] | None) -> Row | None:
 def _measure(metric: str, scope: Scope, old: Row, new: Row, paired: Paired) -> Measured:
     """The best comparison that the reports allow. Raises NotComparableError where any would mislead."""
     measured = paired.measure(metric, scope)
-    setting = conditions.redefining_setting(metric, paired.releases.changed_settings)
+    setting = paired.releases.redefining_setting(metric)
     if setting and not (measured and measured.by_new_settings):
         raise NotComparableError(f"Not compared, since a setting that defines it changed ({setting}).")
     if measured:
@@ -168,21 +162,16 @@ def _measure(metric: str, scope: Scope, old: Row, new: Row, paired: Paired) -> M
 def _change(
     metric: str, scope: Scope, old: Row | None, new: Row | None, paired: Paired, settings: DiffSettings
 ) -> Change:
-    change = Change(
-        metric=metric,
-        scope=scope,
-        old=old.value if old else None,
-        new=new.value if new else None,
-        n=min(row.n for row in (old, new) if row),
-    )
+    n = min(row.n for row in (old, new) if row)
+    change = Change(metric=metric, scope=scope, old=old.value if old else None, new=new.value if new else None, n=n)
     if old is None or new is None:
         return replace(change, status="added" if old is None else "removed")
     try:
         measured = _measure(metric, scope, old, new, paired)
     except NotComparableError as reason:
         return replace(change, n=0, note=str(reason))
-    if (declaration := declared(metric)).by_task:
-        change = replace(change, better=as_measured(declaration, paired.releases.new, scope).better)
+    if change.declared.by_task:
+        change = replace(change, better=as_measured(change.declared, paired.releases.new, scope).better)
     difference = measured.difference
     available = old.n if measured.available is None else measured.available
     margin, worst = gate.margin_for(metric, difference.old, settings, measured.span), measured.at_worst
@@ -213,3 +202,41 @@ def _change(
         p_of_runs=published(measured.p_of_runs),
         note=" ".join(note for note, applies in notes.items() if note and applies) or None,
     )
+
+
+def _arrivals(subjects: Collection[str], new: Report, paired: Sequence[Paired]) -> Iterator[Arrival]:
+    """For each new model that has a rank, its place in the leading ranking that holds it."""
+    if not subjects:
+        return
+    rankings = [*(ranked for own in paired for ranked in own.rankings()), *_other_rankings(new)]
+    for subject in sorted(subjects):
+        placed = (each for each in rankings if new.row(each.metric, subject=subject, **each.scope))
+        if ranked := next(placed, None):
+            yield _arrival(subject, ranked, new)
+
+
+def _without_subject(row: Row) -> Scope:
+    return {key: value for key, value in row.scope.items() if key != "subject"}
+
+
+def _other_rankings(report: Report) -> Iterator[Ranked]:
+    rows = (row for row in report.metrics if declared(row.metric).is_rank and is_whole(row.scope))
+    for metric, scope in dict.fromkeys((row.metric, tuple(_without_subject(row).items())) for row in rows):
+        yield Ranked(metric, dict(scope))
+
+
+def _arrival(subject: str, ranked: Ranked, new: Report) -> Arrival:
+    rows = (row for row in new.rows(ranked.metric) if _without_subject(row) == ranked.scope)
+    ranks = by_subject(sorted(rows, key=lambda row: row.value or 0))
+    others = [name for name, row in ranks.items() if row.value is not None and name != subject]
+
+    def beats(one: str, other: str) -> bool:
+        if ranked.wins is not None:
+            return (one, other) in ranked.wins
+        worst, best = ranks[one].high, ranks[other].low
+        return worst is not None and best is not None and worst < best
+
+    below = tuple(other for other in others if beats(subject, other))
+    above = tuple(other for other in others if beats(other, subject))
+    undecided = tuple(other for other in others if ranked.wins is not None and other not in below + above)
+    return Arrival(subject, ranks[subject], len(others) + 1, ranked.figures.get(subject), below, above, undecided)

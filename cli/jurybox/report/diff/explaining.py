@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -10,10 +11,11 @@ import numpy as np
 
 from jurybox.arrays import Bools, Floats, Ints
 from jurybox.records.columns import ABSENT, Coded
-from jurybox.report.diff.model import Account, Change, Explanation, NotComparableError, declared
+from jurybox.report.diff.model import Account, Change, Explanation, NotComparableError
 from jurybox.report.diff.pairing import PairedOutcomes, matching_rows
 from jurybox.report.diff.releases import Paired, Releases
 from jurybox.report.evidence import Evidence
+from jurybox.report.outcomes import rows_by_code
 from jurybox.report.rows import published
 from jurybox.report.traits import Replies, Traits
 from jurybox.stats.explanations import Candidate, is_testable, moved_features, outstanding_groups
@@ -23,7 +25,7 @@ _MOST_DISAGREEING = 0.05
 _MOST_UNREAD = 0.05
 """With more replies whose answer is not known, the share of an answer would be too low."""
 _MOST_PARTS = 3
-"""A feature that moved one way in more tasks than this is told once, for the whole."""
+"""A feature that moved one way in more tasks than this is reported once, for the whole."""
 _LEAST_MOVE = 0.02
 _LEAST_LENGTH_RATIO = 1.2
 
@@ -32,14 +34,14 @@ _Key = tuple[str | None, str, str]
 
 
 class _Feature(NamedTuple):
-    """Its rate on each of some problems."""
+    """A feature of the replies, with its rate on each of some problems."""
 
     field: str
     value: str | None
     part: str | None
     rows: Ints
     rates: Floats
-    """A row a side."""
+    """The old rates in one row, and the new in another."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,6 @@ class _Subject:
     paired: PairedOutcomes
     releases: Releases
     stored_rates: Mapping[str, PairedOutcomes]
-    traits: tuple[Traits | None, Traits | None]
     has_moved: bool
 
     @cached_property
@@ -80,7 +81,7 @@ class _Subject:
 
     @cached_property
     def part_key(self) -> str:
-        """Where there are no tasks, slices stand for them."""
+        """What divides the problems: "task", or "slice" where there are no tasks."""
         return "task" if len(_by_value(self.paired.new.units.task)) > 1 else "slice"
 
     @cached_property
@@ -90,6 +91,10 @@ class _Subject:
     @cached_property
     def parts(self) -> dict[str, Ints]:
         return {name: rows for name, rows in _by_value(self.part).items() if len(rows) < len(self.problems)}
+
+    @cached_property
+    def traits(self) -> list[Traits | None]:
+        return [own.traits if (own := Evidence.of(side)) else None for side in (self.releases.old, self.releases.new)]
 
     @cached_property
     def _rows(self) -> list[Ints]:
@@ -111,7 +116,7 @@ class _Subject:
                     yield name, Coded(np.where(same, after.codes, ABSENT), after.names)
 
     def candidates(self, with_text: bool) -> dict[_Key, Candidate]:
-        """The same problems come once, under their plainest name."""
+        """The groups to test. Groups of the same problems come once, under their plainest name."""
         found: dict[_Key, Candidate]
         found = {(None, self.part_key, name): Candidate(rows) for name, rows in self.parts.items()}
         fields = [("slice", self.paired.new.units.slice)] if self.part_key == "task" else []
@@ -182,13 +187,13 @@ class _Subject:
             feature = features[place]._replace(rates=np.nan_to_num(features[place].rates))
             if abs(move := np.diff(_means(feature.rates))[0]) > _LEAST_MOVE:
                 alike[feature.field, feature.value, move > 0].append(feature)
-        told = []
+        chosen = []
         for whole, *parts in alike.values():
             if whole.part is not None:
-                told += [whole, *parts]
+                chosen += [whole, *parts]
             else:
-                told += parts if 0 < len(parts) <= min(_MOST_PARTS, len(self.parts) - 1) else [whole]
-        return sorted(map(self._of_replies, told), key=lambda each: -abs(each.new - each.old) * each.n)
+                chosen += parts if 0 < len(parts) <= min(_MOST_PARTS, len(self.parts) - 1) else [whole]
+        return sorted(map(self._of_replies, chosen), key=lambda each: -abs(each.new - each.old) * each.n)
 
     def _of_replies(self, feature: _Feature) -> Explanation:
         (before, after), (old, new) = feature.rates, self.merit[:, feature.rows]
@@ -220,12 +225,12 @@ class _Subject:
         )
 
     def _examples(self, rows: Ints, clearness: Floats) -> tuple[str, ...]:
-        """An item with no problem, or a part of one, has a NUL in its id and no page."""
+        """The clearest problems. An id with a NUL is that of a lone item or a problem's part, which has no page."""
         clearest = np.argsort(-clearness, kind="stable")[: min(_MOST_EXAMPLES, int(np.sum(clearness > 0)))]
         return tuple(name for row in rows[clearest].tolist() if "\0" not in (name := self.problems[row]))
 
     def account(self, with_text: bool, alpha: float) -> Account:
-        """Half of `alpha` goes to the groups and half to the features."""
+        """Why this model changed. Half of `alpha` goes to the groups and half to the features."""
         candidates = self.candidates(with_text)
         groups = list(self.groups(candidates, alpha / 2))
         features = self.features(with_text, alpha / 2) if groups or self.has_moved else []
@@ -239,10 +244,7 @@ def _means(values: Floats) -> tuple[float, float]:
 
 def _by_value(column: Coded) -> dict[str, Ints]:
     """The rows that have each name."""
-    order = np.argsort(column.codes, kind="stable")
-    codes, starts = np.unique(column.codes[order], return_index=True)
-    each = zip(codes.tolist(), np.split(order, starts[1:]), strict=False)
-    return {column.names[code]: rows for code, rows in each if code != ABSENT}
+    return {column.names[code]: rows for code, rows in rows_by_code(column.codes).items()}
 
 
 def _as_text(column: Coded) -> np.typing.NDArray[np.str_]:
@@ -261,51 +263,34 @@ def _commonest(replies: Sequence[Replies], rows: Ints) -> str | None:
 class Explainer:
     """Explains each model's change in the one of its measures of quality that moved most clearly."""
 
-    def __init__(self, releases: Releases, changes: Sequence[Change], paired_for: Mapping[str, Paired]) -> None:
-        self._releases, self._changes, self._paired_for = releases, changes, paired_for
-        self._measures: dict[str, list[tuple[Change, PairedOutcomes]]] = defaultdict(list)
-        for change in filter(_is_of_quality, changes):
-            if paired := self._outcomes(change):
-                self._measures[str(change.scope["subject"])].append((change, paired.where(paired.shared)))
-
-    def _outcomes(self, change: Change) -> PairedOutcomes | None:
-        try:
-            return self._paired_for[change.metric].outcomes(change.metric, change.scope)
-        except NotComparableError:
-            return None
-
-    @cached_property
-    def _subjects(self) -> list[_Subject]:
-        moved = {change.scope.get("subject") for change in self._changes if change.moved}
-        analyses, subjects = dict.fromkeys(self._paired_for.values()), []
-        for name, measures in self._measures.items():
+    def __init__(
+        self, releases: Releases, changes: Sequence[Change], paired_for: Mapping[str, Paired], alpha: float
+    ) -> None:
+        """`alpha` is the chance of a false statement about any model."""
+        measures: dict[str, list[tuple[Change, PairedOutcomes]]] = defaultdict(list)
+        for change in filter(_can_be_explained, changes):
+            with suppress(NotComparableError):
+                if paired := paired_for[change.metric].outcomes(change.metric, change.scope):
+                    measures[str(change.scope["subject"])].append((change, paired.where(paired.shared)))
+        self._alpha = alpha / max(sum(map(len, measures.values())), 1)
+        self._subjects: list[_Subject] = []
+        moved = {change.scope.get("subject") for change in changes if change.moved}
+        analyses = dict.fromkeys(paired_for.values())
+        for name, own in measures.items():
             # A suite's mean covers the tasks that a pass rate leaves out.
-            change, paired = min(
-                measures, key=lambda each: (-len(each[1].new), each[0].p, each[1].new.task_weights is not None)
-            )
-            rates = {field: own for analysis in analyses for field, own in analysis.reply_features(name).items()}
+            change, paired = min(own, key=lambda one: (-len(one[1].new), one[0].p, one[1].new.task_weights is not None))
             if name in moved or not np.array_equal(paired.old.values, paired.new.values):
-                subjects.append(_Subject(change, paired, self._releases, rates, self._traits, name in moved))
-        return subjects
+                rates = {field: rate for analysis in analyses for field, rate in analysis.reply_features(name).items()}
+                self._subjects.append(_Subject(change, paired, releases, rates, name in moved))
 
-    @cached_property
-    def _traits(self) -> tuple[Traits | None, Traits | None]:
-        old, new = (
-            own.traits if (own := Evidence.of(side)) else None for side in (self._releases.old, self._releases.new)
-        )
-        return old, new
-
-    def accounts(self, alpha: float, *, with_text: bool) -> tuple[Account, ...]:
-        """One for each model of which there is something to say, with `alpha` for a false statement in any."""
-        share = alpha / max(sum(map(len, self._measures.values())), 1)
-        found = (subject.account(with_text, share) for subject in self._subjects)
+    def accounts(self, *, with_text: bool) -> tuple[Account, ...]:
+        """One for each model of which there is something to say."""
+        found = (subject.account(with_text, self._alpha) for subject in self._subjects)
         said = (account for account in found if account.explanations or account.change.moved)
         return tuple(sorted(said, key=lambda account: (account.change.leaning, account.subject)))
 
 
-def _is_of_quality(change: Change) -> bool:
-    gate = declared(change.metric).gate
-    is_headline = gate is not None and gate.essential and gate.suffices and change.is_whole
+def _can_be_explained(change: Change) -> bool:
     # A win rate is also there from the opponent's side.
-    is_own = change.gates or not declared(change.metric).is_relative
-    return is_headline and is_own and "subject" in change.scope and change.method not in (None, "unpaired")
+    is_own = change.gates or not change.declared.is_relative
+    return change.is_of_quality and is_own and "subject" in change.scope and change.method not in (None, "unpaired")

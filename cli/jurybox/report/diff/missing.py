@@ -4,17 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from jurybox.report.diff.conditions import Roster
-from jurybox.report.diff.family import absent_gates
-from jurybox.report.diff.model import TOO_FEW, Change, Gap, Notice, declared
-from jurybox.report.diff.naming import owner_of
+from jurybox.report.diff.gate import absent_gates
+from jurybox.report.diff.model import TOO_FEW, Change, Gap, Notice
+from jurybox.report.diff.naming import Roster
 from jurybox.report.diff.pairing import RETIRED
 from jurybox.report.diff.wording import scope_text, title_of
 from jurybox.settings.diff import DiffSettings
 from jurybox.stats.differences import Difference, unpaired
 from jurybox.stats.estimate import Estimate
-
-Owner = frozenset[tuple[str, str | int]]
 
 _ACCEPT = "Supply them, or accept that with --allow-missing"
 
@@ -39,32 +36,23 @@ def common_gaps(changes: Sequence[Change], old: Roster, new: Roster) -> Iterator
     """The subjects, configs, judges and gating metrics that could not be compared."""
     yield Gap.of("subject", old.subjects - new.subjects)
     yield Gap.of("config", old.configs - new.configs)
-    yield Gap.of("judge", (judge for config, judge in old.judges - new.judges if config in new.configs))
-    gating = (change for change in changes if change.gates and (change.is_whole or change.is_named))
-    yield Gap.of(
-        "gating metric",
-        (
-            title_of(change)
-            for change in gating
-            if change.old is not None and not change.compared and new.has(change.scope)
-        ),
-    )
-    yield Gap.of("untestable metric", (title_of(change) for change in changes if TOO_FEW in (change.note or "")))
+    yield Gap.of("judge", old.judges_not_in(new))
+    gating = (change for change in changes if change.gates and change.is_whole_or_named)
+    lost = (change for change in gating if change.old is not None and not change.compared and new.has(change.scope))
+    yield Gap.of("gating metric", map(title_of, lost))
+    yield Gap.of("untestable metric", (title_of(change) for change in changes if change.has_note(TOO_FEW)))
 
 
 def obstacles(
     changes: Sequence[Change], gaps: Sequence[Gap], old: Roster, new: Roster, settings: DiffSettings
 ) -> Iterator[Notice]:
-    """A gate must not pass on data that it could not compare."""
+    """Why the gate cannot pass: it must not do so on data that it could not compare."""
     gating = [change for change in changes if change.gates]
-    present = {change.metric for change in gating}
     if absent := absent_gates(changes, settings):
         yield Notice("Neither side has these gating metrics. Supply their data, or gate on others", absent)
-    lost = (
-        []
-        if settings.allow_missing
-        else [*_replaced(gating, old, new), *_lost_evidence(changes, new), *_untestable_falls(gating)]
-    )
+    lost = []
+    if not settings.allow_missing:
+        lost = [*_replaced(gating, old, new), *_lost_evidence(changes, new), *_untestable_falls(gating)]
     yield from lost
     if not lost and gating and not any(change.p is not None or change.compared for change in gating):
         yield Notice("The sides share no gating metric. If a subject, judge or config was renamed, say so with --pair")
@@ -72,26 +60,14 @@ def obstacles(
         yield Notice("No metric gates, so --strict has nothing to pass")
     elif settings.strict and settings.gates is None and not any(map(_suffices, gating)):
         text = "Nothing that gates says how good the answers are, so --strict has nothing to pass. Grade them"
-        yield Notice(f"{text}, or name with --gate what is enough", tuple(sorted(present)))
+        yield Notice(f"{text}, or name with --gate what is enough", tuple(sorted({change.metric for change in gating})))
     if settings.strict:
         yield from (gap.notice for gap in gaps)
 
 
 def _suffices(change: Change) -> bool:
-    gate = declared(change.metric).gate
+    gate = change.declared.gate
     return gate is not None and gate.suffices and change.old is not None
-
-
-def _owner(change: Change) -> Owner:
-    return frozenset(owner_of(change.scope).items())
-
-
-def _speaks_for(change: Change, owners: set[Owner]) -> bool:
-    """An essential figure of one of these, or of one of a panel's judges."""
-    if not declared(change.metric).is_essential or change.is_traded:
-        return False
-    own = _owner(change)
-    return own in owners or ("subject" not in change.scope and any(owner <= own for owner in owners))
 
 
 def _replaced(gating: Sequence[Change], old: Roster, new: Roster) -> Iterator[Notice]:
@@ -112,10 +88,9 @@ def _replaced(gating: Sequence[Change], old: Roster, new: Roster) -> Iterator[No
 
 
 def _untestable_falls(gating: Sequence[Change]) -> Iterator[Notice]:
-    if fallen := tuple(title_of(change) for change in gating if TOO_FEW in (change.note or "") and change.leaning < 0):
-        yield Notice(
-            "These fell, on too few problems or items to test. Add more, or accept it with --allow-missing", fallen
-        )
+    if fallen := tuple(title_of(change) for change in gating if change.has_note(TOO_FEW) and change.leaning < 0):
+        remedy = "Add more, or accept it with --allow-missing"
+        yield Notice(f"These fell, on too few problems or items to test. {remedy}", fallen)
 
 
 def _lost_evidence(changes: Sequence[Change], new: Roster) -> Iterator[Notice]:
@@ -125,14 +100,22 @@ def _lost_evidence(changes: Sequence[Change], new: Roster) -> Iterator[Notice]:
         yield Notice(f"{text}, or accept it with --allow-missing", gone)
 
     # A subject's or judge's essential figures speak for its others, whichever of them the user gates on.
-    owners = set(map(_owner, gating))
+    owners = {frozenset(change.owner.items()) for change in gating}
+
+    def speaks_for_others(change: Change) -> bool:
+        if not change.declared.is_essential or change.is_traded or change.new is None:
+            return False
+        own = frozenset(change.owner.items())
+        # A judge's figures also speak for its panel's.
+        return own in owners or ("subject" not in change.scope and any(owner <= own for owner in owners))
+
     watched = [
         change
         for change in changes
-        if change.old is not None and (change.is_whole or change.is_named) and new.has(change.scope)
-        if change.gates or (_speaks_for(change, owners) and change.new is not None)
+        if change.old is not None and change.is_whole_or_named and new.has(change.scope)
+        if change.gates or speaks_for_others(change)
     ]
-    required = (change for change in watched if declared(change.metric).is_essential or change.is_named)
+    required = (change for change in watched if change.declared.is_essential or change.is_named)
     if lost := tuple(title_of(change) for change in required if not change.compared):
         yield Notice(f"These lack most of their problems, grades or labels on the new side. {_ACCEPT}", lost)
     if hiding := tuple(title_of(change) for change in watched if change.could_hide and change.compared):
@@ -143,10 +126,10 @@ def _mostly_gone(gating: Sequence[Change], new: Roster) -> tuple[str, ...]:
     """Counted among all the subjects, the judges and the panels, and among those of each essential metric."""
     groups: dict[object, dict[str, bool]] = defaultdict(dict)
     for change in gating:
-        owner = owner_of(change.scope)
+        owner = change.owner
         name = scope_text(owner)
         groups[frozenset(owner)][name] = new.has(owner)
-        if declared(change.metric).is_essential:
+        if change.declared.is_essential:
             groups[change.metric][name] = new.has(owner)
     lost = (group for group in groups.values() if 2 * sum(group.values()) < len(group))
     return tuple(sorted({name for group in lost for name, kept in group.items() if not kept}))

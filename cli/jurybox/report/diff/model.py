@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 from jurybox.formatting import counted
 from jurybox.metrics import METRICS, Better, Metric
-from jurybox.report.evidence import Evidence
-from jurybox.report.model import Row, Scope
+from jurybox.report.evidence import Answer, Evidence
+from jurybox.report.model import Row, Scope, is_whole
 from jurybox.stats.differences import Difference
 
 Status = Literal["regressed", "improved", "unchanged", "inconclusive", "added", "removed"]
@@ -18,8 +18,8 @@ MOSTLY_MISSING = "Most of the old side's problems or items lack this figure on t
 COULD_HIDE = "Runs, grades or verdicts are missing on the new side, and could hide a regression."
 TOO_FEW = "There are too few problems or items: even if all got worse, that would not be significant."
 
-PARTS = ("task", "slice")
-"""The keys of a scope that pick a part of the data."""
+KINDS = ("subject", "judge", "config")
+"""The keys of a scope that say whose figure it is."""
 
 _NAMES_SHOWN = 5
 
@@ -35,6 +35,8 @@ class NotComparableError(Exception):
 
 @dataclass(frozen=True)
 class Measured:
+    """One figure's difference between the releases, before it is judged."""
+
     difference: Difference
     identical: bool
     """The data behind the figure is the same on both sides."""
@@ -89,14 +91,33 @@ class Change:
     """It would gate, had another figure not improved."""
 
     @property
+    def declared(self) -> Metric:
+        return declared(self.metric)
+
+    @property
+    def owner(self) -> Scope:
+        """The subject, judge and config that it is about."""
+        return {kind: self.scope[kind] for kind in KINDS if kind in self.scope}
+
+    @property
     def is_whole(self) -> bool:
         """Of all the data, and not of one task or slice."""
-        return self.scope.keys().isdisjoint(PARTS)
+        return is_whole(self.scope)
+
+    @property
+    def is_whole_or_named(self) -> bool:
+        return self.is_whole or self.is_named
+
+    @property
+    def is_of_quality(self) -> bool:
+        """It is a required figure of how good the answers are, on all the data."""
+        gate = self.declared.gate
+        return gate is not None and gate.essential and gate.suffices and self.is_whole
 
     @property
     def is_required(self) -> bool:
         """The gate does not pass without it."""
-        return self.gates and (self.is_named or (declared(self.metric).is_essential and self.is_whole))
+        return self.gates and (self.is_named or (self.declared.is_essential and self.is_whole))
 
     @property
     def shown_status(self) -> str:
@@ -106,11 +127,14 @@ class Change:
     @property
     def moved(self) -> bool:
         """Significantly and past the margin, in a good, a bad or a neutral direction."""
-        return self.status in ("regressed", "improved") or NO_DIRECTION in (self.note or "")
+        return self.status in ("regressed", "improved") or self.has_note(NO_DIRECTION)
 
     @property
     def could_hide(self) -> bool:
-        return COULD_HIDE in (self.note or "")
+        return self.has_note(COULD_HIDE)
+
+    def has_note(self, note: str) -> bool:
+        return note in (self.note or "")
 
     def noting(self, note: str) -> "Change":
         return replace(self, note=f"{self.note} {note}" if self.note else note)
@@ -118,7 +142,7 @@ class Change:
     @property
     def compared(self) -> bool:
         """Tested, or found identical, on most of the data that the old side offers."""
-        return (self.p is not None or self.status == "unchanged") and MOSTLY_MISSING not in (self.note or "")
+        return (self.p is not None or self.status == "unchanged") and not self.has_note(MOSTLY_MISSING)
 
 
 @dataclass(frozen=True)
@@ -294,20 +318,22 @@ class Diff:
     arrivals: tuple[Arrival, ...]
     is_within_one: bool
     """Both sides are the same report."""
-    renamed_problems: Mapping[str, str]
-    renamed_subjects: Mapping[str, str]
-    """The new names by the old."""
+    old_problems: Mapping[str, str]
+    old_subjects: Mapping[str, str]
+    """The old names by the new, where they differ."""
     stored: tuple[Evidence | None, Evidence | None] = field(compare=False)
     """Each side's evidence, where it has any."""
     shows_text: bool
 
     def old_subject(self, subject: str) -> str:
         """The old side's name for a subject."""
-        return next((old for old, new in self.renamed_subjects.items() if new == subject), subject)
+        return self.old_subjects.get(subject, subject)
 
-    def old_problem(self, problem_id: str) -> str:
-        """The old side's name for a problem."""
-        return next((old for old, new in self.renamed_problems.items() if new == problem_id), problem_id)
+    def answers(self, problem_id: str, subject: str) -> tuple[list[Answer], list[Answer]]:
+        """What each side's evidence holds of this subject's runs on this problem."""
+        before, after = self.stored
+        old_names = self.old_problems.get(problem_id, problem_id), self.old_subject(subject)
+        return before.answers(*old_names) if before else [], after.answers(problem_id, subject) if after else []
 
     @property
     def passed(self) -> bool:

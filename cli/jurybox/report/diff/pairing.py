@@ -8,7 +8,7 @@ import numpy as np
 from jurybox.arrays import Bools, Floats, Ints
 from jurybox.records.columns import ABSENT, Coded
 from jurybox.report.diff.model import Measured, NotComparableError, declared
-from jurybox.report.model import Scope
+from jurybox.report.model import Scope, is_whole
 from jurybox.report.outcomes import Outcomes, Range, Units
 from jurybox.stats.differences import Difference, p_given_problems, paired_means
 from jurybox.stats.scaled_means import scaled_difference
@@ -47,7 +47,7 @@ def carried_weights(old: Units, new: Units, weights: Floats) -> Floats:
 
 
 def coarser_clusters(old: Units, new: Units) -> Ints:
-    """For the same units on both sides. Where only one side says that some hang together, that side is believed."""
+    """The clusters of the side that has fewer, for the same units: a side that says they hang together is believed."""
     return min(new.cluster, old.cluster, key=lambda codes: int(np.count_nonzero(np.bincount(codes))))
 
 
@@ -88,6 +88,13 @@ class PairedOutcomes:
         gone, taken = rows == ABSENT, new.take(rows)
         trials = None if taken.trials is None else taken.trials * ~gone
         return cls(old, replace(taken, values=np.where(gone, np.nan, taken.values), trials=trials), gone)
+
+    @classmethod
+    def weighed_alike(cls, old: Outcomes, new: Outcomes) -> "PairedOutcomes":
+        """As `of`. Where only one side has weights, the other's rows count once each."""
+        if (old.weights is None) != (new.weights is None):
+            old, new = (replace(own, weights=np.ones(len(own))) if own.weights is None else own for own in (old, new))
+        return cls.of(old, new)
 
     @classmethod
     def aligned(cls, old: Outcomes, values: Floats) -> "PairedOutcomes":
@@ -138,7 +145,7 @@ class PairedOutcomes:
     def measure(self, metric: str, scope: Scope) -> Measured:
         """The difference under this scope. For the whole of a metric that a release needs, with its worst case."""
         measured, gate = self.difference(scope), declared(metric).gate
-        if gate is None or not gate.essential or scope.keys() & {"slice", "task"}:
+        if gate is None or not gate.essential or not is_whole(scope):
             return measured
         worst = self.at_worst(measured.difference, of_answers=gate.suffices)
         return replace(measured, at_worst=worst, p_of_runs=self._p_of_runs(measured.difference))

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-import msgspec
+from msgspec import structs
 
 from jurybox.records.kinds import renamed_item_id, with_task, within_task
 from jurybox.report.model import Report
@@ -99,10 +99,8 @@ def under_new_names(report: Report, old: Names, new: Names) -> tuple[dict[str, A
         own = _matches(named, theirs)
         ids = [renamed_item_id(name, lambda problem, *_: problems.get(problem)) or own[name] for name in stored.ids]
         item_tasks = [named.task[name] or theirs.task.get(now) for name, now in zip(stored.ids, ids, strict=True)]
-        problem = msgspec.structs.replace(
-            stored.problem, values=[name and problems[name] for name in stored.problem.values]
-        )
-        outcomes |= msgspec.structs.replace(stored, ids=ids, problem=problem, task=pack_names(item_tasks)).as_outcomes()
+        problem = structs.replace(stored.problem, values=[name and problems[name] for name in stored.problem.values])
+        outcomes |= structs.replace(stored, ids=ids, problem=problem, task=pack_names(item_tasks)).as_outcomes()
     return outcomes, {name: now for name, now in problems.items() if name != now}
 
 

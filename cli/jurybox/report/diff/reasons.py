@@ -44,13 +44,9 @@ class Example:
     @property
     def texts(self) -> dict[str, str]:
         """Those that it has, by title."""
-        titled = {
-            "question": self.question,
-            "reference": self.reference,
-            "old answer": self.old,
-            "new answer": self.new,
-        }
-        return {title: text for title, text in titled.items() if text is not None}
+        titles = "question", "reference", "old answer", "new answer"
+        titled = zip(titles, (self.question, self.reference, self.old, self.new), strict=True)
+        return {title: text for title, text in titled if text is not None}
 
 
 @dataclass(frozen=True)
@@ -99,9 +95,8 @@ def _evenly(account: Account) -> str:
 
 def _main_features(account: Account) -> list[Explanation]:
     """One of each kind before a second of any. Length comes last, as it has a heading of its own."""
-    features = sorted(
-        (each for each in account.explanations if each.kind == "reply"), key=lambda e: e.field == "length"
-    )
+    features = [each for each in account.explanations if each.kind == "reply"]
+    features.sort(key=lambda each: each.field == "length")
     return story.in_turns(features, lambda each: each.field)[:_MOST_FEATURES]
 
 
@@ -120,12 +115,8 @@ def _of_group(group: Explanation, account: Account) -> Iterator[str]:
     elif group.field == PROMPT_LENGTH:
         yield f" in the {group.value} of prompts"
     else:
-        yield from (
-            " whose ",
-            group.field if group.field == "reference" else Name(group.field),
-            " is ",
-            Name(group.value),
-        )
+        field = group.field if group.field == "reference" else Name(group.field)
+        yield from (" whose ", field, " is ", Name(group.value))
     old, new = (formatting.number(mean, metric.unit) for mean in group.rest[:2])
     yield f", while {group.rest[2]:,} others went from {old} to {new}."
 
@@ -148,10 +139,8 @@ def _examples(diff: Diff, explanation: Explanation, most: int, with_text: bool) 
     """The clearest of those whose answers both sides hold, or else the clearest."""
 
     def example(problem_id: str) -> Example:
-        before, after = diff.stored
-        texts = after.entry("problem", problem_id).texts if after else {}
-        old = before.answers(diff.old_problem(problem_id), diff.old_subject(explanation.subject)) if before else []
-        new = after.answers(problem_id, explanation.subject) if after else []
+        texts = after.entry("problem", problem_id).texts if (after := diff.stored[1]) else {}
+        old, new = diff.answers(problem_id, explanation.subject)
         return Example(problem_id, texts.get("Task"), texts.get("Reference"), *_most_unlike(old, new, explanation))
 
     if not with_text:
@@ -177,9 +166,7 @@ def _most_unlike(old: Sequence[Answer], new: Sequence[Answer], explanation: Expl
 
     picks = (min, max) if explanation.new > explanation.old else (max, min)
     chosen = (pick(answers, key=mark, default=None) for pick, answers in zip(picks, (old, new), strict=True))
-    return [
-        None if answer is None else answer.notes.get("Error") if answer.failed else answer.text for answer in chosen
-    ]
+    return [None if each is None else each.notes.get("Error") if each.failed else each.text for each in chosen]
 
 
 def entrance(arrival: Arrival) -> Sentence:

@@ -1,21 +1,33 @@
 """Two reports as an analysis is given them, and what it gives back for a paired comparison."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+import json
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, TypeVar
 
 import msgspec
 
 from jurybox.errors import JuryboxError
-from jurybox.report.diff import conditions
-from jurybox.report.diff.model import Change, Gap, ItemChange, Measured, NotComparableError, Notice, ProblemChange
+from jurybox.report.diff.model import (
+    Change,
+    Gap,
+    ItemChange,
+    Measured,
+    NotComparableError,
+    Notice,
+    ProblemChange,
+    declared,
+)
 from jurybox.report.diff.naming import Naming, Pairing, Rows
 from jurybox.report.diff.pairing import PairedOutcomes
 from jurybox.report.diff.wording import title_of
 from jurybox.report.model import Report, Row, Scope
+from jurybox.settings.section import AnalysisSettings
 
 Found = TypeVar("Found")
 
+_COSMETIC = ("title", "simulated", "site.")
 LEAST_OVERLAP = 0.95
 """Figures that cannot be paired are compared only when the sides share this much of their problems or items."""
 
@@ -29,7 +41,8 @@ class Releases:
     pairing: Pairing
     names: tuple[str, str]
     """What the two sides are called in what is shown."""
-    changed_settings: conditions.ChangedSettings
+    tables: Sequence[type[AnalysisSettings]]
+    """The analyses' tables of settings."""
     renamed_problems: Mapping[str, str] = field(default_factory=dict)
     """The new names by the old."""
     _shared: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
@@ -53,6 +66,39 @@ class Releases:
             self._shared[line_up] = line_up(self)
         found: Found = self._shared[line_up]
         return found
+
+    @cached_property
+    def changed_settings(self) -> dict[str, tuple[Any, Any]]:
+        """By dotted key, the old and new value of each changed setting that can change a number."""
+        before, after = _flattened(self.old.settings), _flattened(self.new.settings)
+        cosmetic = (*_COSMETIC, *(f"{own.table}.{key}" for own in self.tables for key in own.cosmetic))
+        changed = (key for key in after if key in before and before[key] != after[key])
+        return {key: (before[key], after[key]) for key in changed if not key.startswith(cosmetic)}
+
+    def redefining_setting(self, metric: str) -> str | None:
+        """A changed setting, or table of settings, under which this metric means something else."""
+        keys = {part for key in self.changed_settings for part in (key, key.partition(".")[0])}
+        return next((setting for setting in declared(metric).redefined_by if setting in keys), None)
+
+    def notices(self) -> Iterator[Notice]:
+        """What differs between the reports besides their data: names, settings, release, simulation."""
+        old, new = self.old, self.new
+        yield from self.pairing.notices
+        if changed := self.changed_settings.items():
+            shown = (f"{key}: {json.dumps(before)} -> {json.dumps(after)}" for key, (before, after) in changed)
+            yield Notice("Settings changed", tuple(shown))
+        if old.tool_version != new.tool_version:
+            yield Notice("Different versions of jurybox made the reports", (old.tool_version, new.tool_version))
+        if old.simulated != new.simulated:
+            yield Notice(f"Only the {'old' if old.simulated else 'new'} side is simulated data")
+
+
+def _flattened(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings, with those in a table under dotted keys."""
+    flat: dict[str, Any] = {}
+    for key, value in settings.items():
+        flat |= {f"{key}.{inner}": each for inner, each in value.items()} if isinstance(value, dict) else {key: value}
+    return flat
 
 
 @dataclass(frozen=True)
@@ -104,9 +150,7 @@ class Paired:
 
     def gaps(self, changes: Sequence[Change]) -> Iterable[Gap]:
         """What the old side has and the new lacks. `changes` are this analysis's own."""
-        short = (
-            change for change in changes if change.gates and change.is_whole and change.compared and change.missing
-        )
+        short = (each for each in changes if each.gates and each.is_whole and each.compared and each.missing)
         return [Gap.of("partly missing metric", map(title_of, short))]
 
     def obstacles(self, changes: Sequence[Change]) -> Iterable[Notice]:

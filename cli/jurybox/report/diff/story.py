@@ -8,9 +8,9 @@ from typing import Literal, TypeVar
 from jurybox import formatting
 from jurybox.formatting import counted
 from jurybox.report.diff import wording
-from jurybox.report.diff.model import NO_DIRECTION, PARTS, Change, Diff, ProblemChange, declared
+from jurybox.report.diff.model import NO_DIRECTION, Change, Diff, ProblemChange
 from jurybox.report.evidence import Answer
-from jurybox.report.model import Scope
+from jurybox.report.model import PARTS, Scope
 
 Trend = Literal["worse", "better", "other", "usage"]
 Listed = TypeVar("Listed")
@@ -56,12 +56,16 @@ class Passage:
 
 @dataclass(frozen=True)
 class Chapter:
+    """The passages on one model or judge."""
+
     name: str
     passages: list[Passage]
 
 
 @dataclass(frozen=True)
 class Part:
+    """The chapters under one heading, such as 'Got worse'."""
+
     trend: Trend
     title: str
     chapters: list[Chapter]
@@ -75,7 +79,7 @@ class Part:
 
 
 def story(diff: Diff, most_chapters: int) -> list[Part]:
-    """What got worse comes first, and is what fails the gate."""
+    """The parts that have anything to say. What got worse comes first, and is what fails the gate."""
     by_name: dict[str, list[Change]] = defaultdict(list)
     with_config = wording.has_configs(diff)
     for change in _main_moves(diff):
@@ -84,7 +88,7 @@ def story(diff: Diff, most_chapters: int) -> list[Part]:
     for name, changes in by_name.items():
         grouped: dict[Trend, dict[tuple[str, bool], list[Change]]] = defaultdict(lambda: defaultdict(list))
         for change in changes:
-            trend: Trend = "usage" if declared(change.metric).usage else "other"
+            trend: Trend = "usage" if change.declared.usage else "other"
             if change.gates:
                 trend = _TRENDS.get(change.status, trend)
             grouped[trend][change.metric, _rose(change)].append(change)
@@ -109,10 +113,10 @@ def _main_moves(diff: Diff) -> list[Change]:
     """The main metrics that moved, the gravest first."""
     moved = [change for change in wording.said_once(diff.changes) if change.moved]
     as_a_whole = {(change.metric, str(change.scope), _rose(change)) for change in moved if change.is_whole}
-    against_baseline = any(change.gates and declared(change.metric).is_relative for change in diff.changes)
+    against_baseline = any(change.gates and change.declared.is_relative for change in diff.changes)
 
     def is_main(change: Change) -> bool:
-        metric = declared(change.metric)
+        metric = change.declared
         if change.gates:
             return True
         if metric.usage:
@@ -125,7 +129,7 @@ def _main_moves(diff: Diff) -> list[Change]:
 
 
 def _gravity(change: Change) -> tuple[bool, bool, bool, float]:
-    metric = declared(change.metric)
+    metric = change.declared
     size = abs(change.delta or 0) / (1 if metric.unit in ("share", "score") else abs(change.old or 1))
     return metric.usage is not None, not metric.is_essential, not change.is_whole, -size
 
@@ -136,7 +140,7 @@ def _weight(chapter: Chapter) -> tuple[bool, bool, bool, float]:
 
 
 def _passage(changes: Sequence[Change]) -> Passage:
-    metric, rose = declared(changes[0].metric), _rose(changes[0])
+    metric, rose = changes[0].declared, _rose(changes[0])
     opening = (metric.usage or (f"{metric.title} fell", f"{metric.title} rose"))[rose]
     whole = next((_move(change) for change in changes if change.is_whole), None)
     slices = [change for change in changes if not change.is_whole]
@@ -146,7 +150,7 @@ def _passage(changes: Sequence[Change]) -> Passage:
 
 
 def _move(change: Change) -> Move:
-    line, after = wording.line_of(change), declared(change.metric).measured_in
+    line, after = wording.line_of(change), change.declared.measured_in
     size = f"{line.delta}, 95% interval {line.interval}" if line.interval else line.delta
     caveat = (change.note or "").replace(NO_DIRECTION, "").strip()
     return Move(change, f"from {line.old} to {line.new} {after}".strip(), size, caveat)
@@ -168,7 +172,7 @@ def largest_drops(diff: Diff) -> list[ProblemChange]:
     worse = {
         (change.scope.get("subject"), change.scope.get("slice"))
         for change in _main_moves(diff)
-        if change.status == "regressed" and not change.is_traded and not declared(change.metric).usage
+        if change.status == "regressed" and not change.is_traded and not change.declared.usage
     }
     drops = [problem for problem in diff.problems if problem.drop > 0]
     drops.sort(key=lambda problem: -abs(problem.score[1] - problem.score[0]) if problem.score else 0)
@@ -194,10 +198,8 @@ def drop_text(problem: ProblemChange) -> str:
     if problem.graded == (1, 1):
         parts += [" → ".join("passed" if passes else "failed" for passes in problem.passes)]
     elif all(problem.graded):
-        parts += [
-            " → ".join(f"{passes} of {graded}" for passes, graded in zip(problem.passes, problem.graded, strict=True))
-        ]
-        parts[0] += " passed"
+        sides = zip(problem.passes, problem.graded, strict=True)
+        parts += [" → ".join(f"{passes} of {graded}" for passes, graded in sides) + " passed"]
     if problem.score:
         parts += ["score " + " → ".join(map(formatting.number, problem.score))]
     return ", ".join(parts)
@@ -205,19 +207,15 @@ def drop_text(problem: ProblemChange) -> str:
 
 def answers(diff: Diff, problem: ProblemChange) -> tuple[str, str] | None:
     """An old answer that did well and a new one that did not, where both sides hold them."""
-    before, after = diff.stored
-    if not (diff.shows_text and before and after):
+    if not (diff.shows_text and all(diff.stored)):
         return None
-    old_names = diff.old_problem(problem.problem_id), diff.old_subject(problem.subject)
     falling = 1 if problem.score and problem.score[1] < problem.score[0] else -1 if problem.score else 0
 
     def merit(answer: Answer) -> tuple[bool, float]:
         return bool(answer.passed), falling * (answer.score or 0)
 
-    old, new = (
-        [answer for answer in side.answers(*names) if answer.text is not None and not answer.failed]
-        for side, names in ((before, old_names), (after, (problem.problem_id, problem.subject)))
-    )
+    sides = diff.answers(problem.problem_id, problem.subject)
+    old, new = ([answer for answer in side if answer.text is not None and not answer.failed] for side in sides)
     return (max(old, key=merit).text or "", min(new, key=merit).text or "") if old and new else None
 
 

@@ -33,10 +33,10 @@ def as_text(diff: Diff) -> str:
     simulated = " (simulated data)" if diff.simulated else ""
     blocks = [
         [_one_line(f"{diff.old_name} -> {diff.new_name}{simulated}")],
-        *(list(_told(part)) for part in parts if part.trend == "worse"),
+        *(list(_part_lines(part)) for part in parts if part.trend == "worse"),
         [_wrapped(_joined(reasons.entrance(arrival), _quoted)) for arrival in diff.arrivals[:_MOST_CHAPTERS]],
         [_wrapped(f"Note: {notice}") for notice in diff.notices],
-        *(list(_told(part)) for part in parts if part.trend != "worse"),
+        *(list(_part_lines(part)) for part in parts if part.trend != "worse"),
         list(_why(diff)),
         table,
         [_wrapped(f"[{number}] {note}") for number, note in enumerate(notes, start=1)],
@@ -55,9 +55,7 @@ def as_markdown(diff: Diff) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["code"] = _code
-    environment.filters["ends"] = _ends
-    environment.filters["joined"] = lambda sentence: _joined(sentence, _code)
+    environment.filters.update(code=_code, ends=_ends, joined=partial(_joined, quote=_code))
     parts = story.story(diff, _MOST_CHAPTERS)
     selection = wording.select(diff, 40, 20, (change for part in parts for change in part.changes))
     context: dict[str, object] = {"diff": diff, "selection": selection, "parts": parts, "drops": _drops(diff, 10, 120)}
@@ -66,7 +64,7 @@ def as_markdown(diff: Diff) -> str:
     return environment.get_template("diff.md").render(context, wording=wording, more_text=story.more_text).rstrip()
 
 
-def _told(part: story.Part) -> Iterator[str]:
+def _part_lines(part: story.Part) -> Iterator[str]:
     def said(opening: str, move: story.Move, indent: int) -> str:
         return _wrapped(f"{opening} {move.values} ({move.size}). {move.caveat}".strip(), indent)
 
@@ -103,7 +101,7 @@ def _why(diff: Diff) -> Iterator[str]:
 
 
 def _ends(text: str, width: int) -> str:
-    """A reply tends to end with its answer."""
+    """The text's start and, as a reply tends to end with its answer, more of its end."""
     text = " ".join(text.split())
     return text if len(text) <= width else f"{text[: width // 3]}…{text[width // 3 + 1 - width :]}"
 
@@ -156,7 +154,7 @@ def _cells(line: wording.Line, notes: list[str]) -> Sequence[str]:
 
 
 def _aligned(rows: Sequence[Sequence[str]], numeric: Sequence[int] = _NUMERIC) -> list[str]:
-    """Never cut or folded: CI logs claim 80 columns and are read at any width."""
+    """The rows as a table. It is never cut or folded: CI logs claim 80 columns and are read at any width."""
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
 
     def padded(column: int, cell: str) -> str:

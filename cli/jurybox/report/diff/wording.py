@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from jurybox import formatting
 from jurybox.formatting import counted
-from jurybox.report.diff.model import Change, Diff, declared
+from jurybox.report.diff.model import Change, Diff
 from jurybox.report.model import Scope
 
 _STATUS_ORDER = ("regressed", "improved", "moved", "removed", "inconclusive", "added", "unchanged")
@@ -74,7 +74,7 @@ def repeats_of_others(changes: Sequence[Change]) -> set[int]:
         return metric, change.old, change.new, change.low, change.high, *scope
 
     stated = {figures(change, change.metric) for change in changes}
-    return {id(change) for change in changes if figures(change, declared(change.metric).restates) in stated}
+    return {id(change) for change in changes if figures(change, change.declared.restates) in stated}
 
 
 def said_once(changes: Sequence[Change]) -> list[Change]:
@@ -92,27 +92,24 @@ def select(diff: Diff, most_gating: int, most_others: int, in_story: Iterable[Ch
     """The gating changes, and the others that deserve a look and are not `in_story` already; the worst first."""
     gating = _worst_first(change for change in diff.changes if change.gates)
     # A task or slice that did not move is only counted.
-    gating.sort(key=lambda change: not (change.is_whole or change.is_named or change.moved))
-    listed = [change for change in gating if change.is_whole or change.is_named or change.moved]
-    most_gating = (
-        len(listed)
-        if len(listed) <= most_gating
-        else min(most_gating, sum(change.status != "unchanged" for change in listed))
-    )
+    listed = [change for change in gating if change.is_whole_or_named or change.moved]
+    gating.sort(key=lambda change: not (change.is_whole_or_named or change.moved))
+    if len(listed) > most_gating:
+        listed = listed[: min(most_gating, sum(change.status != "unchanged" for change in listed))]
     skipped, once = set(map(id, in_story)), set(map(id, said_once(diff.changes)))
     others = _worst_first(change for change in diff.changes if not change.gates and id(change) not in skipped)
     notable = [change for change in others if id(change) in once and _is_notable(change)]
     if skipped:
         # The story has the cost, length and latency, whose slices would crowd out the rest.
-        notable = [change for change in notable if not (declared(change.metric).usage and not change.is_whole)]
+        notable = [change for change in notable if not (change.declared.usage and not change.is_whole)]
     # A curve moves as a whole, so one point of each comes before a second point of any.
     firsts = {id(change) for change in {_curve(change): change for change in reversed(notable)}.values()}
     chosen = {id(change) for change in sorted(notable, key=lambda change: id(change) not in firsts)[:most_others]}
-    unlisted = {"gating": gating[most_gating:], "other": [change for change in others if id(change) not in chosen]}
+    unlisted = {"gating": gating[len(listed) :], "other": [change for change in others if id(change) not in chosen]}
     rest = [f"{counted(len(left), f'{kind} metric')} ({_tally(left)})" for kind, left in unlisted.items() if left]
     with_config = has_configs(diff)
     return Selection(
-        [line_of(change, with_config) for change in gating[:most_gating]],
+        [line_of(change, with_config) for change in listed],
         [line_of(change, with_config) for change in notable if id(change) in chosen],
         f"Not listed: {' and '.join(rest)}. The diff's JSON output has them all." if rest else "",
     )
@@ -144,9 +141,7 @@ def signed(value: float | None, unit: formatting.Unit) -> str:
 
 def _tally(changes: Iterable[Change]) -> str:
     counts = Counter(change.shown_status for change in changes)
-    return ", ".join(
-        f"{count:,} {status}" for status in _STATUS_ORDER for key, count in counts.items() if key == status
-    )
+    return ", ".join(f"{counts[status]:,} {status}" for status in _STATUS_ORDER if status in counts)
 
 
 def _worst_first(changes: Iterable[Change]) -> list[Change]:
@@ -159,9 +154,9 @@ def _worst_first(changes: Iterable[Change]) -> list[Change]:
 def _is_notable(change: Change) -> bool:
     if change.moved:
         return True
-    if declared(change.metric).is_flag:
+    if change.declared.is_flag:
         return bool(change.old) != bool(change.new)
-    if not declared(change.metric).headline or not change.is_whole or change.status == "unchanged":
+    if not change.declared.headline or not change.is_whole or change.status == "unchanged":
         return False
     return change.low is None or change.high is None or not change.low <= 0 <= change.high
 
@@ -185,19 +180,13 @@ def title_of(change: Change) -> str:
 
 def line_of(change: Change, with_config: bool = True) -> Line:
     """The change with its numbers written in the metric's unit."""
-    unit = declared(change.metric).unit
+    unit = change.declared.unit
     points = " pt" if unit == "share" and change.delta is not None else ""
+    delta = signed(change.delta, unit) + points
     low, high, p = signed(change.low, unit), signed(change.high, unit), change.p_adjusted
     if change.high is None:
         interval = "" if change.low is None else f"{low} or more"
     else:
         interval = f"up to {high}" if change.low is None else f"{low} to {high}"
-    return Line(
-        change,
-        scope_text(change.scope, with_config),
-        formatting.number(change.old, unit),
-        formatting.number(change.new, unit),
-        signed(change.delta, unit) + points,
-        interval,
-        formatting.p_value(p),
-    )
+    old, new = formatting.number(change.old, unit), formatting.number(change.new, unit)
+    return Line(change, scope_text(change.scope, with_config), old, new, delta, interval, formatting.p_value(p))

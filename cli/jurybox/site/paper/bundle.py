@@ -14,10 +14,11 @@ from typing import Annotated
 import msgspec
 
 from jurybox.errors import JuryboxError
+from jurybox.report.storage import UNREADABLE, Header, parse
 from jurybox.settings.diff import DiffSettings
 from jurybox.site.versions import sums
 from jurybox.site.versions.sums import SUMS_FILE
-from jurybox.site.versions.versions import UNREADABLE, Header, Version, decode
+from jurybox.site.versions.versions import Version
 from jurybox.writing import whole_file
 
 FORMAT = 1
@@ -71,7 +72,7 @@ def dump_manifest(manifest: Manifest) -> bytes:
 def load_manifest(content: bytes, source: str) -> Manifest:
     """The manifest in this `bundle.json`. One that is malformed or points outside the bundle is refused."""
     try:
-        manifest = decode(content, Manifest, FORMAT, f"{source}: this bundle")
+        manifest = msgspec.convert(parse(content, FORMAT, f"{source}: this bundle"), Manifest)
         for path in (manifest.folder, *manifest.inputs.values()):
             if not sums.stays_inside(path):
                 raise ValueError(f"the path {path!r} leaves the bundle")

@@ -90,7 +90,7 @@ def export_version(
     require_address_space()
     recorded = report.settings["site"]
     citation = Citation(citation.authors or tuple(recorded.get("authors", ())), citation.url or recorded.get("url"))
-    old_label, old = (None, None) if against is None else open_side(against, settings.site.out)
+    old_label, old = ("", None) if against is None else open_side(against, settings.site.out)
     contents = Contents(everything, Comparison(_public(old_label, old), settings.diff) if old and old_label else None)
     needed, at_hand = stored_files.needed_by(folder), stored_files.site_of(folder)
     lacking = stored_files.lacking(folder)
@@ -107,9 +107,8 @@ def export_version(
         require_ids_without_text(report, version.label)
 
     with tempfile.TemporaryDirectory(prefix="jurybox-") as scratch:
-        inputs = find_inputs(
-            report, sources or _usual_places(report, folder, settings), Path(scratch), may_have_grown=True
-        )
+        places = sources or _usual_places(report, folder, settings)
+        inputs = find_inputs(report, places, Path(scratch), may_have_grown=True)
         if with_inputs and not allow_credentials:
             require_no_credentials(inputs)
         code = code_digest() if _check_before_export(report, version, inputs, settings) else ""
@@ -122,9 +121,8 @@ def export_version(
         with bundle.writing(out, version.date) as writer:
             writer.add("README.md", render("release/bundle-readme.md", manifest=about, report=report))
             writer.add(MANIFEST_FILE, bundle.dump_manifest(about))
-            writer.add(
-                "CITATION.cff", render("release/CITATION.cff", report=report, version=version, citation=citation)
-            )
+            cited = render("release/CITATION.cff", report=report, version=version, citation=citation)
+            writer.add("CITATION.cff", cited)
             writer.add("requirements.txt", render("release/requirements.txt", manifest=about, source=installed_from()))
             if old:
                 writer.add(bundle.COMPARED_REPORT, storage.dumps(old))

@@ -46,8 +46,7 @@ def require_address_space() -> None:
 def figure_files(figure: Figure, millimetres: float, *, simulated: bool, names: Mapping[str, str]) -> dict[str, bytes]:
     """The figure as SVG and PDF, by file ending."""
     points = millimetres * _POINTS_IN_A_MILLIMETRE
-    spec = static_spec(figure, round(points / _POINTS_IN_A_PIXEL), names)
-    spec = _for_paper(spec)
+    spec = _for_paper(static_spec(figure, round(points / _POINTS_IN_A_PIXEL), names))
     if simulated:
         spec["title"] = {"text": "Simulated data", "anchor": "end", "fontSize": 12, "fontWeight": "normal"}
         spec["title"] |= {"fontStyle": "italic", "orient": "bottom", "color": "black"}
@@ -81,7 +80,7 @@ def fonts_in(pdf: bytes) -> set[bytes]:
 
 
 def _for_paper(part: Any) -> Any:
-    """With control characters spelt out, as an SVG cannot hold them."""
+    """This part of a chart with its control characters spelt out, as an SVG cannot hold them."""
     if isinstance(part, str):
         return _NOT_IN_XML.sub(lambda match: f"[U+{ord(match[0]):04X}]", part)
     if isinstance(part, list):

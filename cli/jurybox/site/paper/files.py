@@ -123,18 +123,11 @@ def _chosen_exhibits(
         figures += [element for element in changes if isinstance(element, Figure)]
         tables += [element for element in changes if isinstance(element, TableView)]
     named = DisplayNames(report.settings["site"].get("names", {})).in_text
-    return (
-        [
-            replace(figure, title=named(figure.title), caption=f"{figure.caveat} {figure.caption}".strip())
-            for figure in figures
-        ],
-        [
-            replace(
-                table,
-                title=named(table.title),
-                columns=[replace(column, title=named(column.title)) for column in table.columns],
-                rows=[[replace(cell, text=named(cell.text)) for cell in row] for row in table.rows],
-            )
-            for table in tables
-        ],
-    )
+
+    def renamed(table: TableView) -> TableView:
+        columns = [replace(column, title=named(column.title)) for column in table.columns]
+        rows = [[replace(cell, text=named(cell.text)) for cell in row] for row in table.rows]
+        return replace(table, title=named(table.title), columns=columns, rows=rows)
+
+    figures = [replace(one, title=named(one.title), caption=f"{one.caveat} {one.caption}".strip()) for one in figures]
+    return figures, list(map(renamed, tables))

@@ -20,7 +20,7 @@ from jurybox.errors import JuryboxError
 from jurybox.ingest.finding.sources import Source, find_sources
 from jurybox.records.provenance import InputFile
 from jurybox.report import storage
-from jurybox.report.model import Report, Row
+from jurybox.report.model import Report, Row, row_key
 from jurybox.settings import Settings
 from jurybox.settings.site import SiteSettings
 from jurybox.site.versions import sums
@@ -99,16 +99,17 @@ def recompute(report: Report, inputs: Mapping[str, Path], machine: Mapping[str, 
 
 def mismatches(stated: Report, again: Report) -> list[str]:
     """Every difference between two reports that the same code should have made, wording included."""
-    recomputed = {_key(row): row for row in again.metrics}
+    recomputed = {row_key(row.metric, row.scope): row for row in again.metrics}
     found = []
     for row in stated.metrics:
-        if (other := recomputed.get(_key(row))) is None:
+        if (other := recomputed.get(row_key(row.metric, row.scope))) is None:
             found.append(f"{_name(row)}: stated, but the inputs give no such metric")
             continue
         for field in (*_NUMBERS, "note", "method"):
             found += _in_json(f"{_name(row)} {field}", getattr(row, field), getattr(other, field))
-    present = set(map(_key, stated.metrics))
-    found += [f"{_name(row)}: missing from the report" for row in again.metrics if _key(row) not in present]
+    for row in stated.metrics:
+        recomputed.pop(row_key(row.metric, row.scope), None)
+    found += [f"{_name(row)}: missing from the report" for row in recomputed.values()]
     for part in _PARTS:
         found += _in_json(part, _plain(getattr(stated, part)), _plain(getattr(again, part)))
     return found
@@ -119,10 +120,10 @@ def unreproduced(stated: Report, again: Report) -> list[str]:
 
     This is all that can be asked of a report by other code, which words things otherwise and has other rows.
     """
-    recomputed = {_key(row): row for row in again.metrics}
+    recomputed = {row_key(row.metric, row.scope): row for row in again.metrics}
     found = []
     for then in stated.metrics:
-        now = recomputed.get(_key(then)) or Row(metric=then.metric, scope=then.scope, value=None, n=0)
+        now = recomputed.get(row_key(then.metric, then.scope)) or Row(metric="", scope={}, value=None, n=0)
         pairs = ((getattr(then, field), getattr(now, field)) for field in _NUMBERS)
         if not all(one is None or _agree(one, other) for one, other in pairs):
             found.append(f"{_name(then)}: then {_estimate(then)}; now {_estimate(now)}")
@@ -130,10 +131,6 @@ def unreproduced(stated: Report, again: Report) -> list[str]:
         if count != again.counts.get(name, 0):
             found.append(f"counts.{name}: then {count}; now {again.counts.get(name, 0)}")
     return found + list(_in_json("simulated", stated.simulated, again.simulated))
-
-
-def _key(row: Row) -> tuple[str, frozenset[tuple[str, str | int]]]:
-    return row.metric, frozenset(row.scope.items())
 
 
 def _name(row: Row) -> str:

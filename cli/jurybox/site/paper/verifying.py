@@ -72,7 +72,8 @@ def verify_bundle(path: Path, most_bytes: int, sources: Sequence[str] = (), work
         if about is None or not (root / about.folder / "report.json").is_file():
             missing = MANIFEST_FILE if about is None else f"{about.folder}/report.json"
             return Verification(found or [f"{missing}: missing"])
-        result = Verification(found, manifest=about, files=len(sums.files_under(root)) - 1)
+        names = sums.files_under(root)
+        result = Verification(found, manifest=about, files=len(names) - 1)
         try:
             report = storage.loads((root / about.folder / "report.json").read_bytes(), f"{path}: report.json")
             inputs = _inputs(root, about, report, sources, Path(scratch))
@@ -87,13 +88,10 @@ def verify_bundle(path: Path, most_bytes: int, sources: Sequence[str] = (), work
                 result.unreproduced.append(reason)
             else:
                 raise
-        figures = (name for name in sums.files_under(root) if name.startswith(_FIGURES))
+        figures = (name for name in names if name.startswith(_FIGURES))
         result.figures_not_checked = [name for name in figures if name not in result.redrawn]
-        result.others_not_checked = [
-            name
-            for name in sums.files_under(root)
-            if not name.startswith(_CHECKED_FOLDERS) and name not in (*_CHECKED_FILES, *about.inputs.values())
-        ]
+        others = (name for name in names if not name.startswith(_CHECKED_FOLDERS))
+        result.others_not_checked = [name for name in others if name not in (*_CHECKED_FILES, *about.inputs.values())]
         return result
 
 
@@ -129,8 +127,7 @@ def _check_figures(result: Verification, root: Path, paper: Paper, width: float)
     except JuryboxError:
         return
     drawn = dict(paper.figures(width))
-    extra = (name for name in sums.files_under(root) if name.startswith(_FIGURES) and name not in drawn)
-    result.differences += (f"{name}: the report's numbers give no such file" for name in extra)
+    result.differences += _unexpected(root, drawn, _FIGURES)
     for name, content in drawn.items():
         stem = name.rpartition(".")[0]
         if same_figure(_content(root / name), content):
@@ -183,11 +180,14 @@ def _against_csv(root: Path, about: Manifest, report: Report) -> Iterator[str]:
     return _against_files(root, expected, "csv/")
 
 
+def _unexpected(root: Path, expected: Mapping[str, bytes], folder: str) -> Iterator[str]:
+    extra = (name for name in sums.files_under(root) if name.startswith(folder) and name not in expected)
+    return (f"{name}: the report's numbers give no such file" for name in extra)
+
+
 def _against_files(root: Path, expected: Mapping[str, bytes], closed_folder: str) -> Iterator[str]:
     """These files must be there byte for byte, and no others in `closed_folder`."""
-    for name in sums.files_under(root):
-        if name.startswith(closed_folder) and name not in expected:
-            yield f"{name}: the report's numbers give no such file"
+    yield from _unexpected(root, expected, closed_folder)
     for name, content in expected.items():
         if (stated := _content(root / name)) != content:
             yield _first_difference(name, stated, content)

@@ -1,5 +1,6 @@
 """The published branch as a tree of files, with the changes of the next commit laid over it."""
 
+from collections.abc import Callable
 from pathlib import PurePosixPath
 
 from jurybox.errors import JuryboxError
@@ -13,8 +14,8 @@ class NotOnBranch(JuryboxError, FileNotFoundError):
 class Tree:
     """The branch's files. `changes` holds what the next commit writes, and None for what it deletes."""
 
-    def __init__(self, title: str, commit: str | None, blobs: git.Blobs) -> None:
-        self.title, self._blobs = title, blobs
+    def __init__(self, title: str, commit: str | None, read_blob: Callable[[git.Entry], bytes]) -> None:
+        self.title, self._read_blob = title, read_blob
         self.before = git.files_of(commit)
         self.changes: dict[str, bytes | None] = {}
         self.folders = {str(parent) for name in self.before for parent in PurePosixPath(name).parents}
@@ -28,7 +29,7 @@ class Tree:
         if not self.has(name):
             raise NotOnBranch(f"{self.title} lacks {name}. Restore it there, or delete that version's folder.")
         content = self.changes.get(name)
-        return self._blobs.read(self.before[name]) if content is None else content
+        return self._read_blob(self.before[name]) if content is None else content
 
     def sums(self, name: str) -> sums.Sums:
         """The sums that this file lists; none when there is no such file."""
@@ -36,7 +37,7 @@ class Tree:
 
     def matches(self, name: str, sha256: str | None) -> bool:
         """Whether the branch already has this file, with this sum."""
-        return name in self.before and sums.of_bytes(self._blobs.read(self.before[name])) == sha256
+        return name in self.before and sums.of_bytes(self._read_blob(self.before[name])) == sha256
 
     def is_free(self, name: str) -> bool:
         """Whether writing this file would displace nothing."""

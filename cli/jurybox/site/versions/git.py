@@ -5,7 +5,7 @@ import re
 import subprocess
 import time
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -57,28 +57,21 @@ def files_of(commit: str | None) -> dict[str, Entry]:
     return files
 
 
-class Blobs:
-    """Contents by object name, from one git process however many are read."""
+@contextmanager
+def reading_blobs() -> Iterator[Callable[[Entry], bytes]]:
+    """A reader of the repository's files for the length of the block, with one git process however many are read."""
 
-    def __init__(self, process: subprocess.Popen[bytes]) -> None:
+    def read(entry: Entry) -> bytes:
         assert process.stdin is not None and process.stdout is not None
-        self._requests, self._replies = process.stdin, process.stdout
-
-    def read(self, entry: Entry) -> bytes:
-        """The file's content."""
-        self._requests.write(f"{entry.blob}\n".encode())
-        self._requests.flush()
-        header = self._replies.readline().split()
+        process.stdin.write(f"{entry.blob}\n".encode())
+        process.stdin.flush()
+        header = process.stdout.readline().split()
         if len(header) != 3:
             raise JuryboxError(f"git cannot read the object {entry.blob}. Try again from a fresh clone.")
-        return self._replies.read(int(header[2]) + 1)[:-1]
+        return process.stdout.read(int(header[2]) + 1)[:-1]
 
-
-@contextmanager
-def reading_blobs() -> Iterator[Blobs]:
-    """A reader of the repository's files, for the length of the block."""
     with subprocess.Popen(["git", "cat-file", "--batch"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
-        yield Blobs(process)
+        yield read
 
 
 class RemoteBranch:

@@ -24,7 +24,6 @@ from jurybox.settings import Settings
 from jurybox.site.changes import as_list, diff_page, in_one_line
 from jurybox.site.rendering import customisation_digest, standalone_page
 from jurybox.site.versions import sums
-from jurybox.site.versions.versions import UNREADABLE
 
 Written = Callable[[str], bytes | None]
 """A file of the site by its path, if it is still as jurybox wrote it."""
@@ -115,20 +114,12 @@ def change_lines(files: Mapping[str, bytes]) -> dict[str, dict[str, str]]:
 
 
 def _recorded(written: Written) -> dict[str, _Summary]:
-    """It lies in the site because CI keeps no cache. What another release of jurybox wrote only costs time."""
+    """The summaries in `history.json`, which lies in the site as CI keeps no cache. Empty if they cannot be read."""
     try:
         summaries = msgspec.convert(json.loads(written(_RECORD) or b"[]"), list[_Summary])
-    except UNREADABLE:
+    except storage.UNREADABLE:
         return {}
     return {summary.key: summary for summary in summaries}
-
-
-def _page_path(label: str) -> str:
-    return f"changes/{label}.html"
-
-
-def _list_path(label: str) -> str:
-    return f"changes/{label}.csv"
 
 
 def _rendered(page: Page, title: str, simulated: bool, label: str, name: str, settings: Settings) -> dict[str, bytes]:
@@ -147,9 +138,10 @@ def _changes(
     old: Report, new: Report, label: str, names: tuple[str, str], settings: Settings, *, is_past: bool
 ) -> tuple[_Changes, dict[str, bytes]]:
     diff = compare(old, new, settings, ANALYSES, names=names, is_past=is_past)
-    page = diff_page(diff, _page_path(label), f"v/{label}/", _list_path(label))
+    download = f"changes/{label}.csv"
+    page = diff_page(diff, f"changes/{label}.html", f"v/{label}/", download)
     unchecked = diff.obstacles or not any(change.gates for change in diff.changes)
-    files = _rendered(page, new.title, diff.simulated, label, names[1], settings) | {_list_path(label): as_list(diff)}
+    files = _rendered(page, new.title, diff.simulated, label, names[1], settings) | {download: as_list(diff)}
     changes = _Changes(
         page.path,
         "failed" if diff.failures else "not compared" if unchecked else "passed",
@@ -175,21 +167,13 @@ def _version_row(summary: _Summary) -> list[Cell]:
 def _history_page(summaries: Sequence[_Summary]) -> Page:
     rows = [_version_row(summary) for summary in reversed(summaries)]
     columns = [Column("Version"), Column("Date"), Column("Gate"), Column("Against the version before")]
+    valued = {row.metric for summary in summaries for row in summary.rows if row.value is not None}
+    metrics = [metric for analysis in ANALYSES for metric in analysis.metrics if metric.name in valued]
+    metrics.sort(key=lambda metric: not metric.is_essential)
     with debug_mode(False):
-        trends = {
-            metric.title: _trend(metric, summaries)
-            for metric in sorted(
-                (metric for analysis in ANALYSES for metric in analysis.metrics),
-                key=lambda metric: not metric.is_essential,
-            )
-            if any(row.metric == metric.name and row.value is not None for each in summaries for row in each.rows)
-        }
-    context = {
-        "releases": summaries,
-        "versions": TableView("all-versions", "Versions, newest first", columns, rows),
-        "trends": trends,
-    }
-    return Page(_PATH, "History", "history.html", context)
+        trends = {metric.title: _trend(metric, summaries) for metric in metrics}
+    table = TableView("all-versions", "Versions, newest first", columns, rows)
+    return Page(_PATH, "History", "history.html", {"releases": summaries, "versions": table, "trends": trends})
 
 
 def _trend(metric: Metric, summaries: Sequence[_Summary]) -> tuple[Figure | None, TableView]:

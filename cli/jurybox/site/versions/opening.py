@@ -1,7 +1,6 @@
 """Find the report that one side of a diff names, or make it from the logs that it names."""
 
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit, urlunsplit
 
@@ -15,6 +14,7 @@ from jurybox.report.evidence import INDEX, STORED, Stored
 from jurybox.report.model import Report
 from jurybox.settings import Settings
 from jurybox.site.versions import versions
+from jurybox.site.versions.shared_files import folder_reader
 
 _REPORT = "report.json"
 _HEAD = 4096
@@ -33,9 +33,7 @@ def _is_input(side: str, site: Path) -> bool:
         address = Path(public_url(side).partition("#")[0].partition("://")[2].partition("/")[2].removesuffix(".gz"))
         return address.suffix in DATA_ENDINGS - {"", ".json"}
     if (path := Path(side)).is_dir():
-        labels = (
-            [version.label for version in versions.read_versions(site)] if (site / versions.LIST_FILE).is_file() else []
-        )
+        labels = [version.label for version in versions.read_versions(site)]
         is_label = bool(labels) and side in (*labels, "latest", "previous")
         return not (is_label or (path / versions.LIST_FILE).is_file() or (path / _REPORT).is_file())
     if path.is_file() and path.name != _REPORT:
@@ -71,12 +69,8 @@ def open_side(side: str | Path, site: str | Path = "site") -> tuple[str, Report]
 def _read(path: Path) -> Report:
     report = storage.loads(path.read_bytes(), str(path))
     if path.name == _REPORT and (path.parent / INDEX).is_file():
-        report.excerpts[STORED] = Stored(partial(_file_in, path.parent.resolve()), str(path.parent))
+        report.excerpts[STORED] = Stored(folder_reader(path.parent.resolve()), str(path.parent))
     return report
-
-
-def _file_in(folder: Path, name: str) -> bytes:
-    return (folder / name).read_bytes()
 
 
 def _version(site: Path, label: str) -> tuple[str, Report]:

@@ -66,10 +66,8 @@ class _Handler(SimpleHTTPRequestHandler):
             return self._send(render("release/preview-state.js", preview=preview), "text/javascript")
         elif path == "/versions.js":
             switcher = preview.folder / "versions.js"
-            script = (switcher.read_bytes() if switcher.exists() else b"") + render(
-                "release/reload.js", preview=preview
-            )
-            return self._send(script, "text/javascript")
+            script = switcher.read_bytes() if switcher.exists() else b""
+            return self._send(script + render("release/reload.js", preview=preview), "text/javascript")
         elif path == "/" and not (preview.folder / "index.html").exists():
             return self._send(render("release/waiting.html"), "text/html")
         else:

@@ -59,8 +59,8 @@ def publish_site(settings: Settings, *, replace: bool = False, dry_run: bool = F
     with transaction.locked(site):
         for attempt in range(ATTEMPTS):
             parent = branch.fetch()
-            with git.reading_blobs() as blobs:
-                tree = Tree(branch.title, parent, blobs)
+            with git.reading_blobs() as read_blob:
+                tree = Tree(branch.title, parent, read_blob)
                 result = _add_site(tree, site, settings, replace, branch.url())
             if dry_run or not tree.changes or branch.push(git.commit(parent, tree.changes, _message(result)), parent):
                 return result

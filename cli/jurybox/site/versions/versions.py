@@ -1,19 +1,18 @@
 """`versions.json`, the list of a site's versions, and the rules for their labels."""
 
-import json
 import os
 import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 
 from jurybox._version import __version__
 from jurybox.errors import JuryboxError
 from jurybox.report.model import Report
+from jurybox.report.storage import UNREADABLE, Header, parse
 
 FORMAT = 1
 LIST_FILE = "versions.json"
@@ -22,32 +21,6 @@ LIST_FILE = "versions.json"
 _LABEL = re.compile(r"[A-Za-z0-9]([A-Za-z0-9._+-]{0,78}[A-Za-z0-9_+-])?")
 _RESERVED = re.compile(r"latest|(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 _COMMIT = re.compile(r"(?=.*[a-f])(?=.*\d)[0-9a-f]{7,64}")
-
-
-UNREADABLE = (ValueError, RecursionError, msgspec.ValidationError)
-"""What `decode` raises for content of another shape."""
-
-
-class Header(msgspec.Struct, frozen=True):
-    """The fields that every format of a stored JSON file has."""
-
-    format: int
-    tool_version: str
-
-
-Stored = TypeVar("Stored", bound=Header)
-
-
-def decode(content: bytes, shape: type[Stored], newest: int, what: str) -> Stored:
-    """The JSON as a `shape`. A format past `newest` is refused, in a message that starts with `what`."""
-    parsed = json.loads(content)
-    if isinstance(parsed, dict) and isinstance(found := parsed.get("format"), int) and found > newest:
-        writer = parsed.get("tool_version", "a later version")
-        raise JuryboxError(
-            f"{what} has format {found}, and this jurybox reads up to format {newest}. "
-            f"Upgrade jurybox to {writer} or newer."
-        )
-    return msgspec.convert(parsed, shape)
 
 
 class Version(msgspec.Struct, frozen=True):
@@ -153,7 +126,7 @@ def dumps(versions: Sequence[Version]) -> bytes:
 def loads(content: bytes, source: str) -> list[Version]:
     """The versions that a `versions.json` lists, oldest first."""
     try:
-        versions = decode(content, _Listing, FORMAT, f"{source}: this site").versions
+        versions = msgspec.convert(parse(content, FORMAT, f"{source}: this site"), _Listing).versions
         if not all(_LABEL.fullmatch(version.label) for version in versions):
             raise ValueError("a label is not valid")
         if len({version.label.lower() for version in versions}) < len(versions):
