@@ -129,6 +129,14 @@ def test_an_even_drop_is_called_so():
     assert "spread evenly" in str(diff) and "spread evenly" in diff.to_markdown()
 
 
+def test_without_text_no_drop_is_called_even_beyond_its_slices():
+    old, new = (logs(each, topic=("a", "b")) for each in (np.full(120, True), ~IS_HIT))
+    diff = api.diff(old, new, settings=QUICK)._content
+    (told,), (withheld,) = diff.accounts, diff.accounts_without_text
+    assert told.saw_fields and [each.field for each in told.groups][:1] == ["topic"]
+    assert not withheld.saw_fields and not withheld.groups
+
+
 def test_lone_reports_give_slices_and_stored_rates_and_no_field():
     fields = {"slice": ("law", "maths"), "raw_output": ("x", "x"), "topic": ("secret", "other")}
     old, new = logs(np.full(120, True), **fields), logs(~IS_HIT, no_answer=(True, None), **fields)

@@ -9,6 +9,7 @@ from statsmodels.stats.multitest import multipletests
 from jurybox import api
 from jurybox.errors import JuryboxError
 from jurybox.records.fields import MOST_TASKS
+from jurybox.report.stored import StoredLeaderboard
 from support import read_jsonl
 from support.releases import change_of, diff_of, report_of
 from support.suites import UNEVEN, first, means, ranks, suite_of, task
@@ -222,6 +223,8 @@ def test_a_failed_call_gets_its_own_tasks_worst_value():
     counted, left_out = (report_of(runs, suite=suite, input={"failed_calls": rule}) for rule in ("fail", "leave-out"))
     assert [figure(counted, "a", name) for name in ("x", "wer", "open")] == [0.75, 4, 8]
     assert [figure(left_out, "a", name) for name in ("x", "wer", "open")] == [1, 2, 8]
+    # What a problem's page shows.
+    assert StoredLeaderboard.read(counted.outcomes).subjects["a"].figures["score"].count(10) == 1
 
 
 def test_an_outage_lowers_the_mean_and_shows_no_model_to_be_better():

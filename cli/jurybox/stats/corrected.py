@@ -49,7 +49,7 @@ def corrected_rate(accepted: Floats, labels: Ints, units: Ints) -> Corrected:
     distinct, unit = np.unique(units, return_inverse=True)
     judged = bounded_mean(accepted, unit)
     if not n:
-        none = Estimate.undefined("None of this subject's judged items has a label.")
+        none = Estimate.undefined("None of this model's judged items has a label.")
         return Corrected(none, judged, none, none, 0.0, distinct, np.zeros(len(distinct)))
     passed = labels[known].astype(np.float64)
     labelled = bounded_mean(passed, unit[known])

@@ -274,7 +274,9 @@ def shared_blind_spot(verifier: AuditedJudge) -> Outcome:
     others = verifier.peers.others_acceptance(calls, wrong)
     shared, others = wrong[~np.isnan(others)], others[~np.isnan(others)]
     if not len(shared):
-        return verifier.needs_labels("another `judge` in this config, ruling on the same items whose `label` is false")
+        return verifier.needs_labels(
+            "another `judge` under this prompt, ruling on the same items whose `label` is false"
+        )
     items, own = calls.items[shared], calls.accepts[shared] / calls.calls[shared]
     estimate = excess_together(own, others, verifier.units(items))
     return [Measure("audit.shared_misses", estimate, verifier.limits.shared_blind_spot, items, own * others)]

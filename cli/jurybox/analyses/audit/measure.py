@@ -174,7 +174,7 @@ def _record_disputes(study: Study, section: Section, config: str, verifiers: lis
         section.excerpts.setdefault("arbitration", {})[config] = [
             (objections[case.item_id][case.rejecting], defences[case.item_id][case.accepting]) for case in listed
         ]
-    reason = f"Only the first {_DISPUTES_LISTED:,} of config {config} are listed."
+    reason = f"Only the first {_DISPUTES_LISTED:,} of prompt {config} are listed."
     section.left_out += left_out("audit", "disputes", len(found) - len(listed), reason)
 
 

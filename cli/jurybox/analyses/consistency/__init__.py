@@ -5,9 +5,9 @@ from jurybox.analyses.contract import Analysis, Computing, Drawing, has_runs
 
 _METHODS = r"""
 <% if "consistency" in families %>
-The logs hold << counts.runs | counted("run") >> of << counts.subjects | counted("subject") >> on << counts.problems | counted("problem") >>.
+The logs hold << counts.runs | counted("run") >> of << counts.subjects | counted("model") >> on << counts.problems | counted("problem") >>.
 <% if "consistency.output_pairwise" in measured or "consistency.edit_similarity" in measured %>
-Consistency is measured among a subject's runs on one problem, failed calls aside, and then averaged over problems.
+Consistency is measured among a model's runs on one problem, failed calls aside, and then averaged over problems.
 <% endif %>
 <% if "consistency.pass_rate" in measured and settings.input.failed_calls is defined %>
 A failed call with no grade << "counts as not passed" if settings.input.failed_calls == "fail" else "is left out of the pass rate" >>.

@@ -47,12 +47,12 @@ class ConsistencySettings(AnalysisSettings, frozen=True):
     """Where a problem's answers average more tokens or characters than this, a seeded sample of pairs stands in, the
     smaller the longer they are. 400000 turns that off."""
     full_slices: Annotated[int, Meta(ge=0)] = 0
-    """Past this many pairs of a subject and a slice, a slice gets no row for a figure that is undefined for its whole
-    subject too."""
+    """Past this many pairs of a model and a slice, a slice gets no row for a figure that is undefined for its whole
+    model too."""
     problem_pages: Annotated[int, Meta(ge=0)] = 200
     """The most problems that get a page of their own, the most noteworthy first."""
     page_characters: Annotated[int, Meta(ge=1000)] = 60_000
-    """The most characters of answers on one problem's page, shared among its subjects."""
+    """The most characters of answers on one problem's page, shared among its models."""
 
 
 _metric = partial(Metric, better="higher", page="consistency")

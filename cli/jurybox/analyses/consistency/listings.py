@@ -65,7 +65,7 @@ class ProblemPageLine(NamedTuple):
     problem_id: str
 
 
-CELLS = Listing("consistency_cells", "Consistency of each problem and subject", CellLine)
+CELLS = Listing("consistency_cells", "Consistency of each problem and model", CellLine)
 INFERRED_LANGUAGES = Listing(
     "inferred_languages", "Languages told from the answers, where the problem states none", LanguageLine
 )

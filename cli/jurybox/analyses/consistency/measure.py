@@ -30,7 +30,7 @@ def readiness(study: Study) -> Iterator[Readiness]:
     cell = runs.subject.codes * len(runs.problem.names) + runs.problem.codes
     repeated = int((np.unique(cell[~runs.failed], return_counts=True)[1] > 1).sum())
     having = f"{counted(repeated, 'cell')} with two or more runs"
-    yield Readiness.of("consistency", repeated, having, "two or more runs of a problem by one subject")
+    yield Readiness.of("consistency", repeated, having, "two or more runs of a problem by one model")
     graded = int((runs.passed != ABSENT).sum())
     needing = "runs with `passed`, which `jurybox execute` fills in for code and `jurybox grade` for text"
     yield Readiness.of("pass rates", graded, f"{counted(graded, 'run')} with `passed`", needing)
@@ -138,7 +138,7 @@ def _add_left_out(section: Section, study: Study, cells: Cells, unpaged: int, sp
     leave_out(
         "cells with fewer than two answers",
         cells.runs < 2,
-        "Consistency needs two runs of one problem by one subject. A single graded run still counts for the pass rate.",
+        "Consistency needs two runs of one problem by one model. A single graded run still counts for the pass rate.",
     )
     leave_out("runs left out of the syntactic scores", cells.scores["textless"], "They have no `raw_output`.")
     leave_out(
@@ -157,9 +157,9 @@ def _add_left_out(section: Section, study: Study, cells: Cells, unpaged: int, sp
         "Each counts whole in its commonest slice and in no other.",
     )
     section.leave_out(
-        "slices of a subject without their undefined figures",
+        "slices of a model without their undefined figures",
         spared,
-        "A figure that is undefined for the whole subject has no row for its slices. No value is lost. "
+        "A figure that is undefined for the whole model has no row for its slices. No value is lost. "
         "A higher `consistency.full_slices` keeps those rows.",
     )
     section.leave_out(

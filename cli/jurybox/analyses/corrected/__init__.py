@@ -5,7 +5,7 @@ from jurybox.analyses.corrected.declaration import METRICS
 
 _METHODS = r"""
 <% if "corrected.pass_rate" in measured %>
-Judged pass rates are corrected by prediction-powered inference for each subject, which assumes that the labelled runs are a random sample.
+Judged pass rates are corrected by prediction-powered inference for each model, which assumes that the labelled runs are a random sample.
 <% endif %>
 """  # noqa: E501
 

@@ -30,7 +30,7 @@ class RankLine(NamedTuple):
     unranked_because: str | None
 
 
-RANKING = Listing("corrected_ranking", "Subjects ranked by corrected pass rate", RankLine)
+RANKING = Listing("corrected_ranking", "Models ranked by corrected pass rate", RankLine)
 
 
 @dataclass(frozen=True)

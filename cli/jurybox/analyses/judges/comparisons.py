@@ -172,5 +172,5 @@ def _drift_finding(tested: list[_Test], dates: tuple[str, str]) -> Finding:
         f"{declaration(clearest.metric).title} on the same {counted(clearest.n, 'item')}: "
         f"{_quoted_change(clearest)}, significant after Holm's adjustment over {counted(len(tested), 'test')}."
     )
-    advice = "The other figures pool the dates. Pin the judges' versions, and report each period as its own config."
+    advice = "The other figures pool the dates. Pin the judges' versions, and report each period as its own `config`."
     return Finding.about(clearest, "caution", headline, detail, advice, overview=False)

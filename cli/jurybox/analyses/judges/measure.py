@@ -39,9 +39,9 @@ def readiness(study: Study) -> Iterator[Readiness]:
         shared = np.bincount(judged, minlength=len(labelled)) > 1
         agreeing += bool(shared.any())
         panels += bool((shared & labelled).any())
-    having = f"{counted(agreeing, 'config')} with a panel"
+    having = f"{counted(agreeing, 'prompt')} with a panel"
     yield Readiness.of("judge agreement", agreeing, having, "two or more judges on the same items")
-    having = f"{counted(panels, 'config')} with a panel on labelled items"
+    having = f"{counted(panels, 'prompt')} with a panel on labelled items"
     yield Readiness.of("effective votes", panels, having, "two or more judges on the same labelled items")
 
 
@@ -126,6 +126,6 @@ def _left_out(study: Study, panels: Sequence[Panel], drop_nulls: bool) -> Iterat
         if len(panel.judges) > 1
     )
     reason = "The majority vote uses the items that every judge ruled on. Each pair uses the items that it shares."
-    yield from of_items("labelled items that some judge of a config lacks", incomplete, reason)
+    yield from of_items("labelled items that some judge of a prompt lacks", incomplete, reason)
     dropped = sum(int(panel.votes.nulls.sum()) for panel in panels if drop_nulls)
     yield from left_out("judges", "null verdicts", dropped, '`panel.nulls` is "drop".')

@@ -5,13 +5,13 @@ from jurybox.analyses.leaderboard.declaration import METRICS, LeaderboardSetting
 
 _METHODS = r"""
 <% if "leaderboard.score" in measured %>
-A subject's score is the mean over problems of its mean over runs.
+A model's score is the mean over problems of its mean over runs.
 <% endif %>
 <% set ranks = report.rows("leaderboard.rank") | selectattr("value") | rejectattr("scope.by", "eq", "suite") | list %>
 <% if ranks and counts.subjects != 1 %>
 Subjects are compared in pairs, on the problems that they share among those that more than half of them ran.
 One with grades on under 90\% of those problems has no rank.
-Rank intervals follow Mogstad, Romano, Shaikh and Wilhelm, and hold for all subjects together with 95\% confidence.
+Rank intervals follow Mogstad, Romano, Shaikh and Wilhelm, and hold for all models together with 95\% confidence.
 <% if ranks | rejectattr("method", "eq", "sign flips, stepped down") | list %>
 Where repeats, weights or the shapes of scores differ, their tests are adjusted by Holm's method over all pairs.
 <% endif %>

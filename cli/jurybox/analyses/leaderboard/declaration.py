@@ -29,7 +29,7 @@ class LeaderboardSettings(AnalysisSettings, frozen=True):
     rank_by: Literal["score", "pass_rate"] | None = None
     """Which ranking leads, where the runs allow both. Default: the measure that the log states, else "score"."""
     models: Annotated[int, Meta(ge=2)] = 200
-    """With more subjects than this, none is ranked: the work grows with the number of pairs."""
+    """With more models than this, none is ranked: the work grows with the number of pairs."""
     slices: Annotated[int, Meta(ge=0)] = 50
     """The most slices that get a ranking, and means of score, cost, latency and length; the largest first."""
 
@@ -150,5 +150,5 @@ class ProblemLine(NamedTuple):
 
 BOARDS = Listing("leaderboard_boards", "What each ranking rests on, and what it can tell", BoardLine)
 STANDINGS = Listing("leaderboard_standings", "Models in order, with their ranks, figures and costs", StandingLine)
-PAIRS = Listing("leaderboard_pairs", "Every two subjects, on the problems that they share", PairLine)
+PAIRS = Listing("leaderboard_pairs", "Every two models, on the problems that they share", PairLine)
 PROBLEMS = Listing("leaderboard_problems", "Problems that none or all solve, or that favour the weak", ProblemLine)

@@ -1,7 +1,7 @@
 """Each subject's score, cost, latency and length on each problem, and their means over problems."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -10,8 +10,9 @@ import numpy as np
 from jurybox.analyses.consistency.cells import cell_starts, cell_units, cell_weights, run_passes
 from jurybox.analyses.grades import Grades, Tally, from_logarithm, weighing
 from jurybox.analyses.leaderboard.declaration import LeaderboardSettings
-from jurybox.analyses.leaderboard.scales import find_scale
+from jurybox.analyses.leaderboard.scales import find_scale, task_scale
 from jurybox.analyses.study import Study
+from jurybox.analyses.task_settings import SuiteSettings, TaskSettings
 from jurybox.analyses.task_standings import Task
 from jurybox.arrays import Bools, Floats, Ints
 from jurybox.formatting import counted
@@ -34,6 +35,7 @@ class Cells:
 
     runs: Runs
     settings: LeaderboardSettings
+    tasks: Mapping[str, TaskSettings]
     failing: bool
     """A failed call with no grade gets the worst value, and is not left out."""
     _tallies: dict[str, tuple[Tally, Tally]] = field(default_factory=dict, init=False, repr=False)
@@ -41,8 +43,8 @@ class Cells:
     @classmethod
     def of(cls, study: Study) -> "Cells":
         """Those of a study's runs, under its settings."""
-        settings = study.settings
-        return cls(study.dataset.runs, settings.of(LeaderboardSettings), settings.input.failed_calls == "fail")
+        settings, failing = study.settings, study.settings.input.failed_calls == "fail"
+        return cls(study.dataset.runs, settings.of(LeaderboardSettings), settings.of(SuiteSettings).tasks, failing)
 
     @property
     def is_suite(self) -> bool:
@@ -101,10 +103,18 @@ class Cells:
             return 0.0
         if not self.is_suite:
             return self.scale.worst
-        scores, codes = self.logged("score"), self.runs.task.codes
         tasks, task = np.unique(self.units.task.codes, return_inverse=True)
-        worst = [find_scale(self.runs, scores, codes == code, LeaderboardSettings()).worst for code in tasks]
-        return np.array(worst)[task]
+        return np.array([self.scale_of_task(code).worst for code in tasks.tolist()])[task]
+
+    def scale_of_task(self, code: int) -> Task:
+        """How the scores of one of a suite's tasks are read."""
+        runs, name = self.runs, [*self.runs.task.names, ""][code]
+        given = self.tasks.get(name, TaskSettings())
+        return task_scale(runs, self._scores, runs.task.codes == code, name, given, self.settings)
+
+    @cached_property
+    def _scores(self) -> Floats:
+        return self.logged("score")
 
     def count(self, values: Floats) -> Ints:
         """Of a value for each run, how many each cell has."""

@@ -26,10 +26,10 @@ def readiness(study: Study) -> Iterator[Readiness]:
     if size > most:
         yield Readiness("leaderboard", False, f"needs leaderboard.models raised from {most:,} to {size:,}")
     elif boards and not any(board.eligibility.rows.any() for board in boards):
-        yield Readiness("leaderboard", False, "needs subjects that have grades on the same problems")
+        yield Readiness("leaderboard", False, "needs models that have grades on the same problems")
     else:
-        needing = "runs with `score`, or two subjects whose runs have `passed` or a judge's verdicts"
-        yield Readiness.of("leaderboard", size, f"{counted(size, 'subject')} to rank", needing)
+        needing = "runs with `score`, or two models whose runs have `passed` or a judge's verdicts"
+        yield Readiness.of("leaderboard", size, f"{counted(size, 'model')} to rank", needing)
 
 
 def measure(study: Study) -> Section:
@@ -84,11 +84,11 @@ def _add_excerpts(section: Section, study: Study, cells: Cells, board: Board, ow
 
 def _add_left_out(section: Section, cells: Cells, ranked: list[Standings], excess: int, unlabelled: list[str]) -> None:
     runs, leave_out = cells.runs, section.leave_out
-    leave_out("subjects that were not ranked", excess, "They are more than the setting `leaderboard.models`.")
+    leave_out("models that were not ranked", excess, "They are more than the setting `leaderboard.models`.")
     for own in ranked:
         absent = [name for name in runs.subject.names if name not in {line.subject for line in own.lines}]
         by = own.board.by.replace("_", " ")
-        leave_out(f"subjects missing from the ranking by {by}", len(absent), "No run of theirs has one.", absent)
+        leave_out(f"models missing from the ranking by {by}", len(absent), "No run of theirs has one.", absent)
     if ranked or cells.figures:
         leave_out(
             "slices without a ranking, or means of score, cost, latency and length",

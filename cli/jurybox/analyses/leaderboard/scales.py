@@ -1,10 +1,12 @@
 """A score's range and direction: from the settings that the user gave, else the log, else the scores."""
 
+import json
 import math
 
 import numpy as np
 
 from jurybox.analyses.leaderboard.declaration import LeaderboardSettings
+from jurybox.analyses.task_settings import TaskSettings
 from jurybox.analyses.task_standings import Task
 from jurybox.arrays import Bools, Floats
 from jurybox.errors import JuryboxError
@@ -47,3 +49,26 @@ def find_scale(runs: Runs, scores: Floats, rows: Bools, settings: LeaderboardSet
             f"Correct the scores, or the settings {prefix}min and {prefix}max."
         )
     return Task(range=(low, high), sign=-1 if direction(runs, rows, settings, prefix) == "lower" else 1, is_log=is_log)
+
+
+def task_keys(task: str) -> str:
+    """What stands before the keys of a task's settings."""
+    return f"suite.tasks.{json.dumps(task, ensure_ascii=False)}."
+
+
+def task_scale(
+    runs: Runs, scores: Floats, rows: Bools, task: str, given: TaskSettings, common: LeaderboardSettings
+) -> Task:
+    """That of one task of a suite. The `common` settings serve where neither its own nor its log say anything."""
+    low, high, better = given.min, given.max, given.better
+    if len(np.unique(runs.log_score[rows & ~np.isnan(scores)])) > 1:
+        raise JuryboxError(
+            f"field 'log_score': only some scores of the task \"{task}\" are logarithms. "
+            "Give each measure a `task` of its own."
+        )
+    if low is None and high is None and np.isnan(np.fmin(runs.score_min[rows], runs.score_max[rows])).all():
+        low, high = common.score_min, common.score_max
+    if better is None and not runs.score_better.among(rows):
+        better = common.score_better
+    own = LeaderboardSettings(score_min=low, score_max=high, score_better=better)
+    return find_scale(runs, scores, rows, own, task_keys(task))

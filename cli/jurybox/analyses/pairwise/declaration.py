@@ -21,10 +21,10 @@ class PairwiseSettings(AnalysisSettings, frozen=True):
     """How far a person may lead a judge that stands in for them, in shares of the pairs. Use 0.1 for crowd workers
     and 0.2 for experts."""
     families: dict[str, str] = field(default_factory=dict)
-    """The family of a subject or judge, by name, for self-preference. Otherwise a subject is of a judge's family when
+    """The family of a model or judge, by name, for self-preference. Otherwise a model is of a judge's family when
     it has the judge's name, or its name holds the judge's `family`."""
     models: Annotated[int, Meta(ge=2)] = 200
-    """A judge that compared more subjects than this ranks none: the work grows with the number of pairs."""
+    """A judge that compared more models than this ranks none: the work grows with the number of pairs."""
 
 
 _metric = partial(Metric, page="pairwise")

@@ -267,7 +267,7 @@ class _Measuring:
             fits = 0 < models <= self.settings.models
             self._standings[id(judged)] = Standings(judged, self.pairs, self.seed) if fits else None
             what, count = f"pairs of {judge}, in win rates and strengths", len(judged.pairs) - len(rows)
-            reason = "They got no ruling, lack a subject, or set a model against itself."
+            reason = "They got no ruling, name no model, or set a model against itself."
             if models > self.settings.models:
                 what, count = f"models that {judge} compared, which are not ranked", models
                 reason = f"They are over {self.settings.models:,}. Raise the setting pairwise.models to rank them."

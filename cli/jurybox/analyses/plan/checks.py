@@ -121,7 +121,7 @@ def _other_judge_gain(study: Study, verifier: Verifier, judge: JudgeCalls, peers
     others = peers.others_acceptance(judge, np.searchsorted(judge.items, verifier.items.item))
     items, others = verifier.items.where(~np.isnan(others)), others[~np.isnan(others)]
     if items.right.all() or not items.right.any():
-        return Estimate.undefined("No other judge in this config ruled on both its right and its wrong items.")
+        return Estimate.undefined("No other judge under this prompt ruled on both its right and its wrong items.")
     once, twice = pass_chances(items.accepts, items.calls, 2).T
     return other_judge_gain(twice, once * others, items.right, items.unit, study.settings.of(CascadeSettings).p0)
 

@@ -93,7 +93,7 @@ def add_judges(study: Study, section: Section) -> None:
     for config, called in study.calls.items():
         if len(called) > 1:
             cut = [each.judge for each in called if audit.value("audit.finding", **each.scope, check=_CUT)]
-            what = f"judges of config {config} that cost more than they save"
+            what = f"judges of prompt {config} that cost more than they save"
             section.left_out += left_out("plan", what, len(cut), _AUDIT_CUTS, cut[:5])
             if undefined := _add_choices(study, section, config, [each for each in called if each.judge not in cut]):
                 section.metrics.append(row("plan.panel_accuracy", {"config": config}, undefined))
@@ -112,10 +112,10 @@ def _add_choices(study: Study, section: Section, config: str, every: list[JudgeC
 
     unshared = int((usable & marked(len(usable), (calls.items for calls in judges))).sum()) - len(items)
     reason = "Sub-panels are compared on the items that every judge ruled on."
-    section.left_out += left_out("plan", f"labelled items of config {config}", unshared, reason)
+    section.left_out += left_out("plan", f"labelled items of prompt {config}", unshared, reason)
     passed_over = sorted({calls.judge for calls in every} - {calls.judge for calls in judges})
     reason = "They ruled on half or fewer of the items that the others share."
-    section.left_out += left_out("plan", f"judges of config {config}", len(passed_over), reason, passed_over[:5])
+    section.left_out += left_out("plan", f"judges of prompt {config}", len(passed_over), reason, passed_over[:5])
 
     record = _Recorder(section, config, judges, prices(study, judges))
     verdicts, draws = _draws(study, judges, items)

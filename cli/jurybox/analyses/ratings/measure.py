@@ -34,8 +34,8 @@ def readiness(study: Study) -> Iterator[Readiness]:
     yield Readiness.of("ratings", checked, having, "ratings of the same items by a judge and by people")
     if len(ratings):
         subjects = len(set(np.unique(items.subject.codes[ratings.item[given]]).tolist()) - {ABSENT})
-        having = f"{counted(subjects, 'subject')} with rated answers"
-        yield Readiness.of("mean ratings", subjects, having, "rated items that name their subject")
+        having = f"{counted(subjects, 'model')} with rated answers"
+        yield Readiness.of("mean ratings", subjects, having, "rated items that name their `subject`")
 
 
 def measured_configs(study: Study) -> dict[str, list[Estimates]]:

@@ -1,7 +1,8 @@
 """A suite: models by tasks, with the mean of tasks and the ranking by it."""
 
 from jurybox.analyses.contract import Analysis, Computing, Drawing
-from jurybox.analyses.suite.declaration import METRICS, SuiteSettings
+from jurybox.analyses.suite.declaration import METRICS
+from jurybox.analyses.task_settings import SuiteSettings
 from jurybox.records.fields import MOST_TASKS
 
 _METHODS = r"""

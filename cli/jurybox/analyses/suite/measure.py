@@ -10,10 +10,11 @@ from jurybox.analyses.contract import Readiness
 from jurybox.analyses.leaderboard.means import Cells
 from jurybox.analyses.study import Study
 from jurybox.analyses.suite import declaration as listings
-from jurybox.analyses.suite.declaration import FIGURE_OF, MARK_OF, Measure, SuiteSettings, TaskLine
+from jurybox.analyses.suite.declaration import FIGURE_OF, MARK_OF, TaskLine
 from jurybox.analyses.suite.findings import findings, too_many_tasks, unknown_tasks
 from jurybox.analyses.suite.pairing import StoredSuite
 from jurybox.analyses.suite.tasks import suite_of_runs
+from jurybox.analyses.task_settings import Measure, SuiteSettings
 from jurybox.analyses.task_standings import Standings
 from jurybox.formatting import counted
 from jurybox.records.columns import ABSENT

@@ -11,8 +11,8 @@ from msgspec import Meta, Struct, structs
 
 from jurybox.analyses.consistency.pairing import paired_subjects
 from jurybox.analyses.grades import change_from_logarithms
-from jurybox.analyses.suite.declaration import Measure
 from jurybox.analyses.suite.restating import restated_suites
+from jurybox.analyses.task_settings import Measure
 from jurybox.analyses.task_standings import Standings, Suite, Task
 from jurybox.records.columns import ABSENT, Coded
 from jurybox.report.diff.model import Change, Measured, NotComparableError, Notice

@@ -8,7 +8,7 @@ import numpy as np
 
 from jurybox.analyses.consistency.pairing import ReleasedCells, failed_calls_rule, paired_subjects
 from jurybox.analyses.leaderboard.pairing import read_means
-from jurybox.analyses.suite.declaration import Measure
+from jurybox.analyses.task_settings import Measure
 from jurybox.analyses.task_standings import Suite, Task
 from jurybox.arrays import Floats
 from jurybox.records.columns import ABSENT, Coded

@@ -1,6 +1,5 @@
 """Runs as a suite: each task's measure, range, direction and weight, from the settings, else the log, else the data."""
 
-import json
 import math
 from dataclasses import replace
 from typing import Any, cast
@@ -9,12 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jurybox.analyses.grades import Grades, weighing
-from jurybox.analyses.leaderboard.declaration import LeaderboardSettings
 from jurybox.analyses.leaderboard.means import LARGEST, Cells
-from jurybox.analyses.leaderboard.scales import find_scale
-from jurybox.analyses.suite.declaration import Measure, SuiteSettings, TaskSettings
+from jurybox.analyses.leaderboard.scales import task_keys
+from jurybox.analyses.task_settings import Measure, SuiteSettings, TaskSettings
 from jurybox.analyses.task_standings import Suite, Task
-from jurybox.arrays import Bools, Floats, Ints
+from jurybox.arrays import Bools, Ints
 from jurybox.errors import JuryboxError
 from jurybox.records.columns import ABSENT, Coded
 from jurybox.report.outcomes import Outcomes
@@ -40,7 +38,7 @@ def suite_of_runs(cells: Cells, settings: SuiteSettings) -> tuple[Suite, list[Me
             continue
         task = Task(sign=-1 if given.better == "lower" else 1)
         if measure == "score":
-            task = _scale(cells, scores, rows, name, given)
+            task = cells.scale_of_task(code)
         weight = len(np.unique(runs.problem.codes[rows])) if settings.weights == "problems" else 1.0
         weight *= _stated_weight(cells, rows, name) if given.weight is None else given.weight
         weight *= not task.is_log
@@ -54,17 +52,12 @@ def suite_of_runs(cells: Cells, settings: SuiteSettings) -> tuple[Suite, list[Me
     return _suite(cells, tasks, measures, places[cells.units.task.codes]), measures
 
 
-def _settings_of(task: str) -> str:
-    """What stands before the keys of a task's settings."""
-    return f"suite.tasks.{json.dumps(task, ensure_ascii=False)}."
-
-
 def _stated_measure(cells: Cells, rows: Bools, task: str) -> str | None:
     stated = cells.runs.task_measure.among(rows) if cells.runs.task_measure.names else []
     if len(stated) > 1:
         raise JuryboxError(
             f"field 'task_measure': some runs of the task \"{task}\" say `score`, and others `passed`. "
-            f"Give each measure a `task` of its own, or choose with the setting {_settings_of(task)}measure."
+            f"Give each measure a `task` of its own, or choose with the setting {task_keys(task)}measure."
         )
     return next(iter(stated), None)
 
@@ -75,25 +68,9 @@ def _stated_weight(cells: Cells, rows: Bools, task: str) -> float:
     if len(stated) > 1 or not ((stated >= 0) & (stated <= LARGEST)).all():
         raise JuryboxError(
             f"field 'task_weight': the runs of the task \"{task}\" must give one weight, of 0 or more. "
-            f"Correct it, or choose with the setting {_settings_of(task)}weight."
+            f"Correct it, or choose with the setting {task_keys(task)}weight."
         )
     return float(next(iter(stated), 1))
-
-
-def _scale(cells: Cells, scores: Floats, rows: Bools, task: str, given: TaskSettings) -> Task:
-    """The settings of [leaderboard] serve where neither the task's own nor its log say anything."""
-    runs, low, high, better = cells.runs, given.min, given.max, given.better
-    if len(np.unique(runs.log_score[rows & ~np.isnan(scores)])) > 1:
-        raise JuryboxError(
-            f"field 'log_score': only some scores of the task \"{task}\" are logarithms. "
-            "Give each measure a `task` of its own."
-        )
-    if low is None and high is None and np.isnan(np.fmin(runs.score_min[rows], runs.score_max[rows])).all():
-        low, high = cells.settings.score_min, cells.settings.score_max
-    if better is None and not runs.score_better.among(rows):
-        better = cells.settings.score_better
-    own = LeaderboardSettings(score_min=low, score_max=high, score_better=better)
-    return find_scale(runs, scores, rows, own, _settings_of(task))
 
 
 def _suite(cells: Cells, tasks: list[Task], measures: list[Measure], task: Ints) -> Suite:

@@ -234,7 +234,8 @@ class _Subject:
         candidates = self.candidates(with_text)
         groups = list(self.groups(candidates, alpha / 2))
         features = self.features(with_text, alpha / 2) if groups or self.has_moved else []
-        return Account(self.change, (*groups, *features), len(candidates), self.paired.new.task_weights is not None)
+        saw_fields, is_scaled = with_text and self.traits[1] is not None, self.paired.new.task_weights is not None
+        return Account(self.change, (*groups, *features), len(candidates), saw_fields, is_scaled)
 
 
 def _means(values: Floats) -> tuple[float, float]:

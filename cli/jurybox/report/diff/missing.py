@@ -55,7 +55,7 @@ def obstacles(
         lost = [*_replaced(gating, old, new), *_lost_evidence(changes, new), *_untestable_falls(gating)]
     yield from lost
     if not lost and gating and not any(change.p is not None or change.compared for change in gating):
-        yield Notice("The sides share no gating metric. If a subject, judge or config was renamed, say so with --pair")
+        yield Notice("The sides share no gating metric. If a model, judge or prompt was renamed, say so with --pair")
     if settings.strict and not gating:
         yield Notice("No metric gates, so --strict has nothing to pass")
     elif settings.strict and settings.gates is None and not any(map(_suffices, gating)):
@@ -96,7 +96,7 @@ def _untestable_falls(gating: Sequence[Change]) -> Iterator[Notice]:
 def _lost_evidence(changes: Sequence[Change], new: Roster) -> Iterator[Notice]:
     gating = [change for change in changes if change.gates and change.old is not None]
     if gone := _mostly_gone(gating, new):
-        text = "Most of the subjects or judges that gate are gone. Pair those that were renamed with --pair"
+        text = "Most of the models or judges that gate are gone. Pair those that were renamed with --pair"
         yield Notice(f"{text}, or accept it with --allow-missing", gone)
 
     # A subject's or judge's essential figures speak for its others, whichever of them the user gates on.

@@ -255,6 +255,8 @@ class Account:
     """Of the outcome that is explained, on all the data."""
     explanations: tuple[Explanation, ...]
     groups_tested: int
+    saw_fields: bool
+    """The groups came from the problems' own fields too, which are text, and not only from tasks and slices."""
     is_scaled: bool
     """The outcomes are a suite's, each on 0 to 1."""
 

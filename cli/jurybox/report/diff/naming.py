@@ -108,7 +108,7 @@ def pair_names(old: Report, new: Report, pairs: Sequence[tuple[str, str]]) -> Pa
         kinds = [kind for kind in KINDS if old_name in before[kind] and new_name in after[kind]]
         if not kinds:
             raise JuryboxError(
-                f"Cannot pair '{old_name}' with '{new_name}'. Name two subjects, two judges or two configs, the old "
+                f"Cannot pair '{old_name}' with '{new_name}'. Name two models, two judges or two prompts, the old "
                 f"one first.\n  The old side has {_listed(before)}.\n  The new side has {_listed(after)}."
             )
         for kind in kinds:

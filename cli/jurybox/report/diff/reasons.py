@@ -88,6 +88,9 @@ def why(diff: Diff, most_models: int, most_examples: int, *, with_text: bool = T
 
 def _evenly(account: Account) -> str:
     move = {"regressed": "drop", "improved": "gain"}.get(account.change.status, "change")
+    if not account.saw_fields:
+        found = f"Over tasks and slices, the {move} looks spread evenly. " * (account.groups_tested > 0)
+        return f"{found}Only a diff with the problems' text can tell whether the {move} follows one of their fields."
     if not account.groups_tested:
         return f"No task, slice or field divides these problems, so nothing tells whether the {move} is spread evenly."
     return f"The {move} looks spread evenly: of {counted(account.groups_tested, 'group')} of problems, none stands out."

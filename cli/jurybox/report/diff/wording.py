@@ -10,6 +10,7 @@ from jurybox.report.diff.model import Change, Diff
 from jurybox.report.model import Scope
 
 _STATUS_ORDER = ("regressed", "improved", "moved", "removed", "inconclusive", "added", "unchanged")
+_SAID_AS = {"config": "prompt"}
 _NAMED_KEYS = ("subject", "judge", "other", "check")
 
 
@@ -166,11 +167,11 @@ def _curve(change: Change) -> tuple[str, tuple[tuple[str, str | int], ...]]:
 
 
 def scope_text(scope: Scope, with_config: bool = True) -> str:
-    """'judge-a, config brief, k 3'. A lone config goes unnamed unless it is the whole scope."""
+    """'judge-a, prompt brief, k 3'. A lone config goes unnamed unless it is the whole scope."""
     is_of_two_judges = "judge" in scope and "subject" not in scope
     named = [key for key in _NAMED_KEYS if key in scope and (key != "other" or is_of_two_judges)]
     keys = [key for key in scope if key not in named and (key != "config" or with_config or not named)]
-    return ", ".join([*(str(scope[key]) for key in named), *(f"{key} {scope[key]}" for key in keys)])
+    return ", ".join([*(str(scope[key]) for key in named), *(f"{_SAID_AS.get(key, key)} {scope[key]}" for key in keys)])
 
 
 def title_of(change: Change) -> str:

@@ -16,7 +16,7 @@ from jurybox.site.versions.stored_files import STORED_FILE
 from jurybox.site.versions.versions import Version
 
 _SENTENCE = re.compile(r"\n|[。？]|\S \S+ \S+[.?!]\W?$|(?<!\S)(?:\S++ ){20}")
-_FIELD_OF_TEXT = re.compile(r"(?:prompt|question|input|instruction|query|text)$", re.IGNORECASE)
+_FIELD_OF_TEXT = re.compile(r"(?:prompt|problem|question|input|instruction|query|text)$", re.IGNORECASE)
 
 
 def text_files(version: Version, read: Reader) -> list[str]:
@@ -41,8 +41,8 @@ def require_ids_without_text(report: Report, label: str) -> None:
         if _SENTENCE.search(name) or (are_mapped and " " in name):
             raise JuryboxError(
                 f"The ids of '{label}' look like prompts, such as {name[:60]!r}, and ids cannot be left out, so "
-                "nothing was sent. Give the records short ids and build that version again with --replace. "
-                "To make its text public, give --with-text."
+                "nothing was sent. Give the records short ids, or --map prompt=NAME in place of an id, and build that "
+                "version again with --replace. To make its text public, give --with-text."
             )
 
 
