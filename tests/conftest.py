@@ -12,6 +12,14 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Whatever starts a browser is slow."""
+    for item in items:
+        if {"browser", "playwright"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(autouse=True)
 def own_cache_and_folder(tmp_path_factory, monkeypatch):
     """Keep every test away from the user's cache and from the checkout's jurybox.toml."""

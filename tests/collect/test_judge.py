@@ -156,7 +156,7 @@ def test_a_wrong_prompt_is_explained(judge):
     assert "one of: brief-reasoning-first" in judge("--prompt", "breif").stderr
     Path("falsify.txt").write_text("Is it right?")
     assert "has no {submission}" in judge("--prompt", "falsify.txt").stderr
-    assert "both be recorded as the config 'falsify'" in judge("--prompt", "falsify", "--prompt", "falsify.txt").stderr
+    assert "both be recorded under the name 'falsify'" in judge("--prompt", "falsify", "--prompt", "falsify.txt").stderr
 
 
 def test_a_sample_follows_the_seed_alone_and_can_grow(judge, server, inputs):

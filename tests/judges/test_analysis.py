@@ -53,7 +53,7 @@ def test_a_missing_record_is_not_a_null():
     assert value(report, "judge.null_share", judge="j0") == 0
     assert [row.n for row in report.rows("panel.phi")] == [160, 160, 160, 200, 200, 200]
     assert report.row("panel.majority_accuracy", config="default").n == 160
-    assert left_out(report) == {"labelled items that some judge of a config lacks": 40}
+    assert left_out(report) == {"labelled items that some judge of a prompt lacks": 40}
 
 
 def test_planted_and_unlabelled_items_are_left_out_and_counted():
