@@ -67,6 +67,15 @@ def test_runs_that_were_added_to_an_output_are_kept():
     assert produce("grade", runs_of("a")) == 2
 
 
+def test_replies_that_run_appended_to_an_output_are_kept():
+    source = write_jsonl(Path("in.jsonl"), [TEXT])
+    collect = "run", source, *ECHO, "--name", "a", "--out"
+    jurybox(*collect, "first.jsonl", "--repeats", 1)
+    assert (produce("grade", Path("first.jsonl")), jurybox(*collect, OUT, "--repeats", 3).exit_code) == (0, 0)
+    assert [produce("grade", runs) for runs in (Path("first.jsonl"), OUT, Path("first.jsonl"))] == [2, 0, 2]
+    assert [run["passed"] for run in read_jsonl(OUT)] == [False] * 3
+
+
 def test_a_model_whose_runs_were_only_copied_does_not_stop_a_second_time():
     runs = [*runs_of("a"), runs_of("coder")[0]]
     assert [produce("grade", runs) for _ in range(2)] == [0, 0]

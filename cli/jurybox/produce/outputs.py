@@ -5,6 +5,7 @@ import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
 
@@ -99,15 +100,23 @@ def _is_input(path: Path, dataset: Dataset, replace: bool) -> bool:
 
 
 def _is_earlier_output(path: Path, is_done: Callable[[Record], bool], dataset: Dataset | None) -> bool:
-    """It holds only runs, and the command has worked on each model's. Any other model's must still be in the input."""
+    """It holds only runs, and the command has worked on each model's.
+
+    Any other model's must still be in the input, and so must the replies that `run` has appended since.
+    """
     subjects, done = set(), set()
+    appended: list[Record] = []
     for run in json_lines(path):
         if _ONLY_COPY in run or not run.keys() >= {"problem_id", "subject", "run_index"}:
             return False
         subjects.add(str(run["subject"]))
         if is_done(run):
             done.add(str(run["subject"]))
-    if subjects == done or dataset is None:
-        return subjects == done
+            appended.clear()
+        elif "request_digest" in run and not run.get("error"):
+            appended.append(run)
+    if (is_all_done := subjects == done and not appended) or dataset is None:
+        return is_all_done
     given = {_line(dataset.runs.records.fields(row)) for row in range(len(dataset.runs))}
-    return all(_line(run) in given for run in json_lines(path) if str(run["subject"]) not in done)
+    others = (run for run in json_lines(path) if str(run["subject"]) not in done)
+    return all(_line(run) in given for run in chain(appended, others))
