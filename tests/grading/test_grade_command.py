@@ -20,6 +20,11 @@ def column(name):
     return [run.get(name) for run in read_jsonl(OUT)]
 
 
+def test_an_example_shows_no_part_of_a_long_key():
+    shown = grade({"reference": "B"}, ["No idea. Use sk-proj-" + "Ab1Cd2Ef3G" * 12]).stdout
+    assert "No idea. Use *masked-" in shown and "Ab1Cd2" not in shown
+
+
 def test_right_wrong_unanswered_and_failed_runs_are_told_apart():
     result = grade({"reference": 0}, ["It is 0.0", r"\boxed{7}", "No idea.", "No idea.", {"error": "timed out"}])
     assert column("passed") == [True, False, False, False, None]

@@ -162,10 +162,10 @@ def test_no_text_is_pushed_until_it_is_asked_for(remote, browser):
     assert "Nothing to publish" in jurybox("publish").stdout
 
 
-@pytest.mark.parametrize("field", ["question", "system_prompt"])
+@pytest.mark.parametrize("field", ["question", "system_prompt", "template"])
 def test_a_short_prompt_that_tells_runs_apart_enters_no_name(field):
-    run = {"problem_id": "p", "subject": "m", "passed": True}
-    data = write_jsonl(Path("runs.jsonl"), [run | {field: f"{MARK} {said}"} for said in ("why?", "count up to ten")])
+    run, gap = {"problem_id": "p", "subject": "m", "passed": True}, "{}" if field == "template" else " "
+    data = write_jsonl(Path("runs.jsonl"), [run | {field: MARK + gap + said} for said in ("why?", "count up to ten")])
     report = jurybox("analyze", data).stdout
     counts = json.loads(report)["counts"]
     assert counts["problems"] * counts["subjects"] == 2 and MARK not in report

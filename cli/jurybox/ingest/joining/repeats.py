@@ -180,7 +180,7 @@ def value_label(path: str, value: Any, *, is_known: bool = False) -> str:
     if isinstance(value, int | float):
         return jsontext.sorted_text(value).removesuffix(".0")
     is_plain = isinstance(value, str) and len(value) <= _SHOWN_CHARACTERS and value.isprintable() and "://" not in value
-    is_plain = is_plain and _leaf(path) not in _PROMPTS and path != "task"
+    is_plain = is_plain and _leaf(path) not in _PROMPTS and path != "task" and "{" not in value
     is_known = is_known or role(_leaf(path)) in ("question", "setup")
     return str(value) if is_plain and is_known else digest(value)[:8]
 

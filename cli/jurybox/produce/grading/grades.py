@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from jurybox import progress
+from jurybox.credentials import masked
 from jurybox.errors import JuryboxError
 from jurybox.formatting import counted
 from jurybox.produce.grading.commitment import Answer, NoAnswer
@@ -237,6 +238,6 @@ def _summary(
 
 
 def _excerpt(text: str) -> str:
-    """The end, where an answer would be."""
-    text = re.sub(r"\s+", " ", text).strip()
+    """The end, where an answer would be. It is masked first, as the end of a key has no shape."""
+    text = re.sub(r"\s+", " ", masked(text)).strip()
     return json.dumps("…" * (len(text) > _EXAMPLE_LENGTH) + text[-_EXAMPLE_LENGTH:], ensure_ascii=False)
