@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from jurybox.replies.reports import whole_object
@@ -20,6 +20,11 @@ _NEW_TURN = re.compile(
     r"(?:[:：]|(?<![Qrn])(?=\n)|(?<=tion)(?=\n)|(?<=\])|(?<=\] ))|INST\]|<\|(?:im_start\|>user|user\|>))",
     re.MULTILINE,
 )
+_GOES_ON = re.compile(
+    r"<\|\w+\|>|</s>|<end_of_turn>|(?:Q|Question|Problem|Human|User|Instruction|Input)\**:"
+    r"|(?P<solved>#### [-$\d,./]++)(?=\n\n(?!Wait|But|Hmm).{1,2000}\?)"
+)
+"""These start a new turn only straight after a marked answer: an end token, a speaker, a bare question."""
 _OWN_PART = re.compile(r"^[#* ]*+(?:A(?=: )|Assistant|Solution)\**:\**", re.MULTILINE)
 _INTRODUCTION = re.compile(
     r".*:\W*"
@@ -52,7 +57,7 @@ _OWN_OPTION = re.compile(r"\b(?:correct|right|best|closest|final|selected|chosen
 _OTHER_ANSWER = re.compile(r"\b(?:whose|this|that|an|no|each|your|wrong|incorrect|previous) $", re.IGNORECASE)
 _HEADING = re.compile(r"(?:^|\n)[#*> \t]*(?:\w+ ){0,2}$")
 _UNASSERTED = re.compile(
-    r"\b(?:if|whether|unless|suppose|assum(?:e|ing)|mistake|tempt\w+|(?:not|don't) (?:think|believe|sure)"
+    r"\b(?:if|whether|unless|suppose|assum(?:e|ing)|mistake|i doubt|tempt\w+|(?:not|don't) (?:think|believe|sure)"
     r"|(?:some|one|you|many|they|people|students?)(?: \w+){0,2} (?:say|think|guess|claim|expect|conclude)s?)\b"
     r"[^.,;:!?\n]*$",
     re.IGNORECASE,
@@ -91,6 +96,18 @@ class Statement(NamedTuple):
 
 def own_turn(reply: str, prompt: str = "") -> str:
     """The part of a reply that answers the prompt, without the questions or speakers that the model invented."""
+    turn = _between_headers(reply, prompt)
+    for sign in islice(_GOES_ON.finditer(turn), _MOST_STATEMENTS):
+        end = sign.end() if sign["solved"] else sign.start()
+        last = next(statements(turn[max(end - _NEARBY, 0) : end]), Statement(""))
+        # A longer line under "Answer:" may only open a solution.
+        is_answer = any(map(str.isalnum, last.text)) and (last.marker != "label" or last.text.count(" ") < 3)
+        if is_answer and not any(map(str.isalnum, last.following)):
+            return turn[:end].rstrip("# \n")
+    return turn
+
+
+def _between_headers(reply: str, prompt: str) -> str:
     headers = list(_NEW_TURN.finditer(reply))
     if not headers:
         return reply

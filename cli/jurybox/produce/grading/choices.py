@@ -16,13 +16,14 @@ _NAMED = re.compile(rf"\[((?i:yes|no|true|false))\]|(?<![\w)])[(\[]([A-J])[)\]]|
 _OPTION = re.compile(
     rf"{_NAMED.pattern}|\b((?i:yes|no|true|false))(?=$|[^\w ]| [-–—(]| (?:or|it)\b)"
     r"|(?<![A-Za-z\d°'’.-])([B-HJ]|[AI](?! (?!(?:is|because|and|or|as|since)\b)[a-z]))"
-    r"(?![A-Za-z\d'’^+-]| ?=|\.[A-Za-z])\)?"
+    r"(?![A-Za-z\d'’^+-]| ?=|\.[A-Za-z]|(?:,| and) I[IV])\)?"
     rf"|^(?:(?:l?a )?{_WORD_FOR_OPTION} )?[(\[\"']{{0,2}}"
     r"([a-j])(?=$|[)\]\"']|[.:](?: |$)|,? (?:or|and) |, ?[a-j]\b)[)\]]?"
     r"|(?:(?<=or )|(?<=and )|(?<=,)|(?<=, ))\(?([a-j])\)?(?=\W*$)"
 )
 """Also a letter, yes or no that is not the first word of a phrase, as it is in "A tree", "I think" and "No one"."""
 _PART_LABEL = re.compile(r"(?<!\w)\(?([a-j])\) (?!or\b|and\b)")
+_LISTS_OPTIONS = re.compile(r"(\(?)A([.)] )\S.*\n\1B\2")
 _PICKS = re.compile(
     r"(?:\b(?:go(?:ing)? with|pick|choose|select|say|it(?: is|'s| must be| should be)|choice to)|选择?)[ \"']*$", re.I
 )
@@ -38,6 +39,8 @@ _REASON = re.compile(r"\b(?:because|since|as|while|whereas)\b|\.\s+[A-Z][a-z]+s 
 def read_choice(statement: Statement, prompt: str = "") -> Reading | None:
     """The option that a statement commits to. Several that are listed together are one answer, such as "B, D"."""
     text = _EMPHASIS.sub("", statement.text[:_LONGEST_STATEMENT]).strip()
+    if _LISTS_OPTIONS.match(f"{text}{statement.following[:5]}"):
+        return None
     is_marked = statement.marker is not None
     has_parts = len(set(_PART_LABEL.findall(text + statement.following[:_LONGEST_STATEMENT]))) > 1
     mentions: list[Mention] = []
@@ -53,7 +56,8 @@ def read_choice(statement: Statement, prompt: str = "") -> Reading | None:
             mentions.append(mention)
         elif mentions and is_marked and leads(text, mentions[0]):
             # What follows the letter is the option's own text, unless it goes on to another option.
-            if is_named and _ANOTHER.search(before) and not (_NAMED.search(gap) or _REASON.search(gap)):
+            is_a_word = re.match(r"[A-J]\.? [a-z]", text)  # As in "B cells" and "C. difficile".
+            if is_named and (is_a_word or _ANOTHER.search(before)) and not (_NAMED.search(gap) or _REASON.search(gap)):
                 return NoAnswer.SEVERAL
         elif (
             (leads(text, mention) and (is_marked or not text[found.end() :].strip(".!\"' ")))

@@ -54,7 +54,8 @@ _RANGE = re.compile(r"[%°$]* ?(?:to|through|bis|à|до|[–—~到至]) ?[$€
 _LIST = re.compile(r"[%°$]*(?:,? (?:and(?: also)?|&|und|et|y|и|as well as) | ?[,;&和、] ?| )[$€£]?")
 _DENIED = _ending(
     r"(?:\b(?:not|never|cannot|neither|nor|nicht|kein\w*|pas|não|не|no es|non è|rules? out|ruled out|eliminate|except"
-    r"|instead of|rather than)|n['’]t|不是|≠|!=|\\neq?)(?: (?:be|equal|to|just|choose|pick|the|answer|\w+ly))*"
+    r"|instead of|(?:rath|oth)er than|anything but|unlikely)|n['’]t|不是|≠|!=|\\neq?)"
+    r"(?: (?:be|equal|to|just|choose|pick|the|answer|\w+ly))*"
 )
 _REJECTED = re.compile(
     r"[\"')\]]*,? (?:which )?(?:(?:is|are|was|would be)(?: \w+ly| also)? (?:wrong|incorrect|false|ruled out|too \w+"

@@ -107,7 +107,7 @@ def _marks_differ(first: _Formula, second: _Formula) -> bool:
         first.latex.count("'") != second.latex.count("'")
         or not set(_BASE.findall(second.latex)) <= set(_BASE.findall(first.latex))
         or (len(units) == 2 and all(0 < len(unit) <= 2 for unit in units))
-        or (is_other_case and len(first.latex) > len("(A)"))
+        or (is_other_case and len(first.latex.strip("()")) > 1)
     )
 
 

@@ -18,15 +18,15 @@ SCALES = {
     "hundred": 100,
     "lakh": 10**5,
     "crore": 10**7,
-    "万": 10**4,
-    "亿": 10**8,
-    "億": 10**8,
+    **dict.fromkeys("万萬만", 10**4),
+    **dict.fromkeys("亿億억", 10**8),
     "千": 1000,
     **dict.fromkeys(("thousand", "grand", "tausend", "mille", "mil", "тысяч", "тыс"), 10**3),
     **dict.fromkeys(("million", "millionen", "millón", "millones", "milhões", "milioni", "mn", "mio", "млн"), 10**6),
     **dict.fromkeys(("миллион", "миллиона", "миллионов"), 10**6),
     **dict.fromkeys(("billion", "bn", "milliard", "milliarde", "milliarden", "mrd", "млрд"), 10**9),
     "trillion": 10**12,
+    "quadrillion": 10**15,
 }
 FUNCTIONS = r"(?:sqrt|cbrt|exp|ln|log|(?:arc)?(?:sin|cos|tan)h?|cot|sec(?=\()|csc)"
 _LONGEST_ANSWER = 2_000
@@ -90,11 +90,14 @@ _LATEX = (
     (r"\\approx", "≈"),
 )
 _OPERAND = rf"-?\d|[π√\\]|(?:pi|[b-z]|{FUNCTIONS}|(?:the )?(?:square )?root)\b"
-_PARTS = "half|halves|thirds?|quarters|(?:four|fif|six|ten|hundred)ths?"
+_PART = "(?:half|third|(?:four|fif|six|seven|eigh|nin|ten|hundred|thousand|million)th)"
+_OF_PARTS = rf"halves|{_PART}s|(?<=\b3.)quarters|(?<=\b1.){_PART}|{_PART}(?![ -]\w)"
+"""Those that make a fraction of a number, as "30 fifth graders" and "12 quarters" do not."""
 _PROSE = (
     (r"(?<=[$€£])([\d.]+)[mM]\b", r"\1 million"),
     (r"(?<=[$€£])([\d.]+)[bB]\b", r"\1 billion"),
-    (r"(?<=\d)k\b", " thousand"),
+    (r"(?<=\d) ?k\b", " thousand"),
+    (r"\+/-|\bplus or minus", "±"),
     (r"\{,\}", ","),
     (r"(?<![\d.,])([1-9]\d{0,2})\.(\d{3})(?= ?€| Euro\b)", r"\1\2"),
     (r"(\b(?:probability|chances?|fraction|proportion)\b\D{1,80}\d+) (?:out of|in) (?=\d)", r"\1/"),
@@ -103,15 +106,17 @@ _PROSE = (
     (r"(?<=\d) ?[×x*] ?10\^[{(]?([-+]?\d{1,3})(?!\d)[})]?", r"e\1"),
     (r"(?:(?<=[a-z]m)|(?<= m)|(?<=ft)|(?<=/s))\^\{?[23]\}?", ""),
     (r"(?<![\d)] )\b(?i:minus|negative|moins|menos|минус) (?=\d)|[负負](?=\d)|(?<![\d)%])(?<!\d )–(?=\d)", "-"),
+    (r"^—(?=\d)", "-"),
     (r"(?<![\d.-])(\d[\d.]{0,20})(?= ?°? ?(?:\w+ ){0,2}below (?:zero|0))", r"-\1"),
     (rf"(?<=\d) plus (?={_OPERAND})", " + "),
     (rf"(?<=\d) minus (?={_OPERAND})", " - "),
     (rf"(?<=\d) (?:times|mal|multiplied by) (?={_OPERAND})", " * "),
     (rf"(?<=\d) (?:divided by|over) (?={_OPERAND})", " / "),
-    (rf"(?<=\d) to the power(?: of)? (?={_OPERAND})", "^"),
+    (rf"(?<=\d) (?:raised )?to the (?:power(?: of)? (?={_OPERAND})|(?=\d+\w\w(?: power|\.?$)))", "^"),
     (r"(?<=\d) and (?:a|one)[ -]half", " 1/2"),
-    (rf"(?<=\d)[ -](squared|cubed|factorial|and a \w+|{_PARTS})\b", r"_\1"),
+    (rf"(?<=\d)[ -](squared|cubed|factorial|repeating|recurring|and a \w+|{_OF_PARTS})\b", r"_\1"),
     (r"\b(?:the )?(?:(square|cube) )?(root|half|third|quarter|twice|reciprocal|factorial)(?: of)? (?=\d)", r"{\1\2}"),
+    (r"\b(double|triple|(?:multiple|square|cube|log\w*) of) (?=\d)", "{of}"),
 )
 _CLOSING_FACTORIAL = re.compile(r"(?<![\d.,$€£])\b([3-9]|[1-9]\d)!\**$")
 _COUNTING = re.compile(r"factorial|permut|arrange|ordering|\b(?:ways|orders)\b|\b[\dn]! ?[=/×*]", re.IGNORECASE)

@@ -23,6 +23,8 @@ _IDLE_ARTICLE = re.compile(
     r"\bthe (?=\S)|^an? (?=\w\w)(?!(?:(?:positive|negative|plus|minus|major|minor|flat|sharp) ?)+$)", re.IGNORECASE
 )
 """In a blood group, a mark or a musical key, the A is a name."""
+_GROUPING = re.compile(r"[*/^] ?\(|\) ?[*/^]|\b\w ?- ?\(")
+"""Brackets that a formula needs."""
 _LETTERS = re.compile(r"[^\W\d_]+")
 _SYMBOL = re.compile(r"[A-Za-zΑ-ωµÅ]{1,2}|(?=.*[a-z])(?=.+[A-Z])[a-zµμ]?(?:[A-Z][a-z]?)+")
 """One or two letters, or a formula or unit that has a capital inside, such as NaCl and kHz."""
@@ -37,7 +39,7 @@ def normalised(text: str) -> str:
     if not text.isascii():
         text = _composed(text).translate(_PLAIN_MARKS)
     text = _EMPHASIS.sub(r"\2", text)
-    has_words = any(map(str.isalpha, text))
+    is_prose = any(map(str.isalpha, text)) and not _GROUPING.search(text)
 
     def spaced(mark: re.Match[str]) -> str:
         category = unicodedata.category(mark[0][0])
@@ -45,7 +47,7 @@ def normalised(text: str) -> str:
             return ""
         if category[0] == "M" or (mark["telling"] and mark[0] in ".,"):
             return mark[0]
-        is_kept = mark["telling"] or category[0] == "S" or (category in ("Ps", "Pe") and not has_words)
+        is_kept = mark["telling"] or category[0] == "S" or (category in ("Ps", "Pe") and not is_prose)
         return f" {mark[0]} " if is_kept else " "
 
     text = _IDLE_ARTICLE.sub("", " ".join(_MARK.sub(spaced, text).split()))
