@@ -61,9 +61,10 @@ def test_the_table_of_intervals_takes_each_metrics_lowest_coverage():
 def pass_rate(release, model):
     passes = defaultdict(list)
     for run in read_jsonl(ROOT / "data/simulated" / release / "runs.jsonl"):
-        if run["subject"] == model and run.get("passed") is not None and not run.get("error"):
-            passes[run["problem_id"]].append(run["passed"])
-    return statistics.fmean(map(statistics.fmean, passes.values()))
+        if run["subject"] == model and (run.get("passed") is not None or run.get("error")):
+            passes[run["problem_id"]].append(run.get("passed"))
+    # A failed call has not passed, on a problem that has tests.
+    return statistics.fmean(own.count(True) / len(own) for own in passes.values() if set(own) != {None})
 
 
 def numbers(text):

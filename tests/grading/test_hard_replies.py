@@ -17,7 +17,7 @@ WORDINGS = ("{}", "The answer is {}.", "Answer: {}", r"So we get $\boxed{{{}}}$.
 def test_only_right_replies_pass():
     found = outcomes(records(Path(__file__).with_name("replies.jsonl")))
     assert (found[False, "passed"], found[True, "failed"], found[True, "no answer"]) == ([], [], [])
-    assert len(found[True, "passed"]) == 63
+    assert len(found[True, "passed"]) == 65
 
 
 @pytest.mark.slow

@@ -7,6 +7,8 @@ import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
+import numpy as np
+
 from jurybox.ingest.containers.streams import Stream
 from jurybox.ingest.faults import NotJson, Unreadable, shown
 from jurybox.ingest.fields.names import folded, is_common_name
@@ -34,6 +36,7 @@ _OF_TOOLS = re.compile(
 )
 """Folders in which version control, editors and other tools keep their own files."""
 _FURTHER_RULING = re.compile(r"(verdict|ruling)[\W_]*\d+", re.IGNORECASE)
+_FAILED_COMMAND = re.compile(r"(return|exit)[\W_]?(code|status)\W{1,8}[1-9]", re.IGNORECASE)
 
 
 def empty_files(found: Survey) -> list[str]:
@@ -61,12 +64,26 @@ def unread_rulings(found: Survey, dataset: Dataset, own_log: Path | None) -> lis
         *(f"{name}: passed over: {why}." for name, why in (*found.unread, *hidden) if _may_hold_rulings(Path(name))),
         *(f"{file.shown}: {sentence}" for file in found.sink.files for sentence in _in_file(file)),
         *absent_judge_columns(found.sink),
+        *_beside_acceptances(dataset, Values(found.sink.files[0].settings)),
         *(
             f"{entry.count:,} {entry.what}: {entry.reason}"
             for entry in dataset.left_out
             if not entry.what.startswith("lines of")
         ),
     ]
+
+
+def _beside_acceptances(dataset: Dataset, values: Values) -> Iterator[str]:
+    """A rejection under another name for `verdict`, or a failed command that the evidence gives as no `exit_code`."""
+    for row in np.flatnonzero(dataset.verdicts.verdict == 1).tolist():
+        record = dataset.verdicts.records.fields(row)
+        whose = f"The acceptance of {shown(record['item_id'])} by {shown(record['judge'])}"
+        for name in _called(record, "verdict"):
+            if is_ruling(record[name], values) and not values.ruling(record[name]):
+                yield f"{whose} also has a rejection under '{name}'. Keep one of the two."
+        unread = [entry for entry in record.get("evidence") or () if entry.get("exit_code") is None]
+        if _FAILED_COMMAND.search(str(unread)):
+            yield f"{whose} tells of a failed command in its evidence. Give each command's status as its `exit_code`."
 
 
 def _in_file(file: FileSink) -> Iterator[str]:

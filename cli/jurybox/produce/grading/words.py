@@ -12,7 +12,7 @@ _FULL_WIDTH = re.compile(r"[\uff01-\uff9f]+")
 _TYPOGRAPHIC = "‐‑–—‘’“”′″…·"
 _WITHOUT_PUNCTUATION = str.maketrans("", "", string.punctuation)
 _PLAIN_MARKS = str.maketrans("−‐‑‒–’′″", "-----''\"")
-_EMPHASIS = re.compile(r"(?<!\w)(\*{1,3}|_{1,2}|`|\"|'|\$)(?=\S)([^*`\"$\n]{1,200}?)\1(?!\w)")
+_EMPHASIS = re.compile(r"(?<!\w)(?!__[a-z_]+__)(\*{1,3}|_{1,2}|`|\"|'|\$)(?=\S)([^*`\"$\n]{1,200}?)\1(?!\w)")
 _MARK = re.compile(
     r"(?P<silent>(?<=\d),(?=\d{3}\b)|(?<=[^\W\d])[.'](?=[^\W\d]))"
     r"|(?P<telling>(?<=\d)[^\w\s](?=\d)|(?<!\w)[-.](?=[$€£.]?\d)|(?<=\w)-(?![\w-])|(?<![\w-])-(?=[^\W\d])"
