@@ -1,5 +1,7 @@
 """Pair two reports' judged pass rates by problem, and say when their corrected rates describe the same runs."""
 
+from functools import cached_property
+
 import numpy as np
 
 from jurybox.analyses.consistency.pairing import ReleasedCells, failed_calls_rule, paired_subjects
@@ -8,9 +10,10 @@ from jurybox.analyses.judges.outcomes import JudgedItems
 from jurybox.analyses.judges.pairing import OnSameItems
 from jurybox.records.columns import ABSENT
 from jurybox.report.diff.model import NotComparableError
+from jurybox.report.diff.naming import Rows
 from jurybox.report.diff.pairing import PairedOutcomes, in_one_numbering, matching_rows
 from jurybox.report.diff.releases import LEAST_OVERLAP, require_alike
-from jurybox.report.model import Scope
+from jurybox.report.model import PARTS, Scope, row_key
 from jurybox.report.outcomes import Outcomes, Units
 
 
@@ -46,6 +49,13 @@ def _with_failed_calls(judged: Outcomes, cells: ReleasedCells) -> Outcomes:
 class PairedRates(OnSameItems):
     """A judge's rates for each subject in both releases."""
 
+    @cached_property
+    def _rows(self) -> list[Rows]:
+        """Those of each side that counts its failed calls."""
+        releases = self.releases
+        sides = (releases.old, releases.pairing.old), (releases.new, releases.pairing.new)
+        return [naming.rows(report) if failed_calls_rule(report) == "fail" else {} for report, naming in sides]
+
     def outcomes(self, metric: str, scope: Scope) -> PairedOutcomes | None:
         if self.configs is None or metric not in ("corrected.judged_rate", "corrected.labelled_rate"):
             return None
@@ -53,6 +63,12 @@ class PairedRates(OnSameItems):
         cells = self.releases.shared(paired_subjects).get(str(scope["subject"]))
         if cells and (failed_calls_rule(self.releases.new) or failed_calls_rule(self.releases.old)) == "fail":
             old, new = map(_with_failed_calls, (old, new), cells.sides)
+            # A report does not store which judged runs were failed calls, so its own figure may be out of reach.
+            key = row_key(metric, {key: name for key, name in scope.items() if key not in PARTS})
+            for rows, side in zip(self._rows, (old, new), strict=True):
+                stated = rows[key][1].value if key in rows and len(side) else None
+                if stated is not None and abs(stated - np.average(side.values, weights=side.weights)) > 1e-6:
+                    return None
         paired = PairedOutcomes.of(old, new)
         # Each release may have had a fresh sample of its runs judged or labelled, which leaves too little to pair.
         return paired if paired.shared.sum() >= LEAST_OVERLAP * max(len(old), len(new)) else None

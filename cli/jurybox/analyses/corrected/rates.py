@@ -97,10 +97,24 @@ class JudgedRuns:
         grades, truth = (Grades.of(own, errors, owner.codes, units, failing=failing) for own in (answers, labelled))
         return JudgedCells(owner, units, grades, np.where(labelled.graded == labelled.runs, truth.mean(), np.nan))
 
+    def _even_sample(self, own: Ints, total: int) -> Ints:
+        """Of the judged failed calls, as large a share as was judged of the answers, which are the rest of `total`.
+
+        The failed calls that the judge did not see count already, so those that it saw must not stand for them too.
+        """
+        dataset = self.study.dataset
+        failed = np.append(dataset.runs.failed, False)[dataset.items.run[self.calls.items[self._seen[own]]]]
+        share = np.sum(~failed) / (total - failed.sum()) if not failed.all() else 1.0
+        return own.compress(~failed | (np.diff(np.floor(np.cumsum(failed) * share + 0.5), prepend=0) > 0))
+
     def rates(self, subject: str, part: Scope, *, answered: bool = False) -> Corrected:
         """A model's rates in a slice, or in all. With `answered`, failed calls that have no grade are left out."""
         own = np.flatnonzero(self.subject.equals(subject) & self._units.within(part))
-        places, cells = self._seen[own], self.cells
+        cells = self.cells
+        chosen = np.flatnonzero(cells.subject.equals(subject) & cells.units.within(part))
+        grades = (cells.grades.answered if answered else cells.grades).take(chosen)
+        own = self._even_sample(own, total := int(grades.answers.sum()))
+        places = self._seen[own]
         labels = self.study.dataset.items.label[self.calls.items[places]]
         accepted = self.calls.accepts[places] / self.calls.calls[places]
         result = corrected_rate(accepted, labels, self._units.cluster[own])
@@ -108,9 +122,7 @@ class JudgedRuns:
             low, high = float(np.mean(labels == 1)), float(np.mean(labels != 0))
             bounded, none = Estimate(None, low, high, len(labels), note=_NOT_RANDOM), Estimate.undefined(_NOT_RANDOM)
             result = replace(result, rate=bounded, bias=none, labelled=replace(bounded, n=result.labelled.n))
-        chosen = np.flatnonzero(cells.subject.equals(subject) & cells.units.within(part))
-        grades = (cells.grades.answered if answered else cells.grades).take(chosen)
-        if len(own) < (total := int(grades.answers.sum())) and result.rate.value is not None:
+        if len(own) < total and result.rate.value is not None:
             seen = f"The judge ruled on {len(own):,} of the model's {total:,} runs"
             result = replace(result, rate=result.rate.noting(f"{seen}, which stand for all that it answered."))
         return with_failed_calls(result, grades, cells.units.cluster[chosen]) if grades.errors.any() else result
