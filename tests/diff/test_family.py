@@ -13,6 +13,7 @@ from support import jurybox
 from support.releases import change_of, diff_of, labels, panel, passes, report_of, runs, saved
 
 STEADY = runs(passes(0.7, 60, 1))
+BY_PASSES = {"passed": True, "task_measure": "passed"}
 
 
 def status(diff):
@@ -71,6 +72,62 @@ def test_one_slice_fails_though_the_whole_holds(strict):
     diff = between(with_safety(0.9), with_safety(0.1), strict=strict)
     assert change_of(diff, "consistency.pass_rate").delta == 0
     assert (status(diff), [change.scope["slice"] for change in diff.failures]) == (1, ["safety"])
+
+
+def in_part(record, small, **part):
+    """A thousand problems at 0.7, and fifteen in this part at `small`. `record` gives one problem's records."""
+    rest = dict.fromkeys(part, "rest")
+    return [
+        {"problem_id": f"p{n}", **(rest if n >= 15 else part), **own}
+        for n in range(1015)
+        for own in record(n, 0.7 if n >= 15 else small)
+    ]
+
+
+def run_of(**fields):
+    return [{"subject": "model", **fields}]
+
+
+def pair_of(n, **fields):
+    pair = {"judge": "j", "subject_a": "reference", "preferred": "b", **fields}
+    return [pair | {"item_id": f"{n} {name}", "subject_b": name} for name in ("model", "other")]
+
+
+@pytest.mark.parametrize(
+    ("metric", "record", "scale"),
+    [
+        ("consistency.pass_rate", lambda n, x: run_of(passed=x > 0.5, score=0.5), 1),
+        ("leaderboard.score", lambda n, x: run_of(score=x, **BY_PASSES), 1),
+        (
+            "leaderboard.score",
+            lambda n, x: run_of(score=1 - x, score_better="lower", **BY_PASSES),
+            -1,
+        ),
+        ("ratings.mean", lambda n, x: run_of(item_id=n, judge="j", rating=3 + x), 1),
+        ("pairwise.win_rate", lambda n, x: pair_of(n, prefers="ab"[x > 0.5]), 1),
+        ("pairwise.accuracy", lambda n, x: pair_of(n, prefers="ab"[x > 0.5]), 1),
+        ("judge.accuracy", lambda n, x: [{"item_id": n, "judge": "j", "label": True, "verdict": x > 0.5}], 1),
+    ],
+)
+def test_any_outcome_gates_in_a_task_too_small_to_move_the_whole(metric, record, scale):
+    good, bad = (report_of(in_part(record, small, task="tiny")) for small in (1, 0))
+    fall = diff_of(good, bad)
+    assert {change.scope.get("task") for change in fall.failures} == {"tiny"}
+    assert {(change.delta, change.n % 15) for change in fall.failures if change.metric == metric} == {(-scale, 0)}
+    assert (status(fall), status(diff_of(bad, good)), status(diff_of(good, good, gates=["tiny"]))) == (1, 0, 0)
+
+
+def test_a_slice_of_a_scored_task_gates_and_is_the_explanation():
+    other = runs(passes(0.7, 60, 1), task="other", first_problem=2000)
+    good, bad = (
+        other + in_part(lambda n, x: run_of(task="wer", score=1 - x, score_better="lower"), small, slice="safety")
+        for small in (1, 0)
+    )
+    diff = between(good, bad)
+    [failure] = diff.failures
+    assert (failure.scope["task"], failure.scope["slice"], failure.old, failure.new) == ("wer", "safety", 0, 1)
+    assert diff.accounts[0].groups[0].value == "safety"
+    assert status(between(bad, good)) == 0
 
 
 @pytest.mark.parametrize(
@@ -174,3 +231,18 @@ def test_a_panel_of_better_judges_passes_though_it_is_worth_fewer_votes():
     alike = [verdict | {"judge": name} for name in "abc" for verdict in panel({"a": 0.9}, 300)]
     diff = between(labels(300) + panel(dict.fromkeys("abc", 0.7), 300), labels(300) + alike)
     assert (change_of(diff, "panel.n_eff").status, status(diff)) == ("regressed", 0)
+
+
+def test_failed_calls_that_a_sampling_judge_saw_count_once():
+    """Three in ten calls fail and every answer is right. The judge sees a quarter of the runs of either kind."""
+    records = []
+    for n in range(400):
+        key, failed = {"problem_id": n, "subject": "model", "run_index": 0}, n // 40 < 3
+        records.append(key | ({"error": "timeout"} if failed else {"raw_output": "right"}))
+        records += [key | {"judge": "j", "verdict": not failed}] * (n % 4 == 0)
+        records += [key | {"label": not failed}] * (n % 12 == 0)
+    report = report_of(records)
+    for metric in ("corrected.pass_rate", "corrected.judged_rate", "corrected.labelled_rate"):
+        [own] = report.rows(metric)
+        assert own.value == pytest.approx(0.7, abs=0.03)
+        assert change_of(diff_of(report, report), metric).new == own.value

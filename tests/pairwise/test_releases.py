@@ -1,5 +1,6 @@
 """Preferences in the diff, the history and a paper."""
 
+import random
 import zipfile
 from dataclasses import replace
 from pathlib import Path
@@ -101,6 +102,19 @@ def test_biases_and_the_other_outcomes_are_paired_and_equal_the_reports_own():
         assert [one.old, one.new] == pytest.approx([side.row(one.metric, **one.scope).value for side in reports]), one
     assert change(found, "length_bias", judge="beta").low > 0.3
     assert change(found, "length_bias", judge="k").status == "unchanged"
+
+
+def test_with_chosen_gold_the_position_bias_is_the_reports_own():
+    draws = random.Random(0)
+    calls = []
+    for n in range(600):
+        gold, first = draws.choice("ab"), draws.choice("ab")
+        prefers = first if draws.random() < 0.3 else gold
+        known = {"preferred": gold} if draws.random() < (0.9 if prefers == "a" else 0.3) else {}
+        calls.append({"item_id": n, "judge": "j", "first": first, "prefers": prefers, **known})
+    report = report_of(calls)
+    assert report.left_out_of("pairwise")
+    assert change(diff(calls, calls), "position_bias").new == report.rows("pairwise.position_bias")[0].value
 
 
 @pytest.mark.parametrize("names", [("alpha", "delta"), ("delta", "alpha")])

@@ -16,7 +16,7 @@ from jurybox.records.columns import ABSENT, Coded
 from jurybox.report.diff.model import Change, Gap, ItemChange, Measured, NotComparableError, Notice
 from jurybox.report.diff.pairing import NOTHING_SHARED, PairedOutcomes, shortfall
 from jurybox.report.diff.releases import Paired, Releases, require_alike
-from jurybox.report.model import Scope
+from jurybox.report.model import PARTS, Scope, is_whole
 from jurybox.report.outcomes import Outcomes, Units
 from jurybox.stats.differences import Difference
 from jurybox.stats.paired_verdicts import PairedPanel, kappa_change
@@ -36,7 +36,7 @@ _FROM_VERDICTS_ALONE = (
 )
 _OF_ALL_JUDGES = ("panel.", "plan.", "assisted.n_eff", "assisted.majority")
 """How the names of the figures begin that depend on which judges a config has."""
-_PAIRED_SCOPE = frozenset({"config", "judge", "slice", "k"})
+_PAIRED_SCOPE = frozenset({"config", "judge", "task", "slice", "k"})
 """A row with any other key describes a part of the data that the stored outcomes cannot pick out."""
 
 
@@ -114,8 +114,8 @@ class PairedConfigs(SharedItems):
         self._paired: dict[object, PairedConfig] = {}
 
     def of(self, scope: Scope) -> PairedConfig:
-        """The scope's config on all shared items, or on those of its slice."""
-        config, part = str(scope["config"]), scope.get("slice")
+        """The scope's config on all shared items, or on those of its task or slice."""
+        config, part = str(scope["config"]), tuple(map(scope.get, PARTS))
         if config not in self._votes:
             self._votes, self._paired = {config: self.votes(config)}, {}
         if part not in self._paired:
@@ -213,9 +213,12 @@ class PairedJudges(OnSameItems):
         if self.configs is None or config is None:
             return None
         change = config.measure(metric, scope)
-        if metric != "judge.accuracy" or "slice" in scope:
+        if metric != "judge.accuracy" or not is_whole(scope):
             return change
         return self.configs.with_what_is_missing(change, str(scope["config"]), str(scope["judge"]))
+
+    def units(self, metric: str, scope: Scope) -> Units | None:
+        return self.configs.sides[1].units if self.configs else None
 
     def gaps(self, changes: Sequence[Change]) -> Iterable[Gap]:
         return self.configs.gaps() if self.configs else ()

@@ -16,7 +16,7 @@ from jurybox.analyses.pairwise.standings import win_rates
 from jurybox.arrays import Bools, Floats, Ints
 from jurybox.formatting import counted
 from jurybox.records.columns import ABSENT
-from jurybox.records.judgements import SIDES, TIE, A
+from jurybox.records.judgements import SIDES, TIE, A, B
 from jurybox.report.diff.model import Change, Gap, Measured, NotComparableError, Notice
 from jurybox.report.diff.naming import Naming
 from jurybox.report.diff.pairing import NOTHING_SHARED, PairedOutcomes, matching_rows
@@ -138,6 +138,8 @@ class JudgeChange:
                 won = judged.counts[:, A] + judged.counts[:, TIE] / 2
                 if not np.allclose(won.sum(axis=0), judged.won.sum(axis=0)):
                     return None  # A report does not keep the probabilities of each order.
+                if side.is_chosen and ((judged.rulings[A] > 0) != (judged.rulings[B] > 0)).any():
+                    return None  # Pairs shown one way are matched by gold, and it does not keep which gold counted.
                 conditions = biases.by_position(judged, judged.facts.gold, won)
             elif metric == "pairwise.length_bias":
                 conditions = biases.by_gold(judged, gold, judged.facts.longer)
@@ -276,6 +278,10 @@ class PairedPreferences(Paired):
     def outcomes(self, metric: str, scope: Scope) -> PairedOutcomes | None:
         judge = self._judge(scope) if metric == "pairwise.win_rate" else None
         return judge.win_rate(str(scope["subject"]), str(scope["other"])) if judge else None
+
+    def units(self, metric: str, scope: Scope) -> Units | None:
+        judge = self._judge(scope) if metric in SHARES else None
+        return judge.new.facts.units if judge else super().units(metric, scope)
 
     def measure(self, metric: str, scope: Scope) -> Measured | None:
         if self._sides is None or (metric in _AGAINST_GOLD and any(side.is_chosen for side in self._sides)):

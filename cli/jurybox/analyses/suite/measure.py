@@ -13,7 +13,7 @@ from jurybox.analyses.suite import declaration as listings
 from jurybox.analyses.suite.declaration import FIGURE_OF, MARK_OF, TaskLine
 from jurybox.analyses.suite.findings import findings, too_many_tasks, unknown_tasks
 from jurybox.analyses.suite.pairing import StoredSuite
-from jurybox.analyses.suite.tasks import suite_of_runs
+from jurybox.analyses.suite.tasks import scales_beside_passes, suite_of_runs
 from jurybox.analyses.task_settings import Measure, SuiteSettings
 from jurybox.analyses.task_standings import Standings
 from jurybox.formatting import counted
@@ -47,7 +47,8 @@ def measure(study: Study) -> Section:
     suite, measures = suite_of_runs(cells, settings)
     if not suite.tasks:
         return Section()
-    standings, section = Standings(suite), Section(outcomes=StoredSuite.of(suite, measures).as_outcomes())
+    stored = StoredSuite.of(suite, measures, list(scales_beside_passes(cells, suite, measures)))
+    standings, section = Standings(suite), Section(outcomes=stored.as_outcomes())
     section.add(listings.TASKS, _task_lines(standings, measures))
     ranked = 1 < len(standings.names) <= cells.settings.models
     order = standings.order(ranked=ranked)

@@ -7,18 +7,19 @@ from functools import cached_property
 from typing import Annotated, Any
 
 import numpy as np
-from msgspec import Meta, Struct, structs
+from msgspec import Meta, Struct, field, structs
 
 from jurybox.analyses.consistency.pairing import paired_subjects
 from jurybox.analyses.grades import change_from_logarithms
+from jurybox.analyses.leaderboard.pairing import read_means
 from jurybox.analyses.suite.restating import restated_suites
 from jurybox.analyses.task_settings import Measure
 from jurybox.analyses.task_standings import Standings, Suite, Task
 from jurybox.records.columns import ABSENT, Coded
 from jurybox.report.diff.model import Change, Measured, NotComparableError, Notice
 from jurybox.report.diff.naming import Naming, Rows
-from jurybox.report.diff.pairing import PairedOutcomes
-from jurybox.report.diff.releases import Paired
+from jurybox.report.diff.pairing import PairedOutcomes, matching_rows
+from jurybox.report.diff.releases import Paired, part_names
 from jurybox.report.model import Report, Scope, row_key
 from jurybox.report.outcomes import Outcomes, Units
 from jurybox.report.rows import row
@@ -34,7 +35,8 @@ from jurybox.report.stored import (
     unpack_spans,
 )
 
-_POOLED = ("leaderboard.score", "leaderboard.score_gap")
+_SCORE = "leaderboard.score"
+_POOLED = (_SCORE, "leaderboard.score_gap")
 """What a suite does not report, as its tasks measure different things."""
 
 
@@ -79,9 +81,11 @@ class StoredSuite(Layout, frozen=True, kw_only=True):
     stratum: Column[str | None]
     cluster: list[Count] | None = None
     subjects: dict[str, StoredModel]
+    scores: dict[str, StoredTask] = field(default_factory=dict)
+    """How the scores are read in the tasks that have some and are measured by passes."""
 
     @classmethod
-    def of(cls, suite: Suite, measures: Sequence[Measure]) -> "StoredSuite":
+    def of(cls, suite: Suite, measures: Sequence[Measure], scores: Sequence[Task] = ()) -> "StoredSuite":
         """For a suite whose rows are sorted by model and problem, and have their trials."""
         outcomes = suite.outcomes
         codes, first, problem = np.unique(outcomes.units.id.codes, return_index=True, return_inverse=True)
@@ -106,6 +110,7 @@ class StoredSuite(Layout, frozen=True, kw_only=True):
             stratum=pack_codes(units.slice.codes, units.slice.names),
             cluster=units.cluster.tolist() if len(np.unique(units.cluster)) < len(units) else None,
             subjects={name: model(code) for code, name in enumerate(suite.subject.names)},
+            scores={task.name: stored(task, "score") for task in scores},
         )
 
     def units(self) -> Units:
@@ -138,16 +143,61 @@ def _read(report: Report, naming: Naming) -> tuple[dict[str, Any], dict[str, Sui
     return definitions, naming.kept("subject", stored.suites())
 
 
+def _read_scores(report: Report, naming: Naming) -> dict[tuple[str, str], tuple[Task, Outcomes]]:
+    """By model and task, the scores that stand beside a task's passes."""
+    stored = StoredSuite.read(report.outcomes)
+    tasks = [own.task(name) for name, own in stored.scores.items()] if stored else []
+    means = read_means(report, naming)[0] if tasks else {}
+    return {
+        (subject, task.name): (task, replace(own.within({"task": task.name}), range=task.range, sign=task.sign))
+        for (metric, subject), own in means.items()
+        for task in tasks * (metric == _SCORE)
+    }
+
+
+def _in_scale(task: Task, paired: PairedOutcomes) -> Measured:
+    """The change in a task's figure, as it is shown."""
+    measured = replace(paired.difference(), better="higher" if task.sign > 0 else "lower")
+    if not task.is_log:
+        return replace(measured, span=task.span if math.isfinite(task.span) else None)
+    return replace(measured, difference=change_from_logarithms(measured.difference))
+
+
 class PairedSuites(Paired):
     """Each model's figure in each task, and its mean of tasks, in both releases."""
 
     @cached_property
     def _sides(self) -> tuple[tuple[dict[str, Any], dict[str, Suite]], ...]:
+        """The strata are the old side's, so the new side's problems carry their slices in their place."""
         old, new = self.releases.read(_read)
+        stratified = new[1]
+        new = new[0], {name: self._with_slices(name, suite) for name, suite in new[1].items()}
         if not self._is_restated:
             return old, new
         measures = {name: task.measure for name, task in new[0].items()}
-        return (new[0], restated_suites(self.releases, new[1], measures)), new
+        return (new[0], restated_suites(self.releases, stratified, measures)), new
+
+    def _with_slices(self, subject: str, suite: Suite) -> Suite:
+        if (cells := self.releases.shared(paired_subjects).get(subject)) is None:
+            return suite
+        units, known = suite.outcomes.units, cells.sides[1].units
+        slices = Coded(np.append(known.slice.codes, ABSENT)[matching_rows(units, known)], known.slice.names)
+        return replace(suite, outcomes=replace(suite.outcomes, units=replace(units, slice=slices)))
+
+    @cached_property
+    def _scores(self) -> dict[tuple[str, str], tuple[Task, PairedOutcomes]]:
+        old, new = self.releases.read(_read_scores)
+        alike = (key for key, (task, own) in new.items() if len(own) and key in old and old[key][0] == task)
+        return {key: (new[key][0], PairedOutcomes.weighed_alike(old[key][1], new[key][1])) for key in alike}
+
+    def parts(self, gating: Sequence[Change]) -> Iterator[tuple[str, Scope]]:
+        """Each task's slices, and the scores of the tasks that are measured by passes."""
+        for subject, suite in self._sides[1][1].items():
+            for code, task in enumerate(suite.tasks):
+                for name in part_names(suite.in_task(code).units.slice):
+                    yield "suite.task_mean", {"subject": subject, "task": task.name, "slice": name}
+        for subject, name in self._scores:
+            yield _SCORE, {"subject": subject, "task": name}
 
     @property
     def _is_restated(self) -> bool:
@@ -182,23 +232,21 @@ class PairedSuites(Paired):
         return self._of_mean(old, new) if old and new and metric == "suite.mean" else None
 
     def measure(self, metric: str, scope: Scope) -> Measured | None:
+        if metric == _SCORE:
+            return _in_scale(*self._scores[str(scope["subject"]), str(scope["task"])])
         old, new = (suites.get(str(scope.get("subject"))) for _, suites in self._sides)
         if old is None or new is None or metric == "suite.mean":
             return super().measure(metric, scope)
-        return self._of_task(old, new, str(scope["task"]))
+        self._require_alike(name := str(scope["task"]))
+        before, after = (suite.outcomes.units.task.names.index(name) for suite in (old, new))
+        paired = PairedOutcomes.of(old.in_task(before), new.in_task(after))
+        inside = paired.new.units.within(scope) & ~paired.gone
+        return _in_scale(new.tasks[after], paired.where(inside) if "slice" in scope else paired)
 
     def _require_alike(self, task: str) -> None:
         old, new = (definitions.get(task) for definitions, _ in self._sides)
         if old is None or old != new:
             raise NotComparableError("A task is gone, or its measure, range or direction changed.")
-
-    def _of_task(self, old: Suite, new: Suite, name: str) -> Measured:
-        self._require_alike(name)
-        before, after = (suite.outcomes.units.task.names.index(name) for suite in (old, new))
-        task, measured = new.tasks[after], PairedOutcomes.of(old.in_task(before), new.in_task(after)).difference()
-        if not task.is_log:
-            return replace(measured, span=task.span if math.isfinite(task.span) else None)
-        return replace(measured, difference=change_from_logarithms(measured.difference))
 
     def _of_mean(self, old: Suite, new: Suite) -> PairedOutcomes:
         """Over the tasks of the new side's mean that the old side has too, with the new side's weights."""

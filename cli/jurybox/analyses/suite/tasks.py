@@ -1,6 +1,8 @@
 """Runs as a suite: each task's measure, range, direction and weight, from the settings, else the log, else the data."""
 
 import math
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, cast
 
@@ -50,6 +52,15 @@ def suite_of_runs(cells: Cells, settings: SuiteSettings) -> tuple[Suite, list[Me
     is_meant = 2 * sum(ranged) >= len(ranged)
     tasks = [task if is_meant and math.isfinite(task.span) else replace(task, weight=0.0) for task in tasks]
     return _suite(cells, tasks, measures, places[cells.units.task.codes]), measures
+
+
+def scales_beside_passes(cells: Cells, suite: Suite, measures: Sequence[Measure]) -> Iterator[Task]:
+    """For each task that is measured by passes and has scores on one scale too, how those are read."""
+    scored = cells.runs.task.among(~np.isnan(cells.logged("score")))
+    for task, measure in zip(suite.tasks, measures, strict=True):
+        if measure == "passed" and task.name in scored:
+            with suppress(JuryboxError):
+                yield replace(cells.scale_of_task(cells.runs.task.names.index(task.name)), name=task.name, weight=0.0)
 
 
 def _stated_measure(cells: Cells, rows: Bools, task: str) -> str | None:

@@ -1,8 +1,11 @@
 """Compare two reports, metric by metric."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Protocol
+
+from msgspec import structs
 
 from jurybox.metrics import Metric
 from jurybox.report.diff import gate, missing
@@ -23,8 +26,8 @@ from jurybox.report.diff.naming import Roster, pair_names, roster_notices
 from jurybox.report.diff.problem_names import Names, has_tasks, under_new_names
 from jurybox.report.diff.releases import Paired, Ranked, Releases
 from jurybox.report.evidence import Evidence
-from jurybox.report.model import Report, Row, Scope, by_subject, is_whole
-from jurybox.report.rows import as_measured, published
+from jurybox.report.model import Report, Row, RowKey, Scope, by_subject, is_whole, row_key
+from jurybox.report.rows import published
 from jurybox.settings import Settings
 from jurybox.settings.diff import DiffSettings
 from jurybox.settings.section import AnalysisSettings
@@ -76,12 +79,17 @@ def compare(
     for own in paired:
         before = own.old_rows(before)
     had, has = (Roster.of([scope for scope, _ in rows.values()]) for rows in (before, after))
-    measured = []
+    found: dict[RowKey, Change] = {}
     for key, (scope, row) in (after | {key: entry for key, entry in before.items() if key not in after}).items():
         old_row, new_row = _with_value(before.get(key)), _with_value(after.get(key))
         if old_row or new_row:
             own = paired_for.get(row.metric) or Paired(releases)
-            measured.append(_change(row.metric, scope, old_row, new_row, own, settings.diff))
+            found[key] = _change(row.metric, scope, old_row, new_row, own, settings.diff)
+    gating = gate.with_gates(list(found.values()), structs.replace(settings.diff, gates=None))
+    for own in paired:
+        wholes = [each for each in gating if each.gates and each.compared and paired_for.get(each.metric) is own]
+        found |= _in_parts(own, wholes, before.keys() & after.keys(), settings.diff)
+    measured = list(found.values())
     if not is_past:
         gate.check_settings(settings.diff, measured)
     changes = gate.decide(gate.with_gates(measured, settings.diff), settings.diff, new.settings)
@@ -118,6 +126,21 @@ def compare(
         stored=(Evidence.of(old), Evidence.of(new)),
         shows_text=settings.site.include_text,
     )
+
+
+def _in_parts(
+    paired: Paired, gating: Sequence[Change], reported: Collection[RowKey], settings: DiffSettings
+) -> dict[RowKey, Change]:
+    """The changes in the tasks and slices that have no row in the reports. A small one's fall hides in the whole."""
+    found = {}
+    for metric, scope in paired.parts(gating):
+        if (key := row_key(metric, scope)) not in reported and not paired.releases.redefining_setting(metric):
+            with suppress(NotComparableError):
+                if measured := paired.measure(metric, scope):
+                    own = measured.difference
+                    change = Change(metric=metric, scope=scope, old=published(own.old), new=published(own.new))
+                    found[key] = _with_difference(change, measured, own.n, settings)
+    return found
 
 
 def _merged(problems: Iterable[ProblemChange]) -> tuple[ProblemChange, ...]:
@@ -170,13 +193,15 @@ def _change(
         measured = _measure(metric, scope, old, new, paired)
     except NotComparableError as reason:
         return replace(change, n=0, note=str(reason))
-    if change.declared.by_task:
-        change = replace(change, better=as_measured(change.declared, paired.releases.new, scope).better)
+    return _with_difference(change, measured, old.n, settings)
+
+
+def _with_difference(change: Change, measured: Measured, old_n: int, settings: DiffSettings) -> Change:
     difference = measured.difference
-    available = old.n if measured.available is None else measured.available
-    margin, worst = gate.margin_for(metric, difference.old, settings, measured.span), measured.at_worst
+    available = old_n if measured.available is None else measured.available
+    margin, worst = gate.margin_for(change.metric, difference.old, settings, measured.span), measured.at_worst
     is_unpaired = difference.method in (None, "unpaired")
-    rescored = max(abs(difference.old - (old.value or 0)), abs(difference.new - (new.value or 0))) > 1e-6
+    rescored = max(abs(difference.old - (change.old or 0)), abs(difference.new - (change.new or 0))) > 1e-6
     notes = {
         difference.note: difference.note is not None,
         MOSTLY_MISSING: 2 * difference.n < available,
@@ -199,6 +224,7 @@ def _change(
         at_worst=published(round(worst.delta, 12)) if worst else None,
         method=difference.method,
         least_p=difference.least_p,
+        better=measured.better,
         p_of_runs=published(measured.p_of_runs),
         note=" ".join(note for note, applies in notes.items() if note and applies) or None,
     )

@@ -222,13 +222,17 @@ def _without_flattered(changes: list[Change]) -> list[Change]:
 
 def _with_trades_allowed(changes: list[Change]) -> list[Change]:
     """An improvement must never fail, so a figure does not gate where one that it gives way to leans better."""
-    better = [change for change in changes if change.leaning > 0 and change.is_whole]
+    better = [change for change in changes if change.leaning > 0]
+
+    def covers(other: Change, change: Change) -> bool:
+        is_whose = all(other.scope.get(key, name) == name for key, name in change.owner.items())
+        return is_whose and all(other.scope[key] == change.scope.get(key) for key in PARTS if key in other.scope)
 
     def allowed(change: Change) -> Change:
-        gate, owner = change.declared.gate, change.owner.items()
+        gate = change.declared.gate
         if change.gates and gate and gate.gives_way_to and change.status in ("regressed", "inconclusive", "removed"):
             for other in better:
-                if other.metric in gate.gives_way_to and all(other.scope.get(key, name) == name for key, name in owner):
+                if other.metric in gate.gives_way_to and covers(other, change):
                     note = f"It does not gate here, because {other.metric} improved."
                     return replace(change, gates=False, is_traded=True).noting(note)
         return change

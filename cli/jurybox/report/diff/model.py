@@ -50,6 +50,8 @@ class Measured:
     """The width of the figure's range, where its unit does not say. The margin is a share of it."""
     p_of_runs: float | None = None
     """For a few problems with repeats: the exact test of their runs, which says nothing of other problems."""
+    better: Better | None = None
+    """Its task's direction, where that takes the place of the metric's."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,8 +7,11 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 import msgspec
+import numpy as np
 
 from jurybox.errors import JuryboxError
+from jurybox.records.columns import ABSENT, Coded
+from jurybox.records.fields import MOST_TASKS
 from jurybox.report.diff.model import (
     Change,
     Gap,
@@ -22,8 +25,10 @@ from jurybox.report.diff.model import (
 from jurybox.report.diff.naming import Naming, Pairing, Rows
 from jurybox.report.diff.pairing import PairedOutcomes
 from jurybox.report.diff.wording import title_of
-from jurybox.report.model import Report, Row, Scope
+from jurybox.report.model import PARTS, Report, Row, Scope
+from jurybox.report.outcomes import Units
 from jurybox.settings.section import AnalysisSettings
+from jurybox.stats.differences import FEWEST_UNITS
 
 Found = TypeVar("Found")
 
@@ -133,6 +138,21 @@ class Paired:
         paired = self.outcomes(metric, scope)
         return paired.measure(metric, scope) if paired else None
 
+    def units(self, metric: str, scope: Scope) -> Units | None:
+        """The problems or items behind a figure that `measure` can give for any task or slice."""
+        paired = self.outcomes(metric, scope)
+        return paired.new.units if paired and paired.new.task_weights is None else None
+
+    def parts(self, gating: Sequence[Change]) -> Iterator[tuple[str, Scope]]:
+        """The metric and scope of these figures in each task and slice, whether or not the reports have them."""
+        for change in gating:
+            gate = change.declared.gate
+            # A rate of faults that is 0 on both sides is so in every part.
+            if change.is_whole and gate and gate.by_part and (gate.suffices or change.old or change.new):
+                units = self.units(change.metric, change.scope)
+                for key in PARTS if units else ():
+                    yield from ((change.metric, change.scope | {key: name}) for name in part_names(getattr(units, key)))
+
     def reply_features(self, subject: str) -> Mapping[str, PairedOutcomes]:
         """What both reports store of this model's replies on each problem: `failed`, `no_answer` or `length`."""
         return {}
@@ -164,6 +184,13 @@ class Paired:
     def items(self) -> Iterable[ItemChange]:
         """The items on which a panel's vote changed sides."""
         return ()
+
+
+def part_names(part: Coded) -> list[str]:
+    """The tasks or slices that are worth a test of their own: the largest, with enough units and not all."""
+    sizes = np.bincount(part.codes[part.codes != ABSENT])
+    largest = sorted(np.argsort(-sizes, kind="stable")[:MOST_TASKS].tolist())
+    return [part.names[code] for code in largest if FEWEST_UNITS <= sizes[code] < len(part.codes)]
 
 
 def require_alike(overlap: float, *, drifts: bool = False) -> None:
