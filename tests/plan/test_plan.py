@@ -52,6 +52,8 @@ def test_99_percent_is_out_of_reach_on_realmistake(shared):
     assert len(said) == 3 and all("out of reach" in headline for headline in said)
     (misfit,) = (each for each in findings if each["metric"] == "plan.reliability" and MISFIT in each["detail"])
     assert "with 5 checks" in misfit["detail"]
+    (judges,) = (each for each in findings if each["metric"] == "plan.panel_accuracy")
+    assert judges["advice"].startswith("Use gpt-3.5-turbo-0125 alone.")
 
 
 def test_a_plan_from_a_fit_that_misses_the_data_says_so(shared):

@@ -184,7 +184,10 @@ def _add_panels(study: Study, record: _Recorder, sample: Sample) -> None:
     constant = sample.share(sample.right == accepting)
     advised = adequate_one = advise(panel, options, constant.value or 0.0, settings.tolerance)
     if adequate_one:
-        useful = [option for option in options if (option.held_out.low or 0) > (constant.value or 0.0)]
+        # A cheaper choice must be shown to beat the constant answer only if this one is.
+        bar = constant.value or 0.0
+        must_show = (adequate_one.held_out.low or 0) > bar
+        useful = [each for each in options if ((each.held_out.low or 0) if must_show else each.score) > bar]
         advised = cheapest_not_shown_worse(folds, adequate_one, useful)
     cheaper = None
     for (metric, scope), option in zip(described, options, strict=True):
