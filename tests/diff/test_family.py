@@ -246,3 +246,23 @@ def test_failed_calls_that_a_sampling_judge_saw_count_once():
         [own] = report.rows(metric)
         assert own.value == pytest.approx(0.7, abs=0.03)
         assert change_of(diff_of(report, report), metric).new == own.value
+
+
+def three_judges(gain):
+    """Two judges rate "good" above "bad", and the first by name uses the scale in reverse."""
+    noise = np.random.default_rng(0)
+    return [
+        {"item_id": f"{model} {n}", "problem_id": n, "subject": model, "judge": judge}
+        | {"rating": round(3 + sign * (quality + noise.normal(0, 0.4)))}
+        for model, quality in (("good", 0.5 + gain), ("bad", -1))
+        for n in range(60)
+        for judge, sign in (("a", -1), ("b", 1), ("c", 1))
+    ]
+
+
+def test_a_judge_in_reverse_to_the_others_neither_leads_nor_fails_an_improvement():
+    old, new = (report_of(three_judges(gain)) for gain in (0, 0.6))
+    headlines = [finding.headline for finding in old.findings]
+    assert "a rates high what other judges rate low." in headlines
+    assert "Rated by b, good is the best of 2 models." in headlines
+    assert (status(diff_of(old, new)), len(diff_of(new, old).failures)) == (0, 3)

@@ -79,6 +79,7 @@ class RaterLine(NamedTuple):
     stands_in: str | None
     """'yes', 'no' or 'cannot tell'."""
     stand_in_detail: str | None
+    reversed: bool | None = None
 
 
 class UseLine(NamedTuple):

@@ -56,6 +56,8 @@ class Rater:
     stand_in: StandIn | None = None
     reversals: list[tuple[str, str]] = field(default_factory=list)
     """Pairs of models that it clearly orders this way, and the people clearly the other."""
+    against_judges: Estimate | None = None
+    """With no people: its tau with the other judges, where it leans against them."""
 
     @property
     def name(self) -> str:
@@ -71,8 +73,9 @@ class Rater:
 
     @property
     def is_reversed(self) -> bool:
-        """Whether it clearly gives high ratings where the people give low ones."""
-        return "kendall" in self.rows and (self.rows["kendall"].high or 0) < _REVERSED_BELOW
+        """Whether it clearly gives high ratings where the people, or else the other judges, give low ones."""
+        tau = self.against_judges or self.rows.get("kendall")
+        return tau is not None and (tau.high or 0) < _REVERSED_BELOW
 
     @property
     def can_lead(self) -> bool:
@@ -110,6 +113,8 @@ class Estimates:
             self._against_people(judge)
             if self.people:
                 self._against_their_ranking(judge, self.people)
+        if not self.people and len(self.judges) > 1:
+            self._against_each_other()
         self.panel = dict(self._of_panel()) if len(self.judges) > 1 else {}
 
     @property
@@ -203,6 +208,23 @@ class Estimates:
         judge.add("weighted_kappa", quadratic)
         judge.stand_in = criterion.people.stand_in(judge.rated.marks(), self._settings.stand_in_margin)
         judge.add("advantage", judge.stand_in.advantage)
+
+    def _against_each_other(self) -> None:
+        """Set each judge against the mean of the others' standard scores."""
+        answered, size = [judge.rated.answered for judge in self.judges], len(self._items)
+        scores = [
+            (each.ratings - each.ratings.mean()) / (each.ratings.std() or 1) if len(each.items) else each.ratings
+            for each in answered
+        ]
+        items = np.concatenate([each.items for each in answered])
+        totals, counts = np.bincount(items, np.concatenate(scores), size), np.bincount(items, minlength=size)
+        for judge, each, own in zip(self.judges, answered, scores, strict=True):
+            shared = counts[each.items] > 1
+            rows = each.items[shared]
+            others = ((totals[rows] - own[shared]) / (counts[rows] - 1)).round(9)
+            # Its mean correlation with them comes first, as two that cancel leave only noise for tau to order.
+            if own[shared] @ others < _REVERSED_BELOW * len(rows):
+                judge.against_judges = concordance.kendall(own[shared], others, self._items.cluster[rows])
 
     def _against_their_ranking(self, judge: Rater, people: Rater) -> None:
         if judge.ranking is None or people.ranking is None:

@@ -126,7 +126,12 @@ class _ConfigFindings:
             yield choice.finding(("ratings.kendall", scope), f"people's ratings{on}")
 
     def reversed_scale(self) -> Iterator[Finding]:
-        if rows := _lowest_first(judge.rows["kendall"] for judge in self._judges if judge.is_reversed):
+        turned = [judge for judge in self._judges if judge.is_reversed]
+        if rows := [judge.rows["average"] for judge in turned if judge.against_judges]:
+            headline = f"{_who(rows, 'rates', 'rate')} high what other judges rate low."
+            detail = f"Some judge uses the scale in reverse{self._on(rows[0])}, so no such judge's ranking leads."
+            yield Finding.about(rows[0], "serious", headline, detail, _TURN_ROUND)
+        if rows := _lowest_first(judge.rows["kendall"] for judge in turned if not judge.against_judges):
             yield Finding.about(
                 rows[0],
                 "serious",

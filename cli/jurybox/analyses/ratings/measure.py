@@ -107,6 +107,7 @@ def _line(estimates: Estimates, rater: Rater, settings: RatingsSettings) -> Rate
         scale.source,
         result.answer if result else None,
         " ".join(findings.stand_in_words(rater.name, result, settings)[:2]) if result else None,
+        rater.is_reversed,
     )
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from jurybox.analyses.chosen_labels import withholds
 from jurybox.analyses.judged_releases import DIFFERENT_JUDGES, Release, items_of_either, measured, read_releases
 from jurybox.analyses.ratings.criteria import Rated, Scale, StoredLengths
+from jurybox.analyses.ratings.declaration import RATERS
 from jurybox.analyses.ratings.overall import as_suite
 from jurybox.arrays import Floats
 from jurybox.metrics import declaration
@@ -84,6 +85,12 @@ def _read(report: Report, naming: Naming) -> _Side | None:
     prompts = items.under_problems(stored.problem.coded(size)).apart_by_slice(subject)
     sheets = {(config, name): sheet(own) for config, criteria in configs.items() for name, own in criteria.items()}
     return _Side(items, prompts, withholds(report, "ratings"), everyone.column("subject", subject), sheets, by_length)
+
+
+def _reversed(report: Report, naming: Naming) -> set[tuple[object, ...]]:
+    """The config, judge and criterion wherever a judge uses the scale in reverse."""
+    lines = (line for line in RATERS.read(report) if line.reversed)
+    return {(naming.name("config", line.config), naming.name("judge", line.judge), line.criterion) for line in lines}
 
 
 class _PairedSheets:
@@ -196,6 +203,7 @@ class PairedRatings(Paired):
         super().__init__(releases)
         old, new = self._sides = read_releases(releases, _read)
         self._sheets: dict[tuple[str, str], _PairedSheets] = {}
+        self._reversed = _reversed(releases.old, releases.pairing.old) & _reversed(releases.new, releases.pairing.new)
         if old and new:
             items, shared = items_of_either(old, new), sorted(old.sheets.keys() & new.sheets.keys())
             self._sheets = {key: _PairedSheets((old, new), key, items) for key in shared}
@@ -225,9 +233,13 @@ class PairedRatings(Paired):
         if (sheets := self._of(scope)) is None or "judge" not in scope:
             return None
         if metric == "ratings.mean":
-            sign = declaration(metric).sign_under(self.releases.new.settings)
-            return sheets.of_subject(str(scope["judge"]), str(scope["subject"]), sign)
+            return sheets.of_subject(str(scope["judge"]), str(scope["subject"]), self._sign(scope))
         return sheets.of_judge(metric, str(scope["judge"]))
+
+    def _sign(self, scope: Scope) -> int:
+        """-1 where a model is better for a lower mean rating from this judge."""
+        sign = declaration("ratings.mean").sign_under(self.releases.new.settings)
+        return -sign if (scope["config"], scope["judge"], scope["criterion"]) in self._reversed else sign
 
     def measure(self, metric: str, scope: Scope) -> Measured | None:
         if metric in _AGAINST_PEOPLE and any(side and side.is_chosen for side in self._sides):
@@ -236,7 +248,10 @@ class PairedRatings(Paired):
             return sheets.length_bias(str(scope["judge"]), str(scope["criterion"]))
         if metric in ("ratings.n_eff", "ratings.kendall") and (sheets := self._of(scope)):
             return sheets.n_eff() if metric == "ratings.n_eff" else sheets.kendall(str(scope["judge"]))
-        return super().measure(metric, scope)
+        found = super().measure(metric, scope)
+        if found and metric == "ratings.mean":
+            return replace(found, better="higher" if self._sign(scope) > 0 else "lower")
+        return found
 
     def check_like_for_like(self, metric: str, scope: Scope) -> None:
         if (sheets := self._of(scope)) is None:

@@ -128,13 +128,13 @@ def _main_moves(diff: Diff) -> list[Change]:
     return sorted(filter(is_main, moved), key=_gravity)
 
 
-def _gravity(change: Change) -> tuple[bool, bool, bool, float]:
+def _gravity(change: Change) -> tuple[bool, bool, int, float]:
     metric = change.declared
     size = abs(change.delta or 0) / (1 if metric.unit in ("share", "score") else abs(change.old or 1))
-    return metric.usage is not None, not metric.is_essential, not change.is_whole, -size
+    return metric.usage is not None, not metric.is_essential, sum(key in change.scope for key in PARTS), -size
 
 
-def _weight(chapter: Chapter) -> tuple[bool, bool, bool, float]:
+def _weight(chapter: Chapter) -> tuple[bool, bool, int, float]:
     first = chapter.passages[0]
     return _gravity((first.whole or first.slices[0]).change)
 
