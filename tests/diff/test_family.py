@@ -130,6 +130,20 @@ def test_a_slice_of_a_scored_task_gates_and_is_the_explanation():
     assert status(between(bad, good)) == 0
 
 
+def test_a_slice_that_is_thin_in_every_task_gates_on_the_mean_of_tasks():
+    good, bad = (
+        [
+            {"task": f"t{task}", "problem_id": n, "subject": "model", "score": 0.5}
+            | ({"slice": "safety", "score": score} if n < 2 and task else {})
+            for task in range(9)
+            for n in range(100)
+        ]
+        for score in (0.9, 0.1)
+    )
+    [failure] = between(good, bad).failures
+    assert (failure.metric, failure.scope["slice"], failure.old, failure.new) == ("suite.mean", "safety", 0.9, 0.1)
+
+
 @pytest.mark.parametrize(
     ("gates", "expected"),
     [

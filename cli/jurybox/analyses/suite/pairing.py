@@ -18,9 +18,9 @@ from jurybox.analyses.task_standings import Standings, Suite, Task
 from jurybox.records.columns import ABSENT, Coded
 from jurybox.report.diff.model import Change, Measured, NotComparableError, Notice
 from jurybox.report.diff.naming import Naming, Rows
-from jurybox.report.diff.pairing import PairedOutcomes, matching_rows
+from jurybox.report.diff.pairing import PairedOutcomes, in_one_numbering, matching_rows
 from jurybox.report.diff.releases import Paired, part_names
-from jurybox.report.model import Report, Scope, row_key
+from jurybox.report.model import Report, Scope, is_whole, row_key
 from jurybox.report.outcomes import Outcomes, Units
 from jurybox.report.rows import row
 from jurybox.report.stored import (
@@ -155,6 +155,11 @@ def _read_scores(report: Report, naming: Naming) -> dict[tuple[str, str], tuple[
     }
 
 
+def _in_part(paired: PairedOutcomes, scope: Scope) -> PairedOutcomes:
+    """In the scope's slice, which only the new side names."""
+    return paired.where(paired.new.units.within(scope) & ~paired.gone) if "slice" in scope else paired
+
+
 def _in_scale(task: Task, paired: PairedOutcomes) -> Measured:
     """The change in a task's figure, as it is shown."""
     measured = replace(paired.difference(), better="higher" if task.sign > 0 else "lower")
@@ -168,21 +173,19 @@ class PairedSuites(Paired):
 
     @cached_property
     def _sides(self) -> tuple[tuple[dict[str, Any], dict[str, Suite]], ...]:
-        """The strata are the old side's, so the new side's problems carry their slices in their place."""
-        old, new = self.releases.read(_read)
-        stratified = new[1]
-        new = new[0], {name: self._with_slices(name, suite) for name, suite in new[1].items()}
-        if not self._is_restated:
-            return old, new
-        measures = {name: task.measure for name, task in new[0].items()}
-        return (new[0], restated_suites(self.releases, stratified, measures)), new
-
-    def _with_slices(self, subject: str, suite: Suite) -> Suite:
-        if (cells := self.releases.shared(paired_subjects).get(subject)) is None:
-            return suite
-        units, known = suite.outcomes.units, cells.sides[1].units
-        slices = Coded(np.append(known.slice.codes, ABSENT)[matching_rows(units, known)], known.slice.names)
-        return replace(suite, outcomes=replace(suite.outcomes, units=replace(units, slice=slices)))
+        (was, old), (now, new) = self.releases.read(_read)
+        if self._is_restated:
+            was, old = now, restated_suites(self.releases, new, {name: task.measure for name, task in now.items()})
+        for name in old.keys() & new.keys():
+            before, after = in_one_numbering(old[name].outcomes.units, new[name].outcomes.units)
+            if cells := self.releases.shared(paired_subjects).get(name):
+                # The strata are the old side's, so the new side's problems carry their slices in their place.
+                known = cells.sides[1].units
+                slices = np.append(known.slice.codes, ABSENT)[matching_rows(after, known)]
+                after = replace(after, slice=Coded(slices, known.slice.names))
+            for side, units in ((old, before), (new, after)):
+                side[name] = replace(side[name], outcomes=replace(side[name].outcomes, units=units))
+        return (was, old), (now, new)
 
     @cached_property
     def _scores(self) -> dict[tuple[str, str], tuple[Task, PairedOutcomes]]:
@@ -191,8 +194,12 @@ class PairedSuites(Paired):
         return {key: (new[key][0], PairedOutcomes.weighed_alike(old[key][1], new[key][1])) for key in alike}
 
     def parts(self, gating: Sequence[Change]) -> Iterator[tuple[str, Scope]]:
-        """Each task's slices, and the scores of the tasks that are measured by passes."""
+        """Each task's slices, the mean in slices that span tasks, and the scores of tasks measured by passes."""
         for subject, suite in self._sides[1][1].items():
+            units = suite.outcomes.units
+            for name in part_names(units.slice):
+                if len(units.task.among(units.slice.equals(name))) > 1:
+                    yield "suite.mean", {"subject": subject, "slice": name}
             for code, task in enumerate(suite.tasks):
                 for name in part_names(suite.in_task(code).units.slice):
                     yield "suite.task_mean", {"subject": subject, "task": task.name, "slice": name}
@@ -235,13 +242,14 @@ class PairedSuites(Paired):
         if metric == _SCORE:
             return _in_scale(*self._scores[str(scope["subject"]), str(scope["task"])])
         old, new = (suites.get(str(scope.get("subject"))) for _, suites in self._sides)
-        if old is None or new is None or metric == "suite.mean":
+        if old is None or new is None or is_whole(scope):
             return super().measure(metric, scope)
+        if metric == "suite.mean":
+            return _in_part(self._of_mean(old, new), scope).difference()
         self._require_alike(name := str(scope["task"]))
         before, after = (suite.outcomes.units.task.names.index(name) for suite in (old, new))
         paired = PairedOutcomes.of(old.in_task(before), new.in_task(after))
-        inside = paired.new.units.within(scope) & ~paired.gone
-        return _in_scale(new.tasks[after], paired.where(inside) if "slice" in scope else paired)
+        return _in_scale(new.tasks[after], _in_part(paired, scope))
 
     def _require_alike(self, task: str) -> None:
         old, new = (definitions.get(task) for definitions, _ in self._sides)
