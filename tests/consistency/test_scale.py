@@ -12,6 +12,7 @@ from jurybox.analyses.consistency.page import pages
 from jurybox.analyses.consistency.scoring import score_cells
 from support import read_jsonl, settings_of
 from support.cluster import cluster  # noqa: F401 - a fixture
+from support.releases import diff_of
 from support.runs import cell, report_of, row_of
 
 
@@ -189,6 +190,24 @@ def test_many_slices_lose_only_the_rows_that_are_undefined_for_their_subject():
     assert list(spare.metrics) == [row for row in full.metrics if not can_go(row)] != list(full.metrics)
     assert spare.row("consistency.exact_match", subject="partly", slice="b").value is None
     assert [entry.count for entry in spare.left_out if entry not in full.left_out] == [4]
+
+
+def test_among_very_many_slices_one_run_a_problem_gives_only_the_pass_rate(monkeypatch):
+    monkeypatch.setattr("jurybox.analyses.consistency.estimates.MANY_SLICES", 3)
+    full, spare = (report_of(sliced_runs(), full_slices=most) for most in (4, 0))
+    own = [row for row in spare.metrics if row.metric.startswith("consistency.")]
+    (kept,) = (row for row in own if row.scope.items() >= {("subject", "once"), ("slice", "a")})
+    assert kept == full.row("consistency.pass_rate", subject="once", slice="a")
+    assert full.row("consistency.pass_at_k", subject="once", slice="a", k=1).value == kept.value
+    assert spare.row("consistency.pass_at_k", subject="partly", slice="a", k=3).value == 1
+
+
+def test_calls_that_start_to_fail_in_one_of_very_many_slices_gate(monkeypatch):
+    monkeypatch.setattr("jurybox.analyses.consistency.estimates.MANY_SLICES", 3)
+    old = [{"subject": "m", "problem_id": f"p{n}", "slice": f"s{n % 4}", "passed": False} for n in range(120)]
+    new = [run | {"error": "down"} if run["slice"] == "s0" else run for run in old]
+    failures = diff_of(report_of(old), report_of(new)).failures
+    assert ("consistency.error_rate", "s0") in {(change.metric, change.scope.get("slice")) for change in failures}
 
 
 @pytest.mark.parametrize("most", [1, 1000])

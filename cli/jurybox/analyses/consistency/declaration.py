@@ -48,7 +48,7 @@ class ConsistencySettings(AnalysisSettings, frozen=True):
     smaller the longer they are. 400000 turns that off."""
     full_slices: Annotated[int, Meta(ge=0)] = 0
     """Past this many pairs of a model and a slice, a slice gets no row for a figure that is undefined for its whole
-    model too."""
+    model too. Past 1,000 as well, a model with one run a problem and no failed call gets only the slice's pass rate."""
     problem_pages: Annotated[int, Meta(ge=0)] = 200
     """The most problems that get a page of their own, the most noteworthy first."""
     page_characters: Annotated[int, Meta(ge=1000)] = 60_000

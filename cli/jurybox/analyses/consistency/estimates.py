@@ -28,6 +28,9 @@ from jurybox.stats.estimate import Estimate
 
 Named = tuple[str, Scope, Estimate]
 
+MANY_SLICES = 1_000
+_SAID_BY_THE_PASS_RATE = ("pass_at_k", "pass_all_k", "answered_pass_rate", "error_rate")
+"""Where each problem has one run and no call failed, these equal the pass rate, or are 0."""
 _USUAL_K = (*range(1, 11), 15, 20, 25, 30, 40, 50, 75, 100, 200, 500, 1000)
 _NO_REPEATS = "No problem has two runs with `raw_output`."
 _NO_OUTPUT = "No problem has two runs with `result`, `crash` or `passed`."
@@ -40,12 +43,14 @@ _UNANSWERED = "In {}, two or more replies have no answer; they count as disagree
 
 
 def subject_rows(
-    cells: Cells, subject: str, settings: ConsistencySettings, *, sparing: bool, by_task: bool
+    cells: Cells, subject: str, settings: ConsistencySettings, *, pairs: int, by_task: bool
 ) -> tuple[list[Row], int]:
     """Its rows, its slices' and if `by_task` its tasks', and how many slices lack some.
 
-    If `sparing`, a slice has no row that is undefined for the subject too. A task has no undefined row at all.
+    With many `pairs` of a subject and a slice, a slice has no row that says nothing new. A task has no undefined row.
     """
+    sparing = pairs > settings.full_slices
+    is_pass_or_fail = sparing and pairs > MANY_SLICES and (cells.logged == 1).all() and not cells.errors.any()
     parts: tuple[Callable[[Cells], Iterator[Named]], ...]
     parts = (_scores, partial(_correctness, settings=settings), _quadrants, _calibration)
     as_logged = cells
@@ -65,7 +70,8 @@ def subject_rows(
     ]
 
     def of_slice(own: Cells) -> Iterator[Named]:
-        found = chain.from_iterable(part(own) for part in (informative if sparing else parts))
+        found: Iterator[Named] = chain.from_iterable(part(own) for part in (informative if sparing else parts))
+        found = (each for each in found if not (is_pass_or_fail and each[0] in _SAID_BY_THE_PASS_RATE))
         return (each for each in found if each[2].value is not None or (each[0], *each[1].items()) not in undefined)
 
     def of_task(own: Cells) -> Iterator[Named]:

@@ -63,11 +63,11 @@ def measure(study: Study) -> Section:
     sliced = cells.slice != ABSENT
     pairs = np.unique(cells.subject[sliced].astype(np.int64) * len(runs.slice.names) + cells.slice[sliced])
     # With one sound run a problem, a task has only its pass rate, which the suite gives.
-    is_suite, sparing = len(runs.task.names) > 1, len(pairs) > settings.full_slices
+    is_suite = len(runs.task.names) > 1
     by_task = is_suite and bool(len(cells) < len(runs) or runs.failed.any() or runs.no_answer.any())
     for subject, own in cells.split(cells.subject):
         name = runs.subject.names[subject]
-        rows, lacking = subject_rows(own, name, settings, sparing=sparing, by_task=by_task)
+        rows, lacking = subject_rows(own, name, settings, pairs=len(pairs), by_task=by_task)
         section.metrics += rows
         spared += lacking
         subjects.append(listings.cell_lines(own, dataset))
@@ -159,7 +159,8 @@ def _add_left_out(section: Section, study: Study, cells: Cells, unpaged: int, sp
     section.leave_out(
         "slices of a model without their undefined figures",
         spared,
-        "A figure that is undefined for the whole model has no row for its slices. No value is lost. "
+        "A figure that is undefined for the whole model has no row for its slices. Among very many slices, neither "
+        "has one that only repeats the pass rate. "
         "A higher `consistency.full_slices` keeps those rows.",
     )
     section.leave_out(
