@@ -1,11 +1,13 @@
 """Whatever is shown worse fails the gate, and an improvement never does."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy.stats import fisher_exact
 
+from jurybox.analyses.ratings.declaration import RATERS
 from jurybox.errors import JuryboxError
 from jurybox.report.diff.story import story
 from jurybox.stats.differences import p_given_problems
@@ -262,6 +264,19 @@ def test_failed_calls_that_a_sampling_judge_saw_count_once():
         assert change_of(diff_of(report, report), metric).new == own.value
 
 
+def test_the_grades_of_failed_calls_are_no_random_labels():
+    """Three in ten calls time out and are graded as failed. Four in five answers are right, and a tenth have labels."""
+    rng, records = np.random.default_rng(0), []
+    for n in range(6000):
+        key, failed = {"problem_id": n, "subject": "model", "run_index": 0}, n // 600 < 3
+        right = not failed and n // 10 % 5 > 0
+        records.append(key | ({"error": "timeout", "passed": False} if failed else {"raw_output": "text"}))
+        records.append(key | {"judge": "j", "verdict": bool(rng.random() < (0.8 if right else 0.4))})
+        records += [key | {"label": right}] * (n % 10 == 0 and not failed)
+    [own] = report_of(records).rows("corrected.pass_rate")
+    assert own.value == pytest.approx(0.7 * 0.8, abs=0.02)
+
+
 def three_judges(gain):
     """Two judges rate "good" above "bad", and the first by name uses the scale in reverse."""
     noise = np.random.default_rng(0)
@@ -279,4 +294,15 @@ def test_a_judge_in_reverse_to_the_others_neither_leads_nor_fails_an_improvement
     headlines = [finding.headline for finding in old.findings]
     assert "a rates high what other judges rate low." in headlines
     assert "Rated by b, good is the best of 2 models." in headlines
+    assert (status(diff_of(old, new)), len(diff_of(new, old).failures)) == (0, 3)
+
+
+def test_of_two_opposed_judges_neither_says_that_a_model_got_worse():
+    old, new = (report_of([each for each in three_judges(gain) if each["judge"] != "c"]) for gain in (0, 0.6))
+    assert [status(diff_of(*sides)) for sides in ((old, new), (new, old), (old, old))] == [2, 2, 0]
+
+
+def test_a_reversed_judge_is_known_from_the_one_report_that_says():
+    old, new = (report_of(three_judges(gain)) for gain in (0, 0.6))
+    old = replace(old, tables={name: table for name, table in old.tables.items() if name != RATERS.name})
     assert (status(diff_of(old, new)), len(diff_of(new, old).failures)) == (0, 3)

@@ -46,7 +46,7 @@ class Choice:
 
     def finding(self, about: tuple[str, Scope], what: str) -> Finding:
         """That the items with `what`, such as 'a gold', are no random sample, and what follows."""
-        words = {"votes": "the judges' answers", "subject": "model"}
+        words = {"votes": "the judges' answers", "subject": "model", "failure": "failed calls"}
         traits = joined(sorted(words.get(field, field) for field in self.selection.fields))
         kept = int(self.kept.sum())
         effect = f"Figures that rest on them use {counted(kept, 'item')}, drawn evenly from every kind."
@@ -117,6 +117,9 @@ def _traits(dataset: Dataset, panels: Sequence[Panel]) -> Iterator[Trait]:
     items = dataset.items
     yield trait_of("slice", items.slice)
     yield trait_of("subject", items.subject)
+    # A failed call's own grade is a label that nobody drew.
+    failed = np.append(dataset.runs.failed, False)[items.run]
+    yield Trait("failure", failed.astype(np.int8), ("the model answered", "the model's call failed"))
     for panel in panels:
         if panel.config in items.drawn_for.names:
             is_judged = np.bincount(panel.items, minlength=len(items))

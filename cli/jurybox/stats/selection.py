@@ -24,7 +24,7 @@ class Trait:
     """Something by which items could be picked for labelling."""
 
     field: str
-    """'votes', 'slice' or 'subject'."""
+    """'votes', 'slice', 'subject' or 'failure'."""
     codes: Ints
     """Each item's kind; negative where it is not known."""
     kinds: Sequence[str]

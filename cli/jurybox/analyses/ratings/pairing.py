@@ -14,7 +14,7 @@ from jurybox.analyses.ratings.overall import as_suite
 from jurybox.arrays import Floats
 from jurybox.metrics import declaration
 from jurybox.records.columns import ABSENT, Coded
-from jurybox.report.diff.model import Change, Gap, Measured, NotComparableError, Notice
+from jurybox.report.diff.model import NO_DIRECTION, Change, Gap, Measured, NotComparableError, Notice
 from jurybox.report.diff.naming import Naming
 from jurybox.report.diff.pairing import NOTHING_SHARED, PairedOutcomes
 from jurybox.report.diff.releases import Paired, Releases, require_alike
@@ -87,10 +87,13 @@ def _read(report: Report, naming: Naming) -> _Side | None:
     return _Side(items, prompts, withholds(report, "ratings"), everyone.column("subject", subject), sheets, by_length)
 
 
-def _reversed(report: Report, naming: Naming) -> set[tuple[object, ...]]:
-    """The config, judge and criterion wherever a judge uses the scale in reverse."""
-    lines = (line for line in RATERS.read(report) if line.reversed)
-    return {(naming.name("config", line.config), naming.name("judge", line.judge), line.criterion) for line in lines}
+def _reversed(report: Report, naming: Naming) -> dict[tuple[object, ...], bool]:
+    """By config, judge and criterion, whether the judge uses the scale in reverse. Older reports do not say."""
+    return {
+        (naming.name("config", line.config), naming.name("judge", line.judge), line.criterion): line.reversed
+        for line in RATERS.read(report)
+        if line.reversed is not None
+    }
 
 
 class _PairedSheets:
@@ -203,7 +206,7 @@ class PairedRatings(Paired):
         super().__init__(releases)
         old, new = self._sides = read_releases(releases, _read)
         self._sheets: dict[tuple[str, str], _PairedSheets] = {}
-        self._reversed = _reversed(releases.old, releases.pairing.old) & _reversed(releases.new, releases.pairing.new)
+        self._reversed = releases.read(_reversed)
         if old and new:
             items, shared = items_of_either(old, new), sorted(old.sheets.keys() & new.sheets.keys())
             self._sheets = {key: _PairedSheets((old, new), key, items) for key in shared}
@@ -233,13 +236,20 @@ class PairedRatings(Paired):
         if (sheets := self._of(scope)) is None or "judge" not in scope:
             return None
         if metric == "ratings.mean":
-            return sheets.of_subject(str(scope["judge"]), str(scope["subject"]), self._sign(scope))
+            return sheets.of_subject(str(scope["judge"]), str(scope["subject"]), self._sign(scope) or 1)
         return sheets.of_judge(metric, str(scope["judge"]))
 
     def _sign(self, scope: Scope) -> int:
-        """-1 where a model is better for a lower mean rating from this judge."""
-        sign = declaration("ratings.mean").sign_under(self.releases.new.settings)
-        return -sign if (scope["config"], scope["judge"], scope["criterion"]) in self._reversed else sign
+        """-1 where a model is better for a lower mean rating from this judge, and 0 where that is not known."""
+        config, judge, criterion = (str(scope[key]) for key in ("config", "judge", "criterion"))
+        signs = set()
+        for says, sheet in zip(self._reversed, self._sheets[config, criterion].sheets, strict=True):
+            if (is_reversed := says.get((config, judge, criterion))) is not None:
+                turned = sum(says.get((config, name, criterion), False) for name in sheet.judges)
+                # With no people, only a majority of the judges can say which way is up.
+                signs.add(-int(bool(sheet.people) or 2 * turned < len(sheet.judges)) if is_reversed else 1)
+        sign = 0 if len(signs) > 1 else next(iter(signs), 1)
+        return sign * declaration("ratings.mean").sign_under(self.releases.new.settings)
 
     def measure(self, metric: str, scope: Scope) -> Measured | None:
         if metric in _AGAINST_PEOPLE and any(side and side.is_chosen for side in self._sides):
@@ -250,8 +260,19 @@ class PairedRatings(Paired):
             return sheets.n_eff() if metric == "ratings.n_eff" else sheets.kendall(str(scope["judge"]))
         found = super().measure(metric, scope)
         if found and metric == "ratings.mean":
-            return replace(found, better="higher" if self._sign(scope) > 0 else "lower")
+            return replace(found, better=("neither", "higher", "lower")[self._sign(scope)])
         return found
+
+    def obstacles(self, changes: Sequence[Change]) -> Iterator[Notice]:
+        moved = {
+            str(change.scope["judge"])
+            for change in changes
+            if change.metric == "ratings.mean" and change.gates and change.has_note(NO_DIRECTION)
+            if (sheets := self._of(change.scope)) and not sheets.sheets[1].people
+        }
+        if moved:
+            text = "Ratings moved, but some judge uses the scale in reverse, and it is not clear which."
+            yield Notice(f"{text} Turn its ratings round, or add people's. The judges in doubt", tuple(sorted(moved)))
 
     def check_like_for_like(self, metric: str, scope: Scope) -> None:
         if (sheets := self._of(scope)) is None:
