@@ -12,7 +12,7 @@ DOCS = Path(__file__).resolve().parent
 PICTURES = DOCS / "pictures"
 
 TABLE_PAGE = r"""\documentclass{article}
-\usepackage[paperwidth=17cm,paperheight=5.6cm,margin=4mm]{geometry}
+\usepackage[paperwidth=17cm,paperheight=6.3cm,margin=4mm]{geometry}
 \usepackage{booktabs,graphicx}
 \pagestyle{empty}\setlength{\parindent}{0pt}\setlength{\parskip}{2mm}
 \begin{document}
@@ -64,7 +64,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as early, tempfile.TemporaryDirectory() as late:
         follow_walkthrough(Path(early), steps=2)
         _photograph("overview", Path(early, "my-evals/site/v/v1/index.html"), 0, 640)
-        _photograph("judges", Path(early, "my-evals/site/v/v1/judges.html"), 455, 895)
+        _photograph("judges", Path(early, "my-evals/site/v/v1/judges.html"), 470, 915)
         print(follow_walkthrough(Path(late)))
-        _photograph("changes", Path(late, "my-evals/site/changes/v2.html"), 0, 450)
+        _photograph("changes", Path(late, "my-evals/site/changes/v2.html"), 0, 425)
         _typeset(Path(late, "my-evals/bundle/paper"))

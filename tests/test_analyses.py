@@ -93,6 +93,7 @@ def test_a_finding_that_its_page_forgets_is_shown_all_the_same(register):
     assert site_of(answers(66))["brevity.html"].count(b"model rambles.") == 1
 
 
+@pytest.mark.slow
 def test_every_finding_of_the_example_is_on_its_page():
     example = resources.folder("data") / "simulated"
     report = make_report(load([example / "common", example / "release-2"], Settings()), Settings(resamples=200))

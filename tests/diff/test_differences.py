@@ -89,6 +89,7 @@ def test_intervals_hold_the_truth(name):
         assert 0.9 <= coverage.share < 1, coverage
 
 
+@pytest.mark.slow
 def test_the_gate_seldom_fails_unchanged_releases():
     assert diff_gate.failure_rate("runs: no change", 50, pairs=1000) <= 0.05
     assert diff_gate.failure_rate("verdicts: no change", 30, pairs=100) <= 0.05

@@ -69,6 +69,7 @@ def test_a_new_version_reads_only_the_one_before_and_gives_the_same_bytes(report
     assert sorted(loaded) == ["2.0", "2.1"]
 
 
+@pytest.mark.slow
 def test_changes_are_made_again_when_what_they_rest_on_differs(reports, monkeypatch):
     site, lenient = files_of(reports), Settings(diff=DiffSettings(margin=0.9))
     assert files_of(reports, lenient, site) == files_of(reports, lenient) != site
@@ -83,6 +84,7 @@ def test_changes_are_made_again_when_what_they_rest_on_differs(reports, monkeypa
     assert files_of(reports, site=stale)["changes/1.1.html"] == site["changes/1.1.html"]
 
 
+@pytest.mark.slow
 def test_an_edited_record_is_not_believed(tmp_path):
     for number, rate in enumerate((0.9, 0.5, 0.7)):
         jurybox.build(runs(passes(rate)), out=tmp_path / "site", version=f"v{number}")

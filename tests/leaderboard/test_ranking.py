@@ -128,5 +128,6 @@ def test_very_many_units_give_the_normal_p_value():
 
 
 @pytest.mark.parametrize("name", ["all tied at 50%", "tied, clusters of 1 to 7", "two groups, clusters, missing"])
+@pytest.mark.slow
 def test_rank_intervals_hold_together(name):
     assert 0.93 <= held_together(name, 8, 30, studies=300) < 1

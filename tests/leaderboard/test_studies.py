@@ -65,6 +65,7 @@ def test_swebench_leads_with_its_best_model_and_nothing_undefined(swebench):
     assert (finding.metric, finding.scope["subject"]) == ("leaderboard.rank", OPUS)
 
 
+@pytest.mark.slow
 def test_squad_by_score(shared):
     squad = report_of(shared / "studies/squad")
     assert [rank_of(squad, name, "score") for name in ("bert-ensemble", "r-net+", "slqa+")] == [(1, 1), (2, 3), (2, 3)]

@@ -34,6 +34,7 @@ def hanna(shared):
 @pytest.mark.parametrize(
     ("criterion", "expected"), [("CH", (-0.0547, 0.3561, 0.6222, 1.8901)), ("RE", (0.1375, 0.2904, 0.6774, 2.0365))]
 )
+@pytest.mark.slow
 def test_the_reference_values(hanna, criterion, expected):
     report, beluga = whole(hanna), {"config": "prompt1", "judge": "Beluga-13B", "criterion": criterion}
     found = (

@@ -85,6 +85,7 @@ def test_the_default_source_is_where_this_copy_came_from_without_its_token(monke
     assert workflow()["env"]["DEFAULT_SOURCE"] == "git+https://example.org/lab/jurybox.git@abc123"
 
 
+@pytest.mark.slow
 def test_reverted_data_is_published_as_the_newest_again(tmp_path, no_git_identity, plain_pages):
     git("init", "--bare", tmp_path / "remote.git")
     git("init")
@@ -103,6 +104,7 @@ def test_reverted_data_is_published_as_the_newest_again(tmp_path, no_git_identit
     assert published[-1]["digest"] == published[0]["digest"]
 
 
+@pytest.mark.slow
 def test_a_pull_request_gets_its_diff_in_the_summary_and_fails_on_a_regression(tmp_path, no_git_identity):
     def commit_and_compare(number):
         git("add", ".")

@@ -49,6 +49,7 @@ def in_a_process(work):
 
 
 @pytest.mark.parametrize("options", [("--version", "v2"), ("--version", "v1", "--replace")])
+@pytest.mark.slow
 def test_a_kill_at_any_step_leaves_whole_versions_and_the_next_build_finishes(options, monkeypatch):
     build(0, "--version", "v1")
     shutil.copytree(SITE, "before")

@@ -18,6 +18,7 @@ def limited(gib, *arguments):
     return subprocess.run(command, capture_output=True, text=True)
 
 
+@pytest.mark.slow
 def test_build_and_verify_work_and_export_says_why_it_cannot(tmp_path, monkeypatch):
     write_jsonl(Path("data/runs.jsonl"), runs())
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "empty"))

@@ -143,6 +143,7 @@ def test_a_table_wider_than_a_page_comes_in_parts_that_each_name_the_row():
     assert [cell.lines[0] for part in parts for cell in part.rows[0][2:]] == [cell.text for cell in row[2:]]
 
 
+@pytest.mark.slow
 def test_a_bundle_leads_with_the_ranking_and_can_add_a_comparison():
     for label, rates in (("v1", (0.5, 0.9, 0.7)), ("v2", (0.5, 0.9, 0.3))):
         records = [

@@ -18,6 +18,7 @@ MACHINES = {
 }
 
 
+@pytest.mark.slow
 def test_a_version_has_the_same_bytes_wherever_and_however_it_is_built(tmp_path):
     versions = []
     for name, variables in MACHINES.items():

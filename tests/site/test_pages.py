@@ -84,6 +84,7 @@ def test_a_mistake_in_them_is_named_and_builds_nothing(name, text, place):
     assert not list(Path().glob("site/v/*"))
 
 
+@pytest.mark.slow
 def test_all_five_public_sets_build_together(shared):
     sets = [folder for folder in sorted((shared / "data").iterdir()) if folder.name != "published"]
     result = jurybox("build", *sets)

@@ -6,10 +6,13 @@ from jurybox.analyses.leaderboard.declaration import METRICS, LeaderboardSetting
 _METHODS = r"""
 <% if "leaderboard.score" in measured %>
 A model's score is the mean over problems of its mean over runs.
+<% if settings.input.failed_calls is defined and settings.input.failed_calls == "fail" %>
+A failed call with no score gets the worst of the range, if that has an end.
+<% endif %>
 <% endif %>
 <% set ranks = report.rows("leaderboard.rank") | selectattr("value") | rejectattr("scope.by", "eq", "suite") | list %>
 <% if ranks and counts.subjects != 1 %>
-Subjects are compared in pairs, on the problems that they share among those that more than half of them ran.
+Models are compared in pairs, on the problems that they share among those that more than half of them ran.
 One with grades on under 90\% of those problems has no rank.
 Rank intervals follow Mogstad, Romano, Shaikh and Wilhelm, and hold for all models together with 95\% confidence.
 <% if ranks | rejectattr("method", "eq", "sign flips, stepped down") | list %>
