@@ -2,6 +2,8 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 from support import write_jsonl
 from support.sites import contents, runs, verdicts
 
