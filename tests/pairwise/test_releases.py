@@ -136,3 +136,18 @@ def test_two_judges_of_one_report_keep_their_own_families():
     # Only where the two meet does each judge have an answer of its own family.
     met = report.row("pairwise.win_rate", config="default", judge="alpha", subject="alpha", other="delta")
     assert rate.old == pytest.approx(met.value)
+
+
+def test_peoples_accuracy_against_their_own_majority_is_not_missed():
+    calls = battles(20)
+    golds = {call["item_id"]: call["preferred"] for call in calls}
+    votes = [
+        {"item_id": item, "judge": f"person-{person}", "human": True, "prefers": gold}
+        for item, gold in golds.items()
+        for person in range(3)
+    ]
+    new = report_of(calls + votes)
+    (withheld,) = (row for row in new.rows("pairwise.accuracy") if row.value is None)
+    rows = [msgspec.structs.replace(row, value=1.0, note=None) if row is withheld else row for row in new.metrics]
+    found = compare(replace(new, metrics=rows), new, Settings(), ANALYSES)
+    assert not found.obstacles and {each.status for each in found.changes} == {"unchanged"}

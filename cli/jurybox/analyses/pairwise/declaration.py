@@ -10,6 +10,7 @@ from jurybox.report.model import Listing
 from jurybox.settings.section import AnalysisSettings, Share
 
 PATH = "pairwise.html"
+OWN_GOLD = "The gold is the people's own majority, so it cannot say how often they are right."
 
 
 class PairwiseSettings(AnalysisSettings, frozen=True):

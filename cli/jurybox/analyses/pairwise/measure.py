@@ -16,6 +16,7 @@ from jurybox.analyses.pairwise.declaration import (
     DISPUTED,
     JUDGES,
     KIN,
+    OWN_GOLD,
     SLICE_GROUPS,
     STANDINGS,
     SURVIVAL,
@@ -38,7 +39,6 @@ from jurybox.stats.estimate import Estimate
 
 _MOST_RANKINGS_COMPARED = 20
 _BY_SLICE = ("pairwise.accuracy", "pairwise.order_agreement")
-_OWN_GOLD = "The gold is the people's own majority, so it cannot say how often they are right."
 _BY_MAJORITY = "Against the people's majority, as no pair has `preferred`."
 
 
@@ -175,7 +175,7 @@ class _Measuring:
         is_own_gold, sliced = scope["judge"] in self.pooled and self._is_their_majority(judged), []
         for metric, (outcomes_of, if_none) in SHARES.items():
             if is_own_gold and "accuracy" in metric:
-                self._add(metric, scope, Estimate.undefined(_OWN_GOLD))
+                self._add(metric, scope, Estimate.undefined(OWN_GOLD))
                 continue
             reason = NO_FAIR_SAMPLE if self._gold_withheld and "accuracy" in metric else if_none
             outcomes = outcomes_of(judged)

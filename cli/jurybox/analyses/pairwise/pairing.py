@@ -10,7 +10,7 @@ import numpy as np
 from jurybox.analyses.chosen_labels import withholds
 from jurybox.analyses.judged_releases import DIFFERENT_JUDGES, Release, items_of_either, measured, read_releases
 from jurybox.analyses.pairwise import biases, panel
-from jurybox.analyses.pairwise.declaration import JUDGES, KIN
+from jurybox.analyses.pairwise.declaration import JUDGES, KIN, OWN_GOLD
 from jurybox.analyses.pairwise.judged import SHARES, Facts, Judged
 from jurybox.analyses.pairwise.standings import win_rates
 from jurybox.arrays import Bools, Floats, Ints
@@ -18,7 +18,7 @@ from jurybox.formatting import counted
 from jurybox.records.columns import ABSENT
 from jurybox.records.judgements import SIDES, TIE, A, B
 from jurybox.report.diff.model import Change, Gap, Measured, NotComparableError, Notice
-from jurybox.report.diff.naming import Naming
+from jurybox.report.diff.naming import Naming, Rows
 from jurybox.report.diff.pairing import NOTHING_SHARED, PairedOutcomes, matching_rows
 from jurybox.report.diff.releases import Paired, Releases, require_alike
 from jurybox.report.model import Report, Scope
@@ -252,6 +252,12 @@ class PairedPreferences(Paired):
         if old and new:
             shared = (key for key in old.judges if key in new.judges)
             self.judges = {key: JudgeChange((old, new), old.judges[key], new.judges[key]) for key in shared}
+
+    def old_rows(self, rows: Rows) -> Rows:
+        """Without the people's accuracy against their own majority, whose absence is no missing evidence."""
+        new = self.releases.pairing.new.rows(self.releases.new) if self._sides else {}
+        withheld = {key for key, (_, row) in new.items() if row.note == OWN_GOLD}
+        return {key: entry for key, entry in rows.items() if key not in withheld}
 
     def _judge(self, scope: Scope) -> JudgeChange | None:
         return self.judges.get((str(scope["config"]), str(scope.get("judge"))))
