@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from msgspec import UNSET
 
-from jurybox.analyses.consistency.answers import lines_in_turn, shown_calls
+from jurybox.analyses.consistency.answers import shown_calls
 from jurybox.analyses.consistency.excerpts import reference_text
 from jurybox.analyses.consistency.listings import CELLS
 from jurybox.arrays import Ints
@@ -111,7 +111,7 @@ class _Entries:
         problem = self._dataset.problems.get(runs.problem.names[runs.problem.codes[rows.start]])
         is_code = problem is not None and (problem.language in ("python", "sql") or problem.entry_point is not None)
         found: dict[tuple[object, ...], Answer] = {}
-        for row, run in zip(rows, map(decode_run, lines_in_turn(runs.records, rows.start, rows.stop)), strict=True):
+        for row, run in zip(rows, map(decode_run, runs.records.in_turn(rows.start, rows.stop)), strict=True):
             score = None if math.isnan(score := float(runs.score[row])) else score
             grade, notes = (run.passed, score, bool(runs.failed[row])), _notes(run)
             texts = (run.raw_output or "", *notes.values(), "" if run.tool_calls is None else _as_text(run.tool_calls))

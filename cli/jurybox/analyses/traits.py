@@ -9,7 +9,6 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from jurybox.analyses.consistency.answers import lines_in_turn
 from jurybox.analyses.consistency.cells import cell_starts
 from jurybox.credentials import masked
 from jurybox.records.dataset import Dataset, Runs
@@ -120,7 +119,7 @@ def _sampled(runs: Runs, starts: Sequence[int]) -> Iterator[tuple[int, dict[str,
         most = max(_REPLIES_READ // len(starts), 1)
         spans = [(start, min(start + most, stop)) for start, stop in zip(starts, [*starts[1:], len(runs)], strict=True)]
     for start, stop in spans:
-        yield from enumerate(map(msgspec.json.decode, lines_in_turn(runs.records, start, stop)), start)
+        yield from enumerate(map(msgspec.json.decode, runs.records.in_turn(start, stop)), start)
 
 
 def _plain(answer: str) -> str:

@@ -48,7 +48,6 @@ def grade(inputs: tuple[str, ...], out: Path, replace: bool, dry_run: bool, **fl
     """
     from jurybox.ingest import load
     from jurybox.produce.collect.journal import Journal
-    from jurybox.produce.collect.roster import responders
     from jurybox.produce.grading.asking import Asker
     from jurybox.produce.grading.grades import check_answers, find_answers, write_grades
     from jurybox.produce.grading.kinds import IN_WORDS
@@ -57,7 +56,11 @@ def grade(inputs: tuple[str, ...], out: Path, replace: bool, dry_run: bool, **fl
     from jurybox.produce.outputs import comparisons_file, output_of_runs
 
     settings, home = settings_with(flags, "grade", "models")
-    models = responders(settings.grade.models, settings.grade, "grade.models", home) if settings.grade.models else []
+    models = []
+    if settings.grade.models:
+        from jurybox.produce.collect.roster import responders  # httpx is slow to import
+
+        models = responders(settings.grade.models, settings.grade, "grade.models", home)
     dataset = load(inputs, settings)
     output = output_of_runs(out, "grade", dataset, replace=replace)
     questions = find_answers(dataset, settings)

@@ -1,6 +1,6 @@
 """A loaded data set. Names are coded in sorted order and rows are sorted by key, so input order leaves no trace."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +13,9 @@ from jurybox.records.judgements import Items, Judgements
 from jurybox.records.kinds import ItemText, Problem, Run, TaskAndId, decode_run
 from jurybox.records.provenance import InputFile, LeftOut
 from jurybox.records.spool import Lines
+
+_BLOCK_BYTES = 1_000_000
+_FEWEST_ROWS, _MOST_ROWS = 16, 256
 
 
 @dataclass(frozen=True)
@@ -46,13 +49,32 @@ class RunStore:
             ]
         return lines
 
+    def in_turn(self, start: int, stop: int) -> Iterator[bytes]:
+        """The lines of `raw_range`, without holding them all."""
+        return _in_blocks(self.raw_range, start, stop)
+
     def get(self, row: int) -> Run:
         return decode_run(self.raw_range(row, row + 1)[0])
 
     def fields(self, row: int) -> dict[str, Any]:
         """With its ids as they were written, and its problem's task."""
-        fields = msgspec.json.decode(self._as_written(row, row + 1)[0], type=dict[str, Any])
-        return fields | {"task": task} if (task := self.task.name(row)) and fields.get("task") is None else fields
+        return next(self.fields_in_turn(row, row + 1))
+
+    def fields_in_turn(self, start: int, stop: int) -> Iterator[dict[str, Any]]:
+        """The `fields` of each of these rows."""
+        for row, line in enumerate(_in_blocks(self._as_written, start, stop), start):
+            fields = msgspec.json.decode(line, type=dict[str, Any])
+            yield fields | {"task": task} if (task := self.task.name(row)) and fields.get("task") is None else fields
+
+
+def _in_blocks(read: Callable[[int, int], list[bytes]], start: int, stop: int) -> Iterator[bytes]:
+    """The lines from `start` to `stop`, read about a megabyte at a time."""
+    rows = _FEWEST_ROWS
+    while start < stop:
+        block = read(start, min(start + rows, stop))
+        yield from block
+        start += rows
+        rows = min(max(rows * _BLOCK_BYTES // sum(map(len, block)), _FEWEST_ROWS), _MOST_ROWS)
 
 
 class Runs(Columns):

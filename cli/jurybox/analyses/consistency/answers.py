@@ -17,7 +17,6 @@ from msgspec import UNSET
 from jurybox.analyses.consistency.declaration import ConsistencySettings
 from jurybox.code.extract import extract_code, likely_language
 from jurybox.code.tokens import orders_rows
-from jurybox.records.dataset import RunStore
 from jurybox.records.kinds import NO_ANSWER, Language, Problem, Run, decode_run
 from jurybox.stats.pass_rates import majority_pass
 
@@ -27,8 +26,6 @@ if TYPE_CHECKING:  # workers import this module, and need none of what a study b
 Basis = Literal["result", "passed"]
 CELL_BYTES = 16_000_000
 """A larger cell keeps the text of only a seeded sample of its runs."""
-_BLOCK_BYTES = 1_000_000
-_FEWEST_ROWS, _MOST_ROWS = 16, 256
 _EXACT_WHOLE = 2**53
 _NEAR_ZERO = 1e-3
 """Numbers smaller than this share its absolute tolerance, so that rounding noise agrees with 0."""
@@ -47,16 +44,6 @@ class CellLines(NamedTuple):
     lines: list[bytes]
     digested: list[bytes]
     """In a cell too large to hold, the runs outside its sample, with a digest in place of their text."""
-
-
-def lines_in_turn(store: RunStore, start: int, stop: int) -> Iterator[bytes]:
-    """The stored line of each run from `start` to `stop`, read about a megabyte at a time."""
-    rows = _FEWEST_ROWS
-    while start < stop:
-        block = store.raw_range(start, min(start + rows, stop))
-        yield from block
-        start += rows
-        rows = min(max(rows * _BLOCK_BYTES // sum(map(len, block)), _FEWEST_ROWS), _MOST_ROWS)
 
 
 def stated_language(problem: Problem | None, study: "Study") -> Language | None:

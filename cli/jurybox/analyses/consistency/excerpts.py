@@ -7,7 +7,7 @@ from itertools import count
 
 import numpy as np
 
-from jurybox.analyses.consistency.answers import Answers, has_answer, lines_in_turn, shown_calls, take_cell
+from jurybox.analyses.consistency.answers import Answers, has_answer, shown_calls, take_cell
 from jurybox.analyses.consistency.cells import UNPLACED, Cells
 from jurybox.analyses.consistency.declaration import ConsistencySettings
 from jurybox.analyses.study import Study
@@ -116,7 +116,7 @@ def problem_texts(study: Study, cells: Cells) -> dict[str, ProblemText]:
         by_subject, has_calls = {}, False
         stops = own.start + own.runs + own.errors
         for subject, start, stop in zip(own.subject.tolist(), own.start.tolist(), stops.tolist(), strict=True):
-            lines = lines_in_turn(runs.records, start, stop)
+            lines = runs.records.in_turn(start, stop)
             answers = Answers.of(take_cell(study, problem_id, lines, (~runs.failed[start:stop]).tolist()))
             by_subject[runs.subject.names[subject]] = _repeats(answers, settings.tolerance, budget)
             has_calls = has_calls or any(map(shown_calls, answers.runs))

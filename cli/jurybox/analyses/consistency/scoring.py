@@ -15,7 +15,7 @@ import rapidfuzz
 from numpy.typing import NDArray
 
 from jurybox import cache, parallel, progress, resources
-from jurybox.analyses.consistency.answers import Answers, CellLines, call_sequences, lines_in_turn, take_cell
+from jurybox.analyses.consistency.answers import Answers, CellLines, call_sequences, take_cell
 from jurybox.analyses.consistency.declaration import SCORES, ConsistencySettings
 from jurybox.arrays import Ints
 from jurybox.code.extract import extract_code
@@ -176,7 +176,7 @@ def cell_scores(study: "Study", starts: Ints) -> NDArray[np.void]:
     waiting: deque[int] = deque()
 
     def unscored(advance: progress.Advance) -> Iterator[CellLines]:
-        lines, answered = lines_in_turn(runs.records, 0, len(runs)), (~runs.failed).tolist()
+        lines, answered = runs.records.in_turn(0, len(runs)), (~runs.failed).tolist()
         for index, (start, stop) in enumerate(pairwise([*starts.tolist(), len(runs)])):
             subject, problem_id = str(runs.subject.name(start)), str(runs.problem.name(start))
             cell = take_cell(study, problem_id, lines, answered[start:stop])

@@ -13,7 +13,8 @@ _DOWN = (
     r"loss(?:es)?|los(?:es?|t|ing)|deficit|shortfall|decreas\w+|declin\w+|reduc\w+|drop(?:s|ped)?|f[ae]ll(?:s|en)?"
     r"|shr[aiu]nks?|down"
 )
-_DIRECTION = re.compile(rf"\b(?:(?P<up>{_UP})|{_DOWN})\b", re.IGNORECASE)
+_DIRECTION = re.compile(rf"\b(?=[dfgilprsw])(?:(?P<up>{_UP})|{_DOWN})\b", re.IGNORECASE)
+"""The look at the first letter spares most words the long list."""
 _LEADS_TO_THE_AMOUNT = re.compile(
     r"(?:(?:[\s:=≈]|\b(?:of|by|is|was|would|will|be|(?:amount|come)s to|a total|about|around|\w+ly)\b)++"
     r"(?:[-+*/×\d.,() ]++=\s*)?)"

@@ -19,7 +19,7 @@ from jurybox.produce.grading.words import token_f1
 from jurybox.produce.outputs import Output
 from jurybox.produce.sandbox.jobs import language_of
 from jurybox.records.dataset import Dataset
-from jurybox.records.kinds import NO_ANSWER, AnswerKind, Problem
+from jurybox.records.kinds import NO_ANSWER, AnswerKind, Problem, decode_run
 from jurybox.replies.answers import own_turn
 from jurybox.replies.patterns import user_pattern
 from jurybox.settings import Settings
@@ -70,8 +70,8 @@ def find_answers(dataset: Dataset, settings: Settings) -> list[Question]:
     # Repeats often give the same reply, and they lie next to each other.
     answer_in = functools.lru_cache(maxsize=64)(final_answer)
     with progress.task("Grading", len(runs)) as advance:
-        for row, code in enumerate(runs.problem.codes.tolist()):
-            run, question = runs.records.get(row), questions.get(runs.problem.names[code])
+        for row, run in enumerate(map(decode_run, runs.records.in_turn(0, len(runs)))):
+            question = questions.get(runs.problem.name(row) or "")
             if question and not runs.failed[row] and run.raw_output is not None:
                 cut_off = bool(runs.cut_off[row])
                 reading = answer_in(run.raw_output, question.kind, pattern, prompt=question.prompt, cut_off=cut_off)
@@ -179,8 +179,7 @@ def write_grades(dataset: Dataset, questions: list[Question], out: Output) -> li
     counts: Counter[str] = Counter()
     examples: dict[NoAnswer, dict[str, str]] = defaultdict(dict)
     with out.writing() as write:
-        for row in range(len(dataset.runs)):
-            record = dataset.runs.records.fields(row)
+        for row, record in enumerate(dataset.runs.records.fields_in_turn(0, len(dataset.runs))):
             if row in graded:
                 question, grade = graded[row]
                 counts["overturned"] += grade.passed is not None and record.get("passed") is (not grade.passed)
