@@ -118,8 +118,7 @@ def _traits(dataset: Dataset, panels: Sequence[Panel]) -> Iterator[Trait]:
     yield trait_of("slice", items.slice)
     yield trait_of("subject", items.subject)
     # A failed call's own grade is a label that nobody drew.
-    failed = np.append(dataset.runs.failed, False)[items.run]
-    yield Trait("failure", failed.astype(np.int8), ("the model answered", "the model's call failed"))
+    yield Trait("failure", dataset.failed_items.astype(np.int8), ("the model answered", "the model's call failed"))
     for panel in panels:
         if panel.config in items.drawn_for.names:
             is_judged = np.bincount(panel.items, minlength=len(items))

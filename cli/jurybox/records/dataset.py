@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import msgspec
@@ -177,6 +178,12 @@ class Dataset:
     """Some record says `"simulated": true`."""
     skipped_lines: Mapping[str, int]
     """By input file, the lines that could not be read and that the settings say to skip."""
+
+    @cached_property
+    def failed_items(self) -> Bools:
+        """For each item, whether it is a run whose call failed."""
+        failed: Bools = np.append(self.runs.failed, False)[self.items.run]
+        return failed
 
     def tasks_of_runs(self) -> int:
         """How many the runs name, also where they are too many for `Runs.task`."""

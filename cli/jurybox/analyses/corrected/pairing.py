@@ -1,7 +1,5 @@
 """Pair two reports' judged pass rates by problem, and say when their corrected rates describe the same runs."""
 
-from functools import cached_property
-
 import numpy as np
 
 from jurybox.analyses.consistency.pairing import ReleasedCells, failed_calls_rule, paired_subjects
@@ -10,7 +8,6 @@ from jurybox.analyses.judges.outcomes import JudgedItems
 from jurybox.analyses.judges.pairing import OnSameItems
 from jurybox.records.columns import ABSENT
 from jurybox.report.diff.model import NotComparableError
-from jurybox.report.diff.naming import Rows
 from jurybox.report.diff.pairing import PairedOutcomes, in_one_numbering, matching_rows
 from jurybox.report.diff.releases import LEAST_OVERLAP, require_alike
 from jurybox.report.model import PARTS, Scope, row_key
@@ -49,13 +46,6 @@ def _with_failed_calls(judged: Outcomes, cells: ReleasedCells) -> Outcomes:
 class PairedRates(OnSameItems):
     """A judge's rates for each subject in both releases."""
 
-    @cached_property
-    def _rows(self) -> list[Rows]:
-        """Those of each side that counts its failed calls."""
-        releases = self.releases
-        sides = (releases.old, releases.pairing.old), (releases.new, releases.pairing.new)
-        return [naming.rows(report) if failed_calls_rule(report) == "fail" else {} for report, naming in sides]
-
     def outcomes(self, metric: str, scope: Scope) -> PairedOutcomes | None:
         if self.configs is None or metric not in ("corrected.judged_rate", "corrected.labelled_rate"):
             return None
@@ -65,8 +55,10 @@ class PairedRates(OnSameItems):
             old, new = map(_with_failed_calls, (old, new), cells.sides)
             # A report does not store which judged runs were failed calls, so its own figure may be out of reach.
             key = row_key(metric, {key: name for key, name in scope.items() if key not in PARTS})
-            for rows, side in zip(self._rows, (old, new), strict=True):
-                stated = rows[key][1].value if key in rows and len(side) else None
+            reports = self.releases.old, self.releases.new
+            for report, rows, side in zip(reports, self.releases.rows, (old, new), strict=True):
+                is_stated = failed_calls_rule(report) == "fail" and key in rows and len(side)
+                stated = rows[key][1].value if is_stated else None
                 if stated is not None and abs(stated - np.average(side.values, weights=side.weights)) > 1e-6:
                     return None
         paired = PairedOutcomes.of(old, new)

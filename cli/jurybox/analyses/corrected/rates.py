@@ -102,8 +102,7 @@ class JudgedRuns:
 
         The failed calls that the judge did not see count already, so those that it saw must not stand for them too.
         """
-        dataset = self.study.dataset
-        failed = np.append(dataset.runs.failed, False)[dataset.items.run[self.calls.items[self._seen[own]]]]
+        failed = self.study.dataset.failed_items[self.calls.items[self._seen[own]]]
         share = np.sum(~failed) / (total - failed.sum()) if not failed.all() else 1.0
         return own.compress(~failed | (np.diff(np.floor(np.cumsum(failed) * share + 0.5), prepend=0) > 0))
 

@@ -255,7 +255,7 @@ class PairedPreferences(Paired):
 
     def old_rows(self, rows: Rows) -> Rows:
         """Without the people's accuracy against their own majority, whose absence is no missing evidence."""
-        new = self.releases.pairing.new.rows(self.releases.new) if self._sides else {}
+        new = self.releases.rows[1] if self._sides else {}
         withheld = {key for key, (_, row) in new.items() if row.note == OWN_GOLD}
         return {key: entry for key, entry in rows.items() if key not in withheld}
 

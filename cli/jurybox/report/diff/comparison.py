@@ -75,7 +75,7 @@ def compare(
     lined_up = [(analysis, analysis.pair(releases)) for analysis in analyses]
     paired = [own for _, own in lined_up]
     paired_for = {metric.name: own for analysis, own in lined_up for metric in analysis.metrics}
-    before, after = pairing.old.rows(old), pairing.new.rows(new)
+    before, after = releases.rows
     for own in paired:
         before = own.old_rows(before)
     had, has = (Roster.of([scope for scope, _ in rows.values()]) for rows in (before, after))

@@ -65,6 +65,11 @@ class Releases:
 
         return side(self.old, self.pairing.old, self.names[0]), side(self.new, self.pairing.new, self.names[1])
 
+    @cached_property
+    def rows(self) -> tuple[Rows, Rows]:
+        """Each side's rows in the diff's names, old then new."""
+        return self.pairing.old.rows(self.old), self.pairing.new.rows(self.new)
+
     def shared(self, line_up: Callable[["Releases"], Found]) -> Found:
         """`line_up(self)`, made once for all the analyses that rest on the same outcomes."""
         if line_up not in self._shared:
